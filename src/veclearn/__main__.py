@@ -1,0 +1,3 @@
+from veclearn.cli import main
+
+main()

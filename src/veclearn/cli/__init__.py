@@ -1,0 +1,51 @@
+"""Arguments in, text out."""
+
+import gc
+import os
+import signal
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from veclearn.cli.app import app
+from veclearn.errors import VeclearnError
+
+
+class _Stopped(BaseException):
+    """Ctrl-C or SIGTERM. click would swallow KeyboardInterrupt."""
+
+
+def _stop(number: int, _: Any) -> NoReturn:
+    raise _Stopped(number)
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit status. A user's mistake is one line on stderr."""
+    try:
+        return int(app.main(arguments, "veclearn", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "veclearn"
+        message, status = f"{error.format_message()} See `{command} --help`.", 2
+    except (VeclearnError, OSError) as error:
+        message, status = str(error), 1
+    except MemoryError:
+        message, status = "Out of memory. Use a smaller --dim, or less input.", 1
+    click.echo("error: " + " ".join(map(str.strip, message.splitlines())), err=True)
+    return status
+
+
+def main() -> NoReturn:
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    try:
+        status = run(sys.argv[1:])
+    except _Stopped as stopped:
+        click.echo("Stopped.", err=True)
+        os._exit(128 + stopped.args[0])  # without waiting for a thread that is compiling
+    gc.freeze()  # collecting the libraries' objects on the way out takes a quarter of a second
+    sys.exit(status)

@@ -1,0 +1,28 @@
+"""The list of commands. Each imports what it needs only when it runs, so that help is instant."""
+
+import click
+
+from veclearn import __version__
+from veclearn.cli import codes, demo, files, fit, scores, search
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Example: veclearn fit word2vec notes/ -o notes.safetensors",
+)
+@click.version_option(__version__, prog_name="veclearn")
+def app() -> None:
+    """Learn embeddings from your own text, tables and images, and put them to work."""
+
+
+for _command in (
+    fit.fit,
+    codes.embed,
+    search.similar,
+    search.analogy,
+    scores.evaluate,
+    files.convert,
+    files.info,
+    demo.demo,
+):
+    app.add_command(_command)

@@ -1,0 +1,104 @@
+"""Exact word counts in bounded memory.
+
+Each block of text is numbered on its own and goes to disk with its dictionary, sorted into hash
+buckets. The dictionaries are then added up a few buckets at a time, so rare words never pile up.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from veclearn import store
+from veclearn.data.spill import Spill, Spilled
+from veclearn.kernels.tokens import LINE_END, gather_tokens, number_tokens, renumber
+from veclearn.machine import Threads
+
+BUCKETS = 1024
+TOKENS_AT_ONCE = 2**21  # dictionary entries in memory, over all threads
+
+
+@dataclass(frozen=True)
+class NumberedBlock:
+    ids: Spilled  # in the block's own numbering
+    order: Spilled  # the number of each dictionary entry
+    tokens: Spilled
+    values: Spilled  # each entry's count; after `count_words`, its place among the kept words or -1
+    entry_bounds: np.ndarray  # (BUCKETS + 1,)
+    byte_bounds: np.ndarray  # (BUCKETS + 1,)
+    n_tokens: int
+
+
+def _number(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    most = int(np.count_nonzero(tokens >= LINE_END))
+    slots = np.zeros(1 << (most * 4 // 3 + 1).bit_length(), np.int32)
+    keys, ids = np.empty((most, 4), np.int32), np.empty(2 * most, np.int32)
+    tokens.flags.writeable = False  # one compiled signature serves every caller
+    n, distinct = number_tokens(tokens, slots, keys, ids)
+    return ids[:n], keys[:distinct]
+
+
+def _gather(tokens: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    out = np.empty(int(keys[:, 1].sum()) + len(keys), np.uint8)
+    gather_tokens(tokens, keys, out)
+    return out
+
+
+def number_block(tokens: np.ndarray, spill: Spill) -> NumberedBlock:
+    ids, keys = _number(tokens)
+    buckets = (keys[:, 2] // (2**31 // BUCKETS)).astype(np.uint16)
+    order = np.argsort(buckets, kind="stable").astype(np.int32)
+    keys = keys.take(order, axis=0)
+    entry_bounds = np.searchsorted(buckets[order], np.arange(BUCKETS + 1)).astype(np.int32)
+    byte_ends = np.concatenate([[0], np.cumsum(keys[:, 1] + 1)]).astype(np.int32)
+    ids_at, order_at, tokens_at, values_at = map(
+        spill.append, (ids, order, _gather(tokens, keys), keys[:, 3])
+    )
+    return NumberedBlock(
+        ids_at,
+        order_at,
+        tokens_at,
+        values_at,
+        entry_bounds,
+        byte_ends[entry_bounds],
+        int(keys[:, 3].sum()),
+    )
+
+
+def count_words(
+    blocks: list[NumberedBlock], min_count: int, threads: Threads
+) -> tuple[list[str], np.ndarray]:
+    """The words seen at least `min_count` times, in no useful order, and their counts."""
+    entries = sum(block.order.length for block in blocks)
+    groups = min(BUCKETS, threads.count * (1 + entries // TOKENS_AT_ONCE))
+    edges = np.linspace(0, BUCKETS, groups + 1).astype(int)
+
+    def add_up(group: int) -> tuple[list[str], np.ndarray, np.ndarray]:
+        span = edges[group : group + 2]
+        tokens = np.concatenate([b.tokens.read(*b.byte_bounds[span]) for b in blocks])
+        counts = np.concatenate([b.values.read(*b.entry_bounds[span]) for b in blocks])
+        ids, keys = _number(tokens)
+        totals = np.bincount(ids, counts).astype(np.int64)  # float64 is exact up to 2**53
+        kept = totals >= min_count
+        places = np.where(kept, np.cumsum(kept) - 1, -1)[ids]
+        return store.unpack_strings(_gather(tokens, keys[kept])), totals[kept], places
+
+    words: list[str] = []
+    all_counts = []
+    for group, (found, counts, places) in enumerate(threads.map(add_up, range(groups))):
+        places[places >= 0] += len(words)
+        for block in blocks:
+            start, stop = block.entry_bounds[edges[group : group + 2]]
+            block.values.write(start, places[: stop - start])
+            places = places[stop - start :]
+        words += found
+        all_counts.append(counts)
+    return words, np.concatenate(all_counts)
+
+
+def final_ids(block: NumberedBlock, numbers: np.ndarray) -> np.ndarray:
+    """A counted block's ids, where the kept word at place p has the number `numbers[p]`."""
+    mapping = np.empty(block.order.length, np.int32)
+    places = block.values.read()
+    mapping[block.order.read()] = np.where(places < 0, -1, numbers[places])
+    ids = block.ids.read()
+    return ids[: renumber(ids, mapping)]

@@ -1,0 +1,198 @@
+"""Finding files, and reading them as bytes or text however they were packed and encoded."""
+
+import codecs
+import io
+import lzma
+import os
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from veclearn.errors import InputError, OptionError, VeclearnError
+from veclearn.output import PathLike
+
+BLOCK = 2**21
+_SAMPLE = 2**16
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
+_PACKINGS = (".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def suffix(path: PathLike) -> str:
+    """The ending that tells a file's type, in lower case and behind any compression."""
+    name = Path(str(path).lower())
+    return (name.with_suffix("") if name.suffix in _PACKINGS else name).suffix
+
+
+def visible_files(folder: PathLike) -> list[Path]:
+    """The files in a folder and its subfolders, sorted, without hidden ones."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
+
+    found, walked = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        walked.add(os.path.realpath(parent))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "__MACOSX"))
+            and os.path.realpath(Path(parent, name)) not in walked
+        )
+        found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+    return [path for path in found if path.is_file()]
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file's bytes, decompressed; `-` is standard input, and a zip file is its one member."""
+    from xopen import xopen
+
+    try:
+        with ExitStack() as stack:
+            stdin = str(path) == "-"
+            raw: Any = sys.stdin.buffer if stdin else stack.enter_context(open(path, "rb"))
+            if raw.peek(4)[:4] == b"PK\3\4" and raw.seekable():
+                archive = stack.enter_context(zipfile.ZipFile(raw))
+                raw = stack.enter_context(archive.open(_only_member(archive, path)))
+            # Behind a BufferedReader the name is hidden, so the content alone tells the packing.
+            yield stack.enter_context(
+                xopen(io.BufferedReader(_Nameless(raw), BLOCK), "rb", threads=0)
+            )
+    except VeclearnError:
+        raise
+    except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, *_zlib_errors()) as error:
+        if getattr(error, "errno", None):
+            cause = f"Cannot read {path}: {getattr(error, 'strerror', '')}. Check the path."
+        else:
+            cause = f"{path} is a truncated or damaged archive ({error}). Copy it again."
+        raise InputError(cause) from error
+
+
+def _zlib_errors() -> list[type[Exception]]:
+    """xopen inflates with the fastest library that is installed, and each has its own error."""
+    loaded = [sys.modules.get(name) for name in ("isal.isal_zlib", "zlib_ng.zlib_ng")]
+    return [zlib.error, *(module.error for module in loaded if module)]
+
+
+class _Nameless(io.RawIOBase):
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return int(self.stream.readinto(buffer))
+
+
+def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:
+    names = [n for n in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", n)]
+    if len(names) != 1:
+        raise InputError(
+            f"{path} is a zip archive of {len(names)} files ({', '.join(names[:4])}). "
+            "Unzip it and name the file or folder that you want."
+        )
+    return names[0]
+
+
+def _sample(block: bytes) -> bytes:
+    """Whole characters from about where a block stops being ASCII."""
+    if b"\0" in block[:_SAMPLE]:  # UTF-16 or UTF-32
+        return block[:_SAMPLE]
+    first = re.search(rb"[\x80-\xff]", block)
+    start = max(0, first.start() - 200) if first else 0
+    stop = re.compile(rb"[\n ]|$").search(block, start + _SAMPLE)
+    return block[start : stop.start() if stop else None]
+
+
+def _is_plain(block: bytes) -> bool:
+    return block.isascii() and b"\0" not in block
+
+
+def is_binary(path: PathLike) -> bool:
+    import charset_normalizer
+
+    if zipfile.is_zipfile(path):  # in a folder, that is an office document or a backup
+        return True
+    with open_bytes(path) as stream:
+        head = stream.read(2 * _SAMPLE)
+    return not _is_plain(head) and charset_normalizer.is_binary(_sample(head))
+
+
+def _encoding_of(block: bytes) -> str:
+    import charset_normalizer
+
+    matches = charset_normalizer.from_bytes(
+        _sample(block), cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    names = [match.encoding for match in matches]
+    return "utf_8" if "utf_8" in names or not names else names[0]
+
+
+def read_text(
+    path: PathLike, encoding: str | None = None, note: Callable[[str], None] | None = None
+) -> Iterator[str]:
+    """A file's text in blocks, with every line end as LF and no byte-order mark.
+
+    Unless it is given, the encoding is decided at the first block that is not plain ASCII.
+    """
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    decoder, line, first = _decoder(encoding) if encoding else None, 1, True
+    with open_bytes(path) as stream:
+        while True:
+            block = stream.read(BLOCK)
+            if decoder is None and not _is_plain(block):
+                encoding = _encoding_of(block)
+                decoder = _decoder(encoding)
+                if note and encoding != "utf_8":
+                    note(f"Read {path} as {_common_name(encoding)}; --encoding overrides this.")
+            try:
+                text = decoder.decode(block, not block) if decoder else block.decode()
+            except UnicodeError as error:
+                line += getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
+                raise InputError(
+                    f"{path}, line {line}: not {_common_name(encoding or '')} text. If it is a text "
+                    "file, name its encoding with --encoding or save it as UTF-8."
+                ) from error
+            text = newlines.decode(text.removeprefix("\ufeff") if first else text, not block)
+            line, first = line + text.count("\n"), False
+            if text:
+                yield text
+            if not block:
+                return
+
+
+def _common_name(encoding: str) -> str:
+    return codecs.lookup(encoding).name.upper().replace("CP125", "Windows-125")
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        b"\0\0\0\0".decode(encoding)
+    except LookupError as error:
+        raise OptionError(
+            f"{encoding!r} is not a text encoding. Use a name such as utf-8, cp1251 or shift_jis."
+        ) from error
+    return codecs.getincrementaldecoder(encoding)()
+
+
+def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
+    """A file's lines, empty ones too, without their ends."""
+    pending: list[str] = []
+    for block in read_text(path, encoding):
+        *whole, rest = block.split("\n")
+        if whole:
+            whole[0], pending = "".join([*pending, whole[0]]), []
+            yield from whole
+        pending.append(rest)
+    if last := "".join(pending):
+        yield last

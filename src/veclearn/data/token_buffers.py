@@ -1,0 +1,91 @@
+"""Text cut into blocks, and blocks turned into the token buffers that the kernels read."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from veclearn.data import files, tokenizers
+from veclearn.data.texts import Text
+from veclearn.kernels.tokens import LINE_END, TOKEN_END, fill_gaps, fold_ascii
+
+Block = str | list[Text]
+_TOKEN_END, _LINE_END = chr(0xDC00 + TOKEN_END), chr(0xDC00 + LINE_END)  # as surrogate escapes
+
+
+def _byte_table(rule: tokenizers.Tokenizer) -> np.ndarray:
+    """What each byte becomes under a rule, so that the rule is written only once."""
+    table = np.arange(256, dtype=np.uint8)
+    table[:128] = [ord(cut[0]) if (cut := rule(chr(byte))) else TOKEN_END for byte in range(128)]
+    table[ord("\n")] = LINE_END
+    return table
+
+
+_TABLES = {name: _byte_table(rule) for name, rule in tokenizers.TOKENIZERS.items()}
+
+
+def file_blocks(pieces: Iterable[str]) -> Iterator[str]:
+    """One file's text in blocks that end between words, the last at a line end."""
+    pending: list[str] = []
+    for piece in pieces:
+        cut = piece.rfind("\n") + 1 or max(piece.rfind(" "), piece.rfind("\t")) + 1
+        if cut:
+            yield "".join([*pending, piece[:cut]])
+            pending = []
+        pending.append(piece[cut:])
+    yield "".join([*pending, "\n"])
+
+
+def joined(blocks: Iterable[str]) -> Iterator[str]:
+    """Small blocks, as of many short files, put together."""
+    pending, size = [], 0
+    for block in blocks:
+        pending.append(block)
+        size += len(block)
+        if size > files.BLOCK // 2:
+            yield "".join(pending)
+            pending, size = [], 0
+    yield "".join(pending)
+
+
+def text_blocks(texts: Iterable[Text]) -> Iterator[list[Text]]:
+    block: list[Text] = []
+    size = 0
+    for text in texts:
+        block.append(text)
+        size += 1 + len(text) * (1 if isinstance(text, str) else 6)
+        if size > files.BLOCK:
+            yield block
+            block, size = [], 0
+    yield block
+
+
+def token_buffer(block: Block, tokenizer: str) -> np.ndarray:
+    if isinstance(block, str):
+        return _from_text(block, tokenizer)
+    parts = [np.empty(0, np.uint8)]
+    for raw, texts in itertools.groupby(block, lambda text: isinstance(text, str)):
+        if raw:
+            parts.append(_from_text("\n".join([*map(str, texts), ""]), tokenizer))
+        else:
+            lines = [_TOKEN_END.join(tokens) for tokens in texts]
+            parts.append(_escaped(_LINE_END.join([*lines, ""])))
+    return np.concatenate(parts)
+
+
+def _escaped(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-8", "surrogateescape"), np.uint8)
+
+
+def _from_text(block: str, tokenizer: str) -> np.ndarray:
+    data, table = block.encode("utf-8", "replace"), _TABLES[tokenizer]
+    if tokenizer == "whitespace":
+        return np.frombuffer(data.translate(table.tobytes()), np.uint8)
+    # ASCII needs only the table. The runs with other characters go through the full rule together.
+    folded, rest = np.empty((2, len(data) + 1), np.uint8)
+    n_folded, n_rest = fold_ascii(np.frombuffer(data, np.uint8), table, folded, rest)
+    if not n_rest:
+        return folded[:n_folded]
+    fillings = _escaped(_TOKEN_END.join(tokenizers.marked_words(rest[:n_rest].tobytes().decode())))
+    out = np.empty(n_folded + len(fillings), np.uint8)
+    return out[: fill_gaps(folded[:n_folded], fillings, out)]

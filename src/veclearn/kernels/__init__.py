@@ -1,0 +1,1 @@
+"""All the Numba: functions of arrays and scalars that release the GIL."""

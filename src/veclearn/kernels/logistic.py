@@ -1,0 +1,138 @@
+"""Gradient steps of logistic regression between a block of hidden vectors and rows of a table.
+
+A (hidden vector, row) pair stands for a number of cases, some of them positive, so its loss is
+cases * log(1 + exp(score)) - positives * score. Rows are named by the offset of their first
+float. Rows are stepped at once; the hidden vectors' steps are added to `work.errors`.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from veclearn.kernels import rows as r
+from veclearn.kernels.compile import inline
+from veclearn.kernels.rows import BLOCK, BLOCK_WIDTH, Width
+from veclearn.kernels.simd import (
+    LANES,
+    aligned_zeros,
+    get,
+    halves,
+    if_above,
+    load,
+    padded,
+    put,
+    splat,
+    store,
+)
+
+
+class Work(NamedTuple):
+    """One thread's buffers. Each has cache lines of its own."""
+
+    hidden: np.ndarray  # (BLOCK, stride)
+    errors: np.ndarray  # (BLOCK, stride)
+    rows: np.ndarray
+    lines: np.ndarray  # (rows, LANES); see the two steps
+    steps: np.ndarray
+    labels: np.ndarray
+    ends: np.ndarray  # (BLOCK,)
+
+
+def make_work(stride: int, most_rows: int) -> Work:
+    size = padded(most_rows + LANES)
+    rows, ends = (aligned_zeros(1, 2 * n)[0].view(np.int64) for n in (size, BLOCK))
+    lines, steps, labels = (aligned_zeros(1, size * n)[0] for n in (LANES, BLOCK, 1))
+    return Work(
+        aligned_zeros(BLOCK, stride), aligned_zeros(BLOCK, stride), rows, lines, steps, labels, ends
+    )
+
+
+@inline
+def _descend(score: Any, positives: Any, cases: Any, rate: float) -> Any:
+    """Each lane's step and loss, to about 1e-5."""
+    zero, one = splat(0.0), splat(1.0)
+    size = if_above(score, zero, score, zero - score)
+    t = if_above(size, splat(16.0), splat(16.0), size) * splat(-1 / 16)
+    e = (((splat(1 / 24) * t + splat(1 / 6)) * t + splat(0.5)) * t + one) * t + one
+    for _ in range(4):
+        e = e * e  # ends as exp(-|score|)
+    sigmoid = if_above(score, zero, one, e) / (one + e)
+    log = (splat(0.03215845) * e - splat(0.13606275)) * e + splat(0.28947478)
+    log = ((log * e - splat(0.49190896)) * e + splat(0.99949556)) * e  # log(1 + e)
+    softplus = if_above(score, zero, score, zero) + log
+    return (positives - cases * sigmoid) * splat(rate), cases * softplus - positives * score
+
+
+@inline
+def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width) -> Any:
+    """Pair every hidden vector with each of n rows, as small matrix products held in registers.
+
+    Line k of `work.lines` holds row k's positives for each hidden vector, then its cases.
+    Returns lanes whose total is the loss.
+    """
+    stride, loss = len(width) * LANES, splat(0.0)
+    put(work.rows, n, get(work.rows, 0))  # rows are scored in pairs; this one counts for nothing
+    store(work.lines, n * LANES, splat(0.0))
+    for k in range(0, n, 2):
+        first, second = get(work.rows, k), get(work.rows, k + 1)
+        a = b = r.zero_row(BLOCK_WIDTH)
+        for c in range(0, stride, LANES):
+            hidden = r.load_across(work.hidden, c, width)
+            a = r.times_plus(load(table, first + c), hidden, a)
+            b = r.times_plus(load(table, second + c), hidden, b)
+        store(work.steps, k * BLOCK, r.totals(a, b))
+    for k in range(0, n, 2):
+        positives, cases = halves(load(work.lines, k * LANES), load(work.lines, (k + 1) * LANES))
+        steps, losses = _descend(load(work.steps, k * BLOCK), positives, cases, rate)
+        store(work.steps, k * BLOCK, steps)
+        loss += losses
+    for c in range(0, stride, LANES):
+        hidden, errors = r.load_across(work.hidden, c, width), r.load_across(work.errors, c, width)
+        for k in range(n):
+            at, across = get(work.rows, k) + c, r.splat_across(work.steps, k * BLOCK)
+            line = load(table, at)
+            errors = r.times_plus(line, across, errors)
+            store(table, at, line + r.products(across, hidden))
+        r.store_across(work.errors, c, errors, width)
+    return loss
+
+
+@inline
+def list_pair(
+    table: np.ndarray, work: Work, n: int, hidden: Any, row: int, label: float, width: Width
+) -> int:
+    """Score one case for `sparse_step`."""
+    put(work.rows, n, row)
+    put(work.labels, n, label)
+    store(work.lines, n * LANES, r.products(hidden, r.load_row(table, row, width)))
+    return n + 1
+
+
+@inline
+def sparse_step(table: np.ndarray, work: Work, rate: float, width: Width) -> Any:
+    """Step the listed pairs. Those of hidden vector b end at `work.ends[b]`.
+
+    Returns lanes whose total is the loss.
+    """
+    n, loss = get(work.ends, BLOCK - 1), splat(0.0)
+    store(work.labels, n, splat(-1.0))
+    for k in range(0, n, LANES):
+        first = r.load_row(work.lines, k * LANES, BLOCK_WIDTH)
+        scores = r.totals(first, r.load_row(work.lines, (k + BLOCK) * LANES, BLOCK_WIDTH))
+        labels = load(work.labels, k)
+        cases = if_above(labels, splat(-0.5), splat(1.0), splat(0.0))
+        steps, losses = _descend(scores, labels * cases, cases, rate)
+        store(work.steps, k, steps)
+        loss += losses
+    k = 0
+    for b in range(BLOCK):
+        at = b * len(width) * LANES
+        hidden, error = r.load_row(work.hidden, at, width), r.load_row(work.errors, at, width)
+        while k < get(work.ends, b):
+            row, step = get(work.rows, k), get(work.steps, k)
+            output = r.load_row(table, row, width)
+            error = r.times_plus(step, output, error)
+            r.store_row(table, row, r.times_plus(step, hidden, output))
+            k += 1
+        r.store_row(work.errors, at, error)
+    return loss

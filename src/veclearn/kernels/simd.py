@@ -1,0 +1,164 @@
+"""A Numba type for 16 floats, one cache line, with +, -, * and /.
+
+LLVM maps it to one AVX-512 register, two AVX2 registers or four NEON ones.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+_I32 = ir.IntType(32)
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+def padded(width: int) -> int:
+    """The width of a row in whole cache lines."""
+    return -(-width // LANES) * LANES
+
+
+def aligned_zeros(rows: int, stride: int) -> np.ndarray:
+    """A float32 matrix whose rows start on cache lines."""
+    raw = np.zeros(rows * stride + LANES, np.float32)
+    skip = -raw.ctypes.data % 64 // 4
+    return raw[skip : skip + rows * stride].reshape(rows, stride)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+lanes = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, VECTOR)
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    @type_callable(operation)
+    def _typer(_: Any) -> Any:
+        return lambda x, y: lanes if x == y == lanes else None
+
+    @lower_builtin(operation, lanes, lanes)
+    def _emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=("contract",))  # a * b + c is fused
+
+
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+def address(context: Any, builder: Any, signature: Any, args: Any, to: Any = VECTOR) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), to.as_pointer())
+
+
+def call(builder: Any, name: str, result: Any, args: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **options)
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    """The 16 floats from element `at` of a contiguous array, whatever its shape."""
+    return lanes(array, types.intp), lambda c, b, s, a: b.load(address(c, b, s, a), align=4)
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], address(context, builder, signature, args), align=4)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, _I32(1), _I32(3), _I32(1)])
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for a cache line that is about to be written."""
+    return types.void(array, types.intp), lambda c, b, s, a: emit_prefetch(b, address(c, b, s, a))
+
+
+def emit_splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(VECTOR(ir.Undefined), value, _I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_I32, LANES)(None))
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    return lanes(types.float32), lambda _c, builder, _s, args: emit_splat(builder, args[0])
+
+
+def emit_mix(builder: Any, x: Any, y: Any, size: int) -> list[Any]:
+    """x and y with the odd groups of `size` lanes in x swapped for the even groups in y."""
+    even = [i + LANES - size if i & size else i for i in range(LANES)]
+    masks = [ir.VectorType(_I32, LANES)([i + shift for i in even]) for shift in (0, size)]
+    return [builder.shuffle_vector(x, y, mask) for mask in masks]
+
+
+@intrinsic
+def halves(_: Any, x: Any, y: Any) -> Any:
+    """The low halves of x and y side by side, and their high halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mixed = emit_mix(builder, args[0], args[1], LANES // 2)
+        return context.make_tuple(builder, signature.return_type, mixed)
+
+    return types.UniTuple(lanes, 2)(lanes, lanes), emit
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0)
+        return call(builder, name, ir.FloatType(), [zero, args[0]], fastmath=("reassoc",))
+
+    return types.float32(lanes), emit
+
+
+@intrinsic
+def if_above(_: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where x > y, and `otherwise` in the rest."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
+
+    return lanes(lanes, lanes, lanes, lanes), emit
+
+
+@intrinsic
+def get(_: Any, array: Any, at: Any) -> Any:
+    """`array[at]` without the test for a negative index."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.get_data_type(array.dtype)
+        return builder.load(address(context, builder, signature, args, item))
+
+    return array.dtype(array, types.intp), emit
+
+
+@intrinsic
+def put(_: Any, array: Any, at: Any, value: Any) -> Any:
+    """`array[at] = value` without the test for a negative index."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], address(context, builder, signature, args, args[2].type))
+
+    return types.void(array, types.intp, array.dtype), emit

@@ -1,0 +1,122 @@
+"""From UTF-8 bytes to word numbers.
+
+A token buffer holds tokens, each ended by TOKEN_END or LINE_END: two bytes that UTF-8 never uses.
+"""
+
+import numpy as np
+
+from veclearn.kernels.compile import kernel
+from veclearn.kernels.simd import get, put
+
+TOKEN_END, LINE_END, GAP = 0xFF, 0xFE, 0xFD
+
+
+@kernel
+def fold_ascii(
+    text: np.ndarray, fold: np.ndarray, out: np.ndarray, rest: np.ndarray
+) -> tuple[int, int]:
+    """Map ASCII through `fold`, and move each space-delimited run that has other bytes to `rest`.
+
+    A run leaves GAP in `out` and is ended by NUL in `rest`. Returns the lengths of the two.
+    """
+    i = n = r = 0
+    while i < len(text):
+        byte = get(text, i)
+        if byte < 0x80:
+            put(out, n, get(fold, byte))
+            i, n = i + 1, n + 1
+            continue
+        while i > 0 and get(text, i - 1) > 0x20:
+            i, n = i - 1, n - 1
+        while i < len(text) and get(text, i) > 0x20:
+            put(rest, r, get(text, i))
+            i, r = i + 1, r + 1
+        put(out, n, GAP)
+        put(rest, r, 0)
+        n, r = n + 1, r + 1
+    return n, r
+
+
+@kernel
+def fill_gaps(folded: np.ndarray, fillings: np.ndarray, out: np.ndarray) -> int:
+    """Replace each GAP by the next NUL-ended piece of `fillings`. Returns the length of `out`."""
+    n = f = 0
+    for i in range(len(folded)):
+        if get(folded, i) != GAP:
+            put(out, n, get(folded, i))
+            n += 1
+            continue
+        while get(fillings, f) != 0:
+            put(out, n, get(fillings, f))
+            n, f = n + 1, f + 1
+        f += 1
+    return n
+
+
+@kernel
+def number_tokens(
+    tokens: np.ndarray, slots: np.ndarray, keys: np.ndarray, ids: np.ndarray
+) -> tuple[int, int]:
+    """Number a token buffer's distinct tokens from 0, and write its numbers to `ids`.
+
+    A line end is -1, and empty tokens and lines are left out. `slots` is a zeroed hash table whose
+    size is a power of two. Row k of `keys` becomes token k's start, length, hash and count.
+    Returns the length of `ids` and the number of distinct tokens.
+    """
+    mask = len(slots) - 1
+    n = distinct = start = 0
+    while start < len(tokens):
+        end, mixed = start, np.uint64(1)  # unsigned, as signed overflow is undefined
+        while get(tokens, end) < LINE_END:
+            mixed = (mixed ^ np.uint64(get(tokens, end))) * np.uint64(0x9E3779B97F4A7C15)
+            end += 1
+        length = end - start
+        if length:
+            code = np.int64(mixed >> np.uint64(33))
+            slot = code & mask
+            while True:
+                k = np.int64(get(slots, slot)) - 1
+                if k < 0:
+                    k, distinct = distinct, distinct + 1
+                    put(slots, slot, distinct)
+                    keys[k, 0], keys[k, 1], keys[k, 2], keys[k, 3] = start, length, code, 0
+                    break
+                if get(keys, 4 * k + 2) == code and get(keys, 4 * k + 1) == length:
+                    other, same = get(keys, 4 * k), 0
+                    while same < length and get(tokens, other + same) == get(tokens, start + same):
+                        same += 1
+                    if same == length:
+                        break
+                slot = (slot + 1) & mask
+            put(keys, 4 * k + 3, get(keys, 4 * k + 3) + 1)
+            put(ids, n, k)
+            n += 1
+        if get(tokens, end) == LINE_END and (n == 0 or get(ids, n - 1) >= 0):
+            put(ids, n, -1)
+            n += 1
+        start = end + 1
+    return n, distinct
+
+
+@kernel
+def gather_tokens(tokens: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None:
+    """Copy the tokens that `keys` point to into a new token buffer."""
+    n = 0
+    for k in range(len(keys)):
+        for i in range(keys[k, 0], keys[k, 0] + keys[k, 1]):
+            put(out, n, get(tokens, i))
+            n += 1
+        put(out, n, TOKEN_END)
+        n += 1
+
+
+@kernel
+def renumber(ids: np.ndarray, numbers: np.ndarray) -> int:
+    """Replace ids by `numbers[id]` in place, dropping those that become negative; -1 stays."""
+    n = 0
+    for i in range(len(ids)):
+        old = get(ids, i)
+        new = get(numbers, old) if old >= 0 else old
+        put(ids, n, new)
+        n += (old < 0) | (new >= 0)
+    return n

@@ -1,0 +1,345 @@
+"""Skip-gram and CBOW, with negative sampling or hierarchical softmax.
+
+Words are trained in blocks of eight that share their negatives, so most of the work is small
+matrix products. Every vector is a row of one table; `slots` says where this thread keeps each row.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from veclearn.kernels import rows as r
+from veclearn.kernels.compile import inline, kernel
+from veclearn.kernels.logistic import Work, dense_step, list_pair, make_work, sparse_step
+from veclearn.kernels.rows import BLOCK, Width
+from veclearn.kernels.simd import (
+    LANES,
+    aligned_zeros,
+    get,
+    halves,
+    if_above,
+    load,
+    put,
+    splat,
+    store,
+    total,
+)
+
+SPAN = 20  # neighbours that a skip-gram block meets in one step; more would not be stable
+POSITION_RATE = 0.1  # position weights are stepped by every word, so each step is short
+CACHED_DEPTH = 8  # tree nodes above this depth are used too often to leave the cache
+
+
+class Network(NamedTuple):
+    """What is trained. With no negatives, the paths of a Huffman tree are the targets."""
+
+    window: int
+    negatives: int  # for each prediction
+    drawn: int  # rows that stand for a block's negatives, weighted to make up their number
+    first_position: int  # the first of 2 * window + 1 rows of position weights; 0 if there are none
+    first_output: int  # the row of word 0's output vector, or of the tree's root
+    subword_starts: np.ndarray  # (words + 1,), or empty if words have only their own rows
+    subwords: np.ndarray  # rows
+    freedom: np.ndarray  # the share of its step that each input row takes
+    path_starts: np.ndarray  # (words + 1,)
+    paths: np.ndarray  # 2 * inner node + branch taken
+
+
+class Scratch(NamedTuple):
+    work: Work
+    bounds: np.ndarray  # each word's window starts, then its window stops, from the block's start
+    around: np.ndarray  # the vectors of the words in a block's windows
+    listed: np.ndarray  # where a tree node is in `work.rows`, if it is
+
+
+def make_scratch(net: Network, stride: int) -> Scratch:
+    work = make_work(stride, SPAN * int(np.diff(net.path_starts).max()) + net.drawn)
+    around = aligned_zeros(BLOCK + 2 * net.window, stride)
+    listed = np.zeros(1 if net.negatives else len(net.path_starts), np.int32)
+    return Scratch(work, aligned_zeros(1, LANES)[0], around, listed)
+
+
+_PLACES = np.tile(np.arange(BLOCK, dtype=np.float32), 2)
+
+
+@inline
+def _advance(state: Any) -> Any:
+    """The next state of a linear congruential generator, and its 32 best bits."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return state, np.int64(state >> np.uint64(32))
+
+
+@kernel
+def subsample(
+    ids: np.ndarray, pieces: np.ndarray, keep: np.ndarray, seed: int, out: np.ndarray
+) -> int:
+    """Copy the (start, stop) pieces of `ids`, keeping word w with probability keep[w] / 2**32.
+
+    Each piece is ended by -1, as lines are, and so is the last block. Returns the length of `out`.
+    """
+    state, n = np.uint64(seed), 0
+    for piece in range(len(pieces)):
+        for i in range(pieces[piece, 0], pieces[piece, 1]):
+            word = get(ids, i)
+            state, draw = _advance(state)
+            put(out, n, word)
+            n += (word < 0) | (draw <= get(keep, max(word, 0)))
+        put(out, n, -1)
+        n += 1
+    while n % BLOCK:
+        put(out, n, -1)
+        n += 1
+    return n
+
+
+@inline
+def _subword_range(word: int, net: Network) -> tuple[int, int]:
+    if len(net.subword_starts) == 0:
+        return 0, 0
+    return get(net.subword_starts, word), get(net.subword_starts, word + 1)
+
+
+@inline
+def _word_vector(
+    table: np.ndarray, word: int, net: Network, slots: np.ndarray, width: Width
+) -> Any:
+    """The mean of a word's own row and its subwords' rows."""
+    stride, (start, stop) = len(width) * LANES, _subword_range(word, net)
+    vector = r.load_row(table, get(slots, word) * stride, width)
+    if stop == start:
+        return vector
+    for k in range(start, stop):
+        vector = r.plus(vector, r.load_row(table, get(slots, get(net.subwords, k)) * stride, width))
+    return r.times(np.float32(1) / np.float32(stop - start + 1), vector)
+
+
+@inline
+def _move_word(
+    table: np.ndarray, word: int, step: Any, net: Network, slots: np.ndarray, width: Width
+) -> None:
+    """Each of a word's rows takes the whole step, as in fastText."""
+    start, stop = _subword_range(word, net)
+    for k in range(start - 1, stop):
+        row = word if k < start else get(net.subwords, k)
+        at = get(slots, row) * len(width) * LANES
+        r.store_row(
+            table, at, r.times_plus(get(net.freedom, row), step, r.load_row(table, at, width))
+        )
+
+
+@inline
+def _prefetch(
+    table: np.ndarray, words: np.ndarray, start: int, net: Network, slots: np.ndarray, width: Width
+) -> None:
+    stride = len(width) * LANES
+    for q in range(start, min(start + BLOCK, len(words))):
+        word = max(get(words, q), 0)
+        r.prefetch_row(table, get(slots, word) * stride, width)
+        first, last = _subword_range(word, net)
+        for k in range(first, last):
+            r.prefetch_row(table, get(slots, get(net.subwords, k)) * stride, width)
+        if net.negatives:
+            r.prefetch_row(table, get(slots, net.first_output + word) * stride, width)
+            continue
+        for k in range(get(net.path_starts, word) + CACHED_DEPTH, get(net.path_starts, word + 1)):
+            r.prefetch_row(
+                table, get(slots, net.first_output + (get(net.paths, k) >> 1)) * stride, width
+            )
+
+
+@inline
+def _find_windows(
+    words: np.ndarray, p: int, reach: int, line: tuple[int, int], bounds: np.ndarray
+) -> tuple[int, int]:
+    """Fill `bounds` for the block at p. Takes and returns the current line's start and stop."""
+    start, stop = line
+    for b in range(BLOCK):
+        if p + b > stop:
+            start = stop = p + b
+            while get(words, stop) >= 0:
+                stop += 1
+        inside = p + b < stop
+        put(bounds, b, float(max(b - reach, start - p) if inside else b))
+        put(bounds, BLOCK + b, float(min(b + reach + 1, stop - p) if inside else b))
+    return start, stop
+
+
+@inline
+def _list_negatives(
+    table: np.ndarray,
+    net: Network,
+    slots: np.ndarray,
+    noise: np.ndarray,
+    turn: int,
+    cases: Any,
+    work: Work,
+    n: int,
+    width: Width,
+) -> int:
+    stride, wrap = len(width) * LANES, len(noise) - 1
+    line, _ = halves(splat(0.0), cases * splat(net.negatives / max(net.drawn, 1)))
+    for k in range(turn, turn + net.drawn):
+        put(work.rows, n, get(slots, get(noise, k & wrap)) * stride)
+        store(work.lines, n * LANES, line)
+        r.prefetch_row(table, get(slots, get(noise, (k + net.drawn) & wrap)) * stride, width)
+        n += 1
+    return n
+
+
+@inline
+def _list_target(
+    word: int, pairs: Any, net: Network, slots: np.ndarray, scratch: Scratch, n: int, stride: int
+) -> int:
+    """List a word as the target of the hidden vectors marked in both halves of `pairs`."""
+    work = scratch.work
+    if net.negatives:
+        put(work.rows, n, get(slots, net.first_output + word) * stride)
+        store(work.lines, n * LANES, pairs)
+        return n + 1
+    negative, _ = halves(splat(0.0), pairs)
+    for k in range(get(net.path_starts, word), get(net.path_starts, word + 1)):
+        node, branch = get(net.paths, k) >> 1, get(net.paths, k) & 1
+        row, at = get(slots, net.first_output + node) * stride, np.int64(get(scratch.listed, node))
+        put(work.rows, n, row)
+        store(work.lines, n * LANES, splat(0.0))
+        at = min(at, n)
+        at = at if get(work.rows, at) == row else n  # paths share their first nodes
+        put(scratch.listed, node, at)
+        line = negative + (pairs - negative) * splat(branch)
+        store(work.lines, at * LANES, load(work.lines, at * LANES) + line)
+        n += at == n
+    return n
+
+
+@kernel
+def skipgram(
+    table: np.ndarray,
+    width: Width,
+    slots: np.ndarray,
+    net: Network,
+    words: np.ndarray,
+    noise: np.ndarray,
+    scratch: Scratch,
+    rate: float,
+    seed: int,
+) -> tuple[float, float]:
+    """Train each of `words` to predict its neighbours. Returns the summed loss and its terms.
+
+    Negatives are the rows in `noise`, taken in turn; their number is a power of 2.
+    """
+    stride, work, zero, one = len(width) * LANES, scratch.work, splat(0.0), splat(1.0)
+    state, line, turn, loss, predictions = np.uint64(seed), (0, -1), 0, 0.0, 0.0
+    for p in range(0, len(words), BLOCK):
+        _prefetch(table, words, p + BLOCK + net.window, net, slots, width)
+        state, draw = _advance(state)
+        reach = 1 + (draw * net.window >> 32)
+        line = _find_windows(words, p, reach, line, scratch.bounds)
+        starts, stops = halves(load(scratch.bounds, 0), load(scratch.bounds, 0))
+        low, high = int(get(scratch.bounds, 0)), int(get(scratch.bounds, LANES - 1))
+        for b in range(BLOCK):
+            vector = _word_vector(table, max(get(words, p + b), 0), net, slots, width)
+            r.store_row(scratch.around, b * stride, vector)
+            r.store_row(work.errors, b * stride, r.zero_row(width))
+        for first in range(low, high, SPAN):
+            for at in range(0, BLOCK * stride, stride):
+                vector = r.load_row(scratch.around, at, width)
+                r.store_row(work.hidden, at, r.plus(vector, r.load_row(work.errors, at, width)))
+            n, cases = 0, zero
+            for q in range(first, min(first + SPAN, high)):
+                place, away = splat(q), splat(q) - load(_PLACES, 0)
+                pairs = if_above(starts, place, zero, if_above(stops, place, one, zero))
+                pairs = if_above(away * away, zero, pairs, zero)
+                n = _list_target(max(get(words, p + q), 0), pairs, net, slots, scratch, n, stride)
+                cases += pairs
+            n = _list_negatives(table, net, slots, noise, turn, cases, work, n, width)
+            turn += net.drawn
+            loss += total(dense_step(table, work, n, rate, width))
+            predictions += total(cases) / 2
+        for b in range(BLOCK):
+            step = r.load_row(work.errors, b * stride, width)
+            _move_word(table, max(get(words, p + b), 0), step, net, slots, width)
+    return loss, predictions
+
+
+@inline
+def _position(offset: int, net: Network, slots: np.ndarray, width: Width) -> int:
+    return get(slots, net.first_position + net.window + offset) * len(width) * LANES
+
+
+@kernel
+def cbow(
+    table: np.ndarray,
+    width: Width,
+    slots: np.ndarray,
+    net: Network,
+    words: np.ndarray,
+    noise: np.ndarray,
+    scratch: Scratch,
+    rate: float,
+    seed: int,
+) -> tuple[float, float]:
+    """Train the mean of each word's neighbours to predict it; otherwise as `skipgram`.
+
+    With position weights, each neighbour's vector is first multiplied by those of its offset.
+    """
+    stride, work, bounds = len(width) * LANES, scratch.work, scratch.bounds
+    state, line, turn, loss, predictions = np.uint64(seed), (0, -1), 0, 0.0, 0.0
+    for p in range(0, len(words), BLOCK):
+        _prefetch(table, words, p + BLOCK + net.window, net, slots, width)
+        state, draw = _advance(state)
+        reach = 1 + (draw * net.window >> 32)
+        line = _find_windows(words, p, reach, line, bounds)
+        low, high, n = int(get(bounds, 0)), int(get(bounds, LANES - 1)), 0
+        for q in range(low, high):
+            vector = _word_vector(table, max(get(words, p + q), 0), net, slots, width)
+            r.store_row(scratch.around, (q - low) * stride, vector)
+        for b in range(BLOCK):
+            start, stop = int(get(bounds, b)), int(get(bounds, BLOCK + b)) - 1
+            hidden = r.zero_row(width)
+            for i in range(start, stop):
+                q = i + (i >= b)
+                vector = r.load_row(scratch.around, (q - low) * stride, width)
+                if net.first_position:
+                    vector = r.times(
+                        r.load_row(table, _position(q - b, net, slots, width), width), vector
+                    )
+                hidden = r.plus(hidden, vector)
+            hidden = r.times(np.float32(1) / np.float32(max(stop - start, 1)), hidden)
+            r.store_row(work.hidden, b * stride, hidden)
+            r.store_row(work.errors, b * stride, r.zero_row(width))
+            word = get(words, p + b)
+            if stop > start and net.negatives:
+                n = list_pair(
+                    table, work, n, hidden, get(slots, net.first_output + word) * stride, 1.0, width
+                )
+            elif stop > start:
+                for k in range(get(net.path_starts, word), get(net.path_starts, word + 1)):
+                    row = get(slots, net.first_output + (get(net.paths, k) >> 1)) * stride
+                    n = list_pair(table, work, n, hidden, row, float(get(net.paths, k) & 1), width)
+            put(work.ends, b, n)
+        starts, stops = halves(load(bounds, 0), load(bounds, 0))
+        cases = if_above(stops - starts, splat(1.0), splat(1.0), splat(0.0))
+        losses = sparse_step(table, work, rate, width)
+        if net.negatives:
+            n = _list_negatives(table, net, slots, noise, turn, cases, work, 0, width)
+            turn += net.drawn
+            losses += dense_step(table, work, n, rate, width)
+        loss += total(losses)
+        predictions += total(cases) / 2
+        for q in range(low, high):
+            step = r.zero_row(width)
+            for b in range(max(q - reach, 0), min(q + reach + 1, BLOCK)):
+                if b == q or q < int(get(bounds, b)) or q >= int(get(bounds, BLOCK + b)):
+                    continue
+                error = r.load_row(work.errors, b * stride, width)
+                if net.first_position:
+                    at = _position(q - b, net, slots, width)
+                    weights = r.load_row(table, at, width)
+                    slope = r.times(r.load_row(scratch.around, (q - low) * stride, width), error)
+                    r.store_row(
+                        table, at, r.times_plus(POSITION_RATE / (2 * reach), slope, weights)
+                    )
+                    error = r.times(weights, error)
+                step = r.plus(step, error)
+            _move_word(table, max(get(words, p + q), 0), step, net, slots, width)
+    return loss, predictions

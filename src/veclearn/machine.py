@@ -1,0 +1,93 @@
+"""This machine's cores, memory and disk, and how jobs share them."""
+
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from numbers import Integral
+from pathlib import Path
+from types import TracebackType
+from typing import Self, TypeVar
+
+from veclearn.errors import OptionError, option
+
+T = TypeVar("T")
+R = TypeVar("R")
+MAX_THREADS = 1024
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for: None or -1 is every core that the container allows."""
+    n_jobs = -1 if n_jobs is None else n_jobs
+    if not isinstance(n_jobs, Integral) or not 0 < abs(n_jobs) <= MAX_THREADS:
+        raise OptionError(
+            f"{option('n_jobs')} must be from 1 to {MAX_THREADS}, or -1 for every core, "
+            f"not {n_jobs!r}."
+        )
+    if n_jobs > 0:
+        return int(n_jobs)
+    import joblib
+
+    return max(1, int(joblib.cpu_count()) + 1 + n_jobs)
+
+
+def memory_limit() -> int:
+    """Bytes of memory that this process may use: the machine's, or its container's."""
+    import psutil
+
+    limits = [int(psutil.virtual_memory().total)]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        path = Path("/sys/fs/cgroup", name)
+        if path.exists() and (text := path.read_text().strip()).isdecimal():
+            limits.append(int(text))
+    return min(limits)
+
+
+def require_memory(size: float, job: str, remedy: str) -> None:
+    if size > 2**27 and size > (limit := memory_limit()):
+        raise OptionError(
+            f"{job} needs {size / 1e9:,.1f} GB of memory, and there are {limit / 1e9:,.1f} GB. "
+            + remedy
+        )
+
+
+def require_scratch(size: float, job: str) -> None:
+    import shutil
+
+    folder = tempfile.gettempdir()
+    if size > (free := shutil.disk_usage(folder).free):
+        raise OptionError(
+            f"{job} needs about {size / 1e9:,.1f} GB in {folder}, which has {free / 1e9:,.1f} GB "
+            "free. Set TMPDIR to a folder on a larger disk."
+        )
+
+
+class Threads:
+    """A thread pool that keeps results in order and does not hold up Ctrl-C."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(count)
+
+    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Results in order, with at most one item more than there are threads in flight."""
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(self._pool.submit(work, item))
+            if len(running) > self.count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+    def each(self, work: Callable[[int], R], count: int) -> list[R]:
+        """Run `work(0)` to `work(count - 1)` side by side, the first on the calling thread."""
+        others = [self._pool.submit(work, i) for i in range(1, count)]
+        return [work(0), *(other.result() for other in others)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._pool.shutdown(wait=error is None, cancel_futures=True)

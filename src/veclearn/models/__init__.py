@@ -1,0 +1,1 @@
+"""One estimator to a file, and what they share."""

@@ -1,0 +1,26 @@
+"""From a model file to the estimator that wrote it."""
+
+from importlib import import_module
+from typing import Any
+
+from veclearn import store
+from veclearn.errors import InputError
+from veclearn.output import PathLike
+
+_CLASSES = {
+    "vectors": "vectors.word_vectors.WordVectors",
+    "word2vec": "models.estimators.Word2Vec",
+}
+
+
+def load(path: PathLike) -> Any:
+    """Open a saved model. Its arrays are memory-mapped, and nothing in the file is run."""
+    saved = store.read(path)
+    if saved.kind == "checkpoint":
+        raise InputError(f"{path} is a checkpoint, not a model. Finish its fit with --resume.")
+    if saved.kind not in _CLASSES:
+        raise InputError(
+            f"{path} is a {saved.kind} model, which this veclearn lacks. Upgrade veclearn."
+        )
+    module, _, name = _CLASSES[saved.kind].rpartition(".")
+    return getattr(import_module(f"veclearn.{module}"), name).from_saved(saved)

@@ -1,0 +1,202 @@
+"""Threaded stochastic gradient descent for word2vec and fastText, in rounds.
+
+In a round each worker trains on its own job: shuffled pieces of the corpus. It works on private
+copies of the frequent rows, which are merged when the round ends, and on the rare rows in place.
+With a seed it copies every row that it touches, so no result depends on timing.
+"""
+
+import math
+
+import numpy as np
+
+from veclearn.checkpoint import Run, State
+from veclearn.data.corpus import PIECE, Corpus
+from veclearn.errors import InputError, option, require_finite_loss
+from veclearn.kernels import word2vec as kernels
+from veclearn.kernels.copies import list_rows
+from veclearn.kernels.rows import BLOCK, width_of
+from veclearn.kernels.simd import padded
+from veclearn.machine import Threads, require_memory
+from veclearn.models.copies import Copies
+from veclearn.models.word_network import WordNetwork
+from veclearn.progress import Progress
+
+MOST_PIECES = 256  # in a job, and with a seed in all the jobs that one worker cannot see
+FEWEST_PIECES = 4
+FEWEST_ROUNDS = 100
+JOB_WORK = 6e9  # multiplications; bounds the wait for Ctrl-C when windows or vectors are huge
+NOISE_ROWS = 2**18  # for one job at most
+FREQUENT = 1 / 2048  # rows visited more often than this for each word of a job are copied
+
+
+class Trainer:
+    """`inputs` and `outputs` are the weights, and can be set before `run`."""
+
+    def __init__(
+        self, corpus: Corpus, network: WordNetwork, n_threads: int, seed: int | None
+    ) -> None:
+        self.corpus, self.network, self.settings = corpus, network, network.settings
+        self.exact = seed is not None
+        self.entropy = np.random.SeedSequence(seed).entropy
+        self.pieces = corpus.pieces()
+        self.keep = (network.keep * (2**32 - 1)).astype(np.uint32)
+        stride, dim = padded(self.settings.dim), self.settings.dim
+
+        self.workers, job = self._share_out(n_threads)
+        self.rounds = -(-len(self.pieces) // (job * self.workers))  # in an epoch
+        self.jobs = self.rounds * self.workers
+        job_words = (job + 1) * 2 * PIECE + BLOCK
+        drawn = job * PIECE * network.kernel.drawn // (BLOCK * (4 if self.exact else 1))
+        self.noise_size = min(NOISE_ROWS, 2 ** max(drawn, 2**10).bit_length())
+        self.frequent = np.flatnonzero(network.visits >= FREQUENT * len(corpus.ids)).astype(
+            np.int32
+        )
+        listed = min(len(network.word_rows), job_words * int(np.diff(network.word_starts).max()))
+        room = (
+            min(network.n_rows, listed + self.noise_size + len(self.frequent))
+            if self.exact
+            else len(self.frequent)
+        )
+        room *= self.workers > 1
+        require_memory(
+            4 * stride * (network.n_rows + network.n_inputs + self.workers * room),
+            f"Training {network.n_words:,} words in {dim} dimensions",
+            f"Lower {option('n_components')} or raise {option('min_count')}.",
+        )
+        self.copies = Copies(network.n_rows, stride, self.workers, room)
+        self.scratch = [kernels.make_scratch(network.kernel, stride) for _ in range(self.workers)]
+        self.words = np.empty((self.workers, job_words), np.int32)
+        self.listed = np.empty((self.workers, listed * self.exact), np.int32)
+
+        self.weights = self.copies.shared[:, :dim]
+        self.inputs, self.outputs = (
+            self.weights[: network.n_inputs],
+            self.weights[network.first_output :],
+        )
+        self.weights[network.n_inputs : network.first_output] = 1
+        rng = self._rng(0)
+        for rows in np.array_split(self.inputs, 1 + len(self.inputs) // 2**14):
+            rows[:] = (rng.random(rows.shape, np.float32) * 2 - 1) / dim
+        self.done, self.sums = 0, np.zeros(2)
+        self.history: list[dict[str, float]] = []
+
+    def _share_out(self, n_threads: int) -> tuple[int, int]:
+        """The number of workers, and of pieces in a job. Short jobs keep the copies close."""
+        settings, pieces = self.settings, len(self.pieces)
+        per_round = min(pieces, pieces * settings.epochs // FEWEST_ROUNDS)
+        workers = max(1, min(n_threads, per_round // FEWEST_PIECES))
+        most = MOST_PIECES if workers <= 2 else MOST_PIECES // 4
+        if self.exact and workers > 2:
+            most = MOST_PIECES // (workers - 1) // (1 if settings.architecture == "skipgram" else 2)
+        rows = (
+            2 * settings.window
+            + 8 * (1 + self.network.kernel.drawn / 8)
+            + len(self.network.word_rows) / len(self.keep) * self.network.pairs
+        )
+        most = min(most, int(JOB_WORK / (3 * PIECE * rows * settings.dim)))
+        return workers, max(min(most, per_round // workers), FEWEST_PIECES)
+
+    def _rng(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.entropy, spawn_key=key))
+
+    def _job(
+        self, worker: int, pieces: np.ndarray, seeds: np.ndarray, rate: float
+    ) -> tuple[float, float]:
+        network, table, slots = self.network, self.copies.table, self.copies.slots[worker]
+        words = self.words[worker]
+        words = words[: kernels.subsample(self.corpus.ids, pieces, self.keep, seeds[0], words)]
+        start = seeds[1] % max(len(self.noise) - self.noise_size, 1)
+        noise = self.noise[start : start + self.noise_size]
+        if self.workers > 1 and self.exact:
+            seen, listed = np.zeros(len(self.keep), np.uint8), self.listed[worker]
+            n = list_rows(words, network.word_starts, network.word_rows, seen, listed)
+            self.copies.borrow(worker, self.frequent, listed[:n], noise)
+        elif self.workers > 1:
+            self.copies.borrow(worker, self.frequent)
+        train = kernels.skipgram if self.settings.architecture == "skipgram" else kernels.cbow
+        return train(
+            table,
+            width_of(table.shape[1]),
+            slots,
+            network.kernel,
+            words,
+            noise,
+            self.scratch[worker],
+            rate,
+            seeds[2],
+        )
+
+    def _round(
+        self, threads: Threads, jobs: list[np.ndarray], seeds: np.ndarray, rate: float
+    ) -> np.ndarray:
+        results = threads.each(lambda i: self._job(i, jobs[i], seeds[i], rate), self.workers)
+        if self.workers > 1:
+            self.copies.merge(
+                threads, self.network.damping(self.copies.shared, rate, 1 / self.jobs)
+            )
+        return np.sum(results, axis=0)
+
+    def _decay(self, rate: float) -> None:
+        """One epoch's pull towards zero. It matters only to rows with few updates, which overfit."""
+        shrink = np.float32(-self.settings.weight_decay * rate)
+        self.copies.shared[: self.network.n_inputs] *= np.exp(shrink * self.network.kernel.freedom)[
+            :, None
+        ]
+        self.copies.shared[self.network.first_output :] *= np.exp(shrink)
+
+    def _state(self) -> State:
+        meta = {
+            "done": self.done,
+            "sums": self.sums,
+            "history": self.history,
+            "entropy": self.entropy,
+        }
+        return meta, {"weights": self.weights}
+
+    def run(self, run: Run) -> list[dict[str, float]]:
+        """Train, and return each epoch's mean loss for one prediction."""
+        settings, total = self.settings, self.settings.epochs * self.rounds
+        if state := run.restore(input=self.corpus.checksum, threads=self.workers):
+            meta, self.weights[:] = state[0], state[1]["weights"]
+            self.done, self.history, self.entropy = meta["done"], meta["history"], meta["entropy"]
+            self.sums = np.array(meta["sums"])
+        size = max(32 * len(self.keep), 4 * self.noise_size) if settings.negatives else 0
+        self.noise = self.network.noise_rows(size, self._rng(1))
+        words = settings.epochs * self.corpus.n_tokens
+        run.report(Progress("training", words * self.done / total, words, "words"))
+        with Threads(self.workers) as threads:
+            for epoch in range(self.done // self.rounds, settings.epochs):
+                rng = self._rng(2, epoch)
+                jobs = np.array_split(self.pieces[rng.permutation(len(self.pieces))], self.jobs)
+                seeds = rng.integers(2**63, size=(self.jobs, 3))
+                for i in range(self.done % self.rounds, self.rounds):
+                    rate = settings.learning_rate * (1 - self.done / total)
+                    if i == 0 and epoch > 0 and settings.weight_decay:
+                        self._decay(rate)
+                    now = slice(i * self.workers, (i + 1) * self.workers)
+                    self.sums += self._round(threads, jobs[now], seeds[now], rate)
+                    self.done += 1
+                    loss = self._checked_loss()
+                    if i == self.rounds - 1:
+                        self.history.append({"epoch": epoch + 1, "loss": loss})
+                        self.sums[:] = 0
+                    run.report(
+                        Progress("training", words * (self.done / total), words, "words", loss)
+                    )
+                    run.reached(self._state)
+        if not any(entry["loss"] for entry in self.history):
+            raise InputError(
+                "No two words were left side by side on a line, so there is nothing to learn. Put a "
+                f"sentence or more on each line, or lower {option('min_count')} or set {option('sample')} to 0."
+            )
+        return self.history
+
+    def _checked_loss(self) -> float:
+        loss = float(self.sums[0] / max(self.sums[1], 1))
+        untrained = math.log(2) * (
+            1 + self.settings.negatives
+            if self.settings.negatives
+            else 1 + math.log2(len(self.keep))
+        )
+        require_finite_loss(loss, self.settings.learning_rate, ceiling=20 * untrained)
+        return loss

@@ -1,0 +1,104 @@
+"""word2vec (Mikolov et al. 2013): vectors that predict the words around them."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from veclearn.checkpoint import Run
+from veclearn.data.corpus import Corpus
+from veclearn.errors import require_choice, require_count, require_number
+from veclearn.models.sgd import Trainer
+from veclearn.models.text_model import TextModel
+from veclearn.models.whitening import Whitening
+from veclearn.models.word_network import Settings, WordNetwork, keep_probability
+from veclearn.vectors.word_vectors import WordVectors
+
+ARCHITECTURES = ("skipgram", "cbow", "positional")
+LOSSES = ("negative", "hierarchical")
+
+
+@dataclass(eq=False, repr=False)
+class Word2Vec(TextModel):
+    """Word vectors from a path, a list of `Path`s, texts or token lists.
+
+    An option left at None follows the size of the text; `settings_` holds the values used.
+
+    n_components: the length of a vector.
+    architecture: "skipgram" predicts a word's neighbours. "cbow" predicts a word from their mean,
+        and is faster; "positional" is CBOW that learns a weighting for each offset.
+    loss: "negative" sampling with `negatives` noise words, or "hierarchical" softmax.
+    window: the farthest neighbour. A larger one relates words more by topic and less by role.
+    sample: words above this frequency are thinned out; 0 keeps them all.
+    min_count: rarer words get no vector.
+    weight_decay: pulls vectors with little evidence towards zero.
+    tokenizer: "words" normalises, lower-cases and drops punctuation; "whitespace" does not.
+    random_state: with the same `n_jobs`, makes the result repeat exactly.
+
+    After `fit`, `vectors_` is a `WordVectors` and `history_` holds each epoch's loss.
+    """
+
+    kind = "word2vec"
+
+    n_components: int = 100
+    architecture: str = "skipgram"
+    loss: str = "negative"
+    window: int = 5
+    negatives: int = 5
+    sample: float | None = None
+    min_count: int | None = None
+    epochs: int | None = None
+    learning_rate: float | None = None
+    weight_decay: float = 10.0
+    tokenizer: str = "words"
+    encoding: str | None = None
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def _check_options(self) -> None:
+        require_choice("architecture", self.architecture, ARCHITECTURES)
+        require_choice("loss", self.loss, LOSSES)
+        require_count(1, 10_000, window=self.window)
+        require_count(int(self.loss == "negative"), 10_000, negatives=self.negatives)
+        require_number(zero=True, sample=self.sample, weight_decay=self.weight_decay)
+
+    def _settings(self, corpus: Corpus) -> Settings:
+        epochs = self.epochs or default_epochs(corpus.n_tokens)
+        slow = self.architecture == "skipgram" and self.loss == "hierarchical"
+        # More passes leave time for shorter steps, which end with less noise in the vectors.
+        rate = (0.02 if slow else 0.05) * min(1, max(0.6, (5 / epochs) ** 0.5))
+        return Settings(
+            dim=self.n_components,
+            architecture=self.architecture,
+            window=self.window,
+            negatives=self.negatives if self.loss == "negative" else 0,
+            sample=default_sample(corpus.counts) if self.sample is None else self.sample,
+            epochs=epochs,
+            learning_rate=float(self.learning_rate or rate),
+            weight_decay=self.weight_decay,
+        )
+
+    def _learn(self, corpus: Corpus, run: Run, n_threads: int, seed: int | None) -> None:
+        settings = self._settings(corpus)
+        trainer = Trainer(corpus, WordNetwork(corpus.counts, settings, None), n_threads, seed)
+        history = trainer.run(run)
+        # A word's output vector is a second estimate of its meaning, with noise of its own.
+        vectors = trainer.inputs + trainer.outputs * np.float32(0.5 * bool(settings.negatives))
+        Whitening.of(vectors, corpus.counts * trainer.network.keep).apply(vectors)
+        self.vectors_ = WordVectors(
+            corpus.words, vectors, counts=corpus.counts, tokenizer=corpus.tokenizer
+        )
+        self.settings_, self.history_ = asdict(settings), history
+
+
+def default_epochs(n_tokens: int) -> int:
+    """15 for ten million words, 30 for one million, and 4 for a billion."""
+    return int(np.clip(round(15 * (1e7 / n_tokens) ** 0.3), 3, 200))
+
+
+def default_sample(counts: np.ndarray) -> float:
+    """1e-4, or more where a small vocabulary would lose most of its text."""
+    steps = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
+    return next(
+        (t for t in steps if np.average(keep_probability(counts, t), weights=counts) > 0.4), 0.0
+    )

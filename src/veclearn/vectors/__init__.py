@@ -1,0 +1,1 @@
+"""`WordVectors`, and the files that hold them."""
