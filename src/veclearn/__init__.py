@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from veclearn.data.opening import open_data as open_data
+    from veclearn.models.autoencoder import Autoencoder as Autoencoder
+    from veclearn.models.kernel_pca import KernelPCA as KernelPCA
+    from veclearn.models.pca import PCA as PCA
     from veclearn.errors import VeclearnError as VeclearnError
     from veclearn.models.estimators import Word2Vec as Word2Vec
     from veclearn.models.loading import load as load
@@ -15,6 +19,10 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that word queries load no Numba, scikit-learn or PyTorch.
 _HOMES = {
+    "Autoencoder": "models.autoencoder",
+    "KernelPCA": "models.kernel_pca",
+    "PCA": "models.pca",
+    "open_data": "data.opening",
     "Progress": "progress",
     "VeclearnError": "errors",
     "Word2Vec": "models.estimators",

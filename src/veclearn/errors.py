@@ -25,6 +25,10 @@ class TrainingError(VeclearnError, ArithmeticError):
     """Training did not give a usable model."""
 
 
+class MissingExtraError(VeclearnError, ImportError):
+    """An optional dependency is not installed."""
+
+
 class UnknownWordError(VeclearnError, KeyError):
     """A word has no vector."""
 

@@ -19,7 +19,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     if target.exists():
         if not target.is_file():
             raise OutputError(f"{path} is a folder or a device. Name a file to write.")
-        for source in (Path(p).resolve() for p in inputs if p and os.path.exists(p)):
+        named = (split_member(p)[0] for p in inputs if p)
+        for source in (Path(p).resolve() for p in named if os.path.exists(p)):
             # A model inside an input folder is an earlier output: no reader takes it for data.
             inside = source in target.parents and target.suffix != ".safetensors"
             if inside or target.samefile(source):
@@ -71,3 +72,27 @@ def _explained(path: PathLike) -> Iterator[None]:
         raise OutputError(
             f"Cannot write {path}: {cause}. Check that its folder exists, is writable and has room."
         ) from error
+
+
+def split_member(path: PathLike) -> tuple[PathLike, str | None]:
+    """`data.npz:x_test` and `book.xlsx:Sheet2` name a part of a file."""
+    file, _, member = str(path).rpartition(":")
+    return (file, member) if not os.path.exists(path) and os.path.isfile(file) else (path, None)
+
+
+@contextmanager
+def replacing_files(folder: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[Path]:
+    """A temporary folder, whose files move into `folder` if the block succeeds."""
+    target = Path(folder).resolve()
+    if target.exists() and not target.is_dir():
+        raise OutputError(f"{folder} is a file, and the result is several. Name a folder.")
+    with scratch_beside(target) as scratch, _explained(folder):
+        yield scratch
+        drafts = [path for path in scratch.rglob("*") if path.is_file()]
+        finals = [target / draft.relative_to(scratch) for draft in drafts]
+        taken = {os.path.realpath(path) for path in inputs if path}
+        if clash := next((f for f in finals if os.path.realpath(f) in taken or f.is_dir()), None):
+            raise OutputError(f"{clash} is an input or a folder. Choose another output folder.")
+        for draft, final in zip(drafts, finals, strict=True):
+            final.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(draft, final)

@@ -26,7 +26,7 @@ class Saved:
 
 def write(path: PathLike, saved: Saved) -> None:
     text = json.dumps({"format": FORMAT, "kind": saved.kind, **saved.meta}, default=_plain)
-    arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
+    arrays = {name: np.asarray(array, order="C") for name, array in saved.arrays.items()}
     with replacing(path) as draft:
         try:
             safetensors.numpy.save_file(arrays, draft, metadata={"veclearn": text})

@@ -3,7 +3,7 @@
 import click
 
 from veclearn import __version__
-from veclearn.cli import codes, demo, files, fit, scores, search
+from veclearn.cli import codes, demo, files, fit, maps, odd, scores, search
 
 
 @click.group(
@@ -18,8 +18,11 @@ def app() -> None:
 for _command in (
     fit.fit,
     codes.embed,
+    codes.restore,
     search.similar,
     search.analogy,
+    odd.outliers,
+    maps.map_,
     scores.evaluate,
     files.convert,
     files.info,

@@ -1,21 +1,74 @@
-"""`embed`."""
+"""`embed` and `restore`."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
-from veclearn.cli import common
+from veclearn.cli import common, opening
 from veclearn.cli.common import example
 
 
-@click.command(epilog=example("embed wiki.safetensors messages.txt -o messages.npy"))
+@click.command(
+    epilog=example(
+        "embed wiki.safetensors messages.txt -o messages.npy",
+        "embed sales.safetensors new.csv -o codes.csv",
+    )
+)
 @click.argument("model")
 @click.argument("source", metavar="INPUT")
-@common.stack(common.output("A .npy, .csv or .parquet file."), common.encoding, common.limit)
-def embed(model: str, source: str, output: str, encoding: str | None, limit: int | None) -> None:
-    """A code for each line of text, in input order."""
-    from veclearn.data.table_writer import write_codes
+@common.stack(common.output("A .npy, .csv or .parquet file."), opening.items, common.limit)
+def embed(
+    model: str,
+    source: str,
+    output: str,
+    limit: int | None,
+    id: str | None,
+    text_column: str | None,
+    **reading: Any,
+) -> None:
+    """A code for each row, image or line of text, in input order."""
+    from veclearn.data.tables.writer import CODE_SUFFIXES, require_suffix, write_codes
+    from veclearn.data.text.columns import text_table
+    from veclearn.errors import OptionError
     from veclearn.output import check_output
-    from veclearn.vectors.formats import load_vectors
 
     check_output(output, [model, source])
-    chunks = load_vectors(model, limit=limit).embed_chunks(source, encoding)
-    write_codes(output, ((None, codes) for codes in chunks))
+    require_suffix(output, CODE_SUFFIXES)
+    opened = opening.open_model(model, limit)
+    if opening.is_word_file(model):
+        table = text_table(source, text_column, **reading)
+        texts = opened.embed_chunks(
+            table.texts(text_column) if table else source, reading["encoding"]
+        )
+        chunks: Iterator[tuple[Any, Any]] = ((None, codes) for codes in texts)
+    elif text_column:
+        raise OptionError(
+            f"--text-column needs a text model, and {model} is {opened.kind}. Fit word2vec on the column."
+        )
+    else:
+        table = opened.open(source, **reading)
+        chunks = ((chunk.items, chunk.values) for chunk in opened.code_chunks(table))
+    if id and not table:
+        raise OptionError(f"--id names a column, and {source} is plain text. Leave it out.")
+    write_codes(output, chunks, table.column(id) if id else None)
+
+
+@click.command(
+    epilog=example(
+        "restore sales.safetensors codes.csv -o sales-restored.csv",
+        "restore photos.safetensors codes.csv -o restored/",
+    )
+)
+@click.argument("model")
+@click.argument("codes")
+@common.output("A table, a .npy file, or a folder for images.")
+def restore(model: str, codes: str, output: str) -> None:
+    """Codes back to a table, an array or images, in the original units."""
+    from veclearn.output import check_output
+    from veclearn.tasks import restoring
+
+    if not os.path.isdir(output):
+        check_output(output, [model, codes])
+    restoring.restore(opening.open_model(model), codes, output)

@@ -50,8 +50,12 @@ def tell(text: str) -> None:
     click.echo(text, err=True)
 
 
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False, indent=2, default=lambda v: v.tolist()))
+    click.echo(json.dumps(value, ensure_ascii=False, indent=2, default=_plain))
 
 
 def _cell(value: Any) -> str:
@@ -60,6 +64,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_cell, value))
     text = "-" if value is None else str(value)
+    text = text if len(text) <= 160 else text[:157] + "..."
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)  # no terminal codes
 
 

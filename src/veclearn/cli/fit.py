@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from veclearn.cli import common
+from veclearn.cli import common, opening
 from veclearn.cli.common import example, stack
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ text = stack(
         type=click.Choice(["words", "whitespace"]),
         help="words: normalise, lower-case and drop punctuation. whitespace: keep tokens as they are. [default: words]",
     ),
+    opening.text_column,
     common.encoding,
 )
 window = click.option("--window", type=int, help="Farthest neighbour on each side. [default: 5]")
@@ -60,6 +61,50 @@ prediction = stack(
 )
 
 
+def _widths(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(width) for width in text.replace(",", " ").split()]
+    except ValueError:
+        raise click.BadParameter("give whole numbers, such as 256,128.") from None
+
+
+def _count_or_share(text: str) -> int | float:
+    return (
+        int(text)
+        if text.isdecimal()
+        else float(text.removesuffix("%")) / (100 if "%" in text else 1)
+    )
+
+
+rows = stack(
+    click.option("--columns", multiple=True, metavar="A,B", help="Learn from only these columns."),
+    click.option("--drop", multiple=True, metavar="A,B", help="Leave these columns out."),
+    click.option(
+        "--categories",
+        multiple=True,
+        metavar="A,B",
+        help="Take these columns as categories, spelled exactly.",
+    ),
+    click.option("--id", metavar="COLUMN", help="The column that names the items."),
+    click.option(
+        "--scale/--no-scale", default=None, help="Standardise columns. [default: for tables]"
+    ),
+    click.option(
+        "--image-size", type=int, help="Longest side that images are shrunk to. [default: 64]"
+    ),
+    opening.reading,
+)
+code_length = click.option(
+    "--dim", "n_components", type=int, help="Length of a code. [default: 32 for wide data]"
+)
+network = stack(
+    training,
+    click.option("--batch-size", type=int, help="[default: suits the data]"),
+    click.option("--weight-decay", type=float, help="[default: suits the method]"),
+    click.option("--device", help="cpu, cuda, mps, ... [default: the best there is]"),
+)
+
+
 @click.group(epilog=example("fit word2vec notes/ -o notes.safetensors"))
 def fit() -> None:
     """Learn a model from unlabelled data."""
@@ -74,6 +119,68 @@ def word2vec(**options: Any) -> None:
     _fit(Word2Vec, **options)
 
 
+@fit.command(epilog=example("fit pca sales.xlsx -o sales.safetensors --id order"))
+@basics
+@click.option(
+    "--dim",
+    "n_components",
+    type=_count_or_share,
+    metavar="N",
+    help="A count, or a share of the variance such as 0.9. [default: 0.95]",
+)
+@click.option("--whiten", is_flag=True, help="Scale each code to unit variance.")
+@click.option(
+    "--solver",
+    type=click.Choice(["auto", "exact", "streamed", "randomized"]),
+    help="[default: auto]",
+)
+@rows
+def pca(**options: Any) -> None:
+    """Linear codes for a table, an array or images."""
+    from veclearn.models.pca import PCA
+
+    _fit(PCA, **options)
+
+
+@fit.command(epilog=example("fit kernel-pca rings.npy -o rings.safetensors"))
+@stack(basics, code_length)
+@click.option(
+    "--gamma", type=float, help="The kernel is exp(-gamma * distance^2). [default: from the data]"
+)
+@click.option("--landmarks", type=int, help="[default: every row up to 2000, otherwise 1000]")
+@rows
+def kernel_pca(**options: Any) -> None:
+    """Codes that follow curved structure, without training a network."""
+    from veclearn.models.kernel_pca import KernelPCA
+
+    _fit(KernelPCA, **options)
+
+
+@fit.command(epilog=example("fit autoencoder photos/ -o photos.safetensors --dim 2"))
+@stack(basics, code_length)
+@click.option(
+    "--hidden", callback=_widths, metavar="256,128", help="Widths of the encoder's dense layers."
+)
+@click.option(
+    "--architecture", type=click.Choice(["auto", "dense", "convolutional"]), help="[default: auto]"
+)
+@click.option(
+    "--neighbour-weight",
+    "--neighbor-weight",
+    type=float,
+    help="0 is the classic autoencoder. [default: 1]",
+)
+@click.option(
+    "--noise", type=float, help="Input noise, as a share of the data's deviation. [default: 0]"
+)
+@stack(network, rows)
+def autoencoder(**options: Any) -> None:
+    """Codes that cluster and restore well, for a table, an array or images."""
+    from veclearn.models.autoencoder import Autoencoder
+
+    _fit(Autoencoder, **options)
+
+
 def _fit(
     method: type["Model"],
     inputs: tuple[str, ...],
@@ -86,10 +193,13 @@ def _fit(
 
     began, checkpoint = time.monotonic(), Path(f"{output}.checkpoint")
     check_output(output, inputs)
+    data: Any = [Path(name) for name in inputs]
+    if "decimal" in options:
+        from veclearn.data.opening import open_data
+
+        data = open_data(data, **{name: options.pop(name) for name in opening.READING})
     model = method(**common.given(**options))
-    model.fit(
-        [Path(name) for name in inputs], progress=not quiet, checkpoint=checkpoint, resume=resume
-    )
+    model.fit(data, progress=not quiet, checkpoint=checkpoint, resume=resume)
     model.save(output)
     checkpoint.unlink(missing_ok=True)
     if not quiet:

@@ -4,12 +4,18 @@ from typing import Any
 
 import click
 
-from veclearn.cli import common
+from veclearn.cli import common, opening
 from veclearn.cli.common import example
 
 
-@click.command(epilog=example("evaluate wiki.safetensors --analogies questions-words.txt"))
+@click.command(
+    epilog=example(
+        "evaluate wiki.safetensors --analogies questions-words.txt",
+        "evaluate photos.safetensors photos/ -o restorations.png",
+    )
+)
 @click.argument("model")
+@click.argument("source", metavar="[INPUT]", required=False)
 @click.option("--analogies", metavar="FILE", help="Lines of four words; `: name` starts a section.")
 @click.option("--pairs", metavar="FILE", help="Lines of two words and a similarity.")
 @click.option(
@@ -18,16 +24,61 @@ from veclearn.cli.common import example
 @click.option(
     "--method", type=click.Choice(["3cosadd", "3cosmul"], False), help="[default: 3cosadd]"
 )
-@common.stack(common.encoding, common.limit, common.as_json)
-def evaluate(model: str, limit: int | None, as_json: bool, **options: Any) -> None:
+@common.output("A picture of originals beside restorations.", required=False)
+@common.stack(opening.text_column, opening.reading, common.limit, common.as_json)
+def evaluate(
+    model: str,
+    source: str | None,
+    output: str | None,
+    limit: int | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """The scores that suit MODEL, with their coverage."""
-    from veclearn.vectors.formats import load_vectors
+    from veclearn.output import check_output
 
-    scores = load_vectors(model, limit=limit).evaluate(**common.given(**options))
-    if as_json:
-        common.print_json(scores)
+    if output:
+        check_output(output, [model, source])
+    options = common.given(**options)
+    if opening.is_word_file(model):
+        _allow(options, model, "analogies", "pairs", "restrict", "method", "encoding")
+        if source or output:
+            raise click.UsageError(
+                "Word vectors are scored with --analogies or --pairs, and take no INPUT or -o."
+            )
+        scores = opening.open_model(model, limit).evaluate(**options)
+        if not as_json:
+            common.print_rows(_word_rows(scores), False)
+            return
+    elif source is None:
+        raise click.UsageError(
+            f"{model} is scored on data. Name an INPUT, if you can one that it was not fitted on."
+        )
     else:
-        common.print_rows(_word_rows(scores), False)
+        _allow(options, model, *opening.READING)
+        scores = _restoration(opening.open_model(model), source, output, options)
+    common.print_facts(scores, as_json)
+
+
+def _allow(options: dict[str, Any], model: str, *names: str) -> None:
+    if odd := [name for name in options if name not in names]:
+        raise click.UsageError(
+            f"--{odd[0].replace('_', '-')} does not suit {model}, which takes --{', --'.join(names)}."
+        )
+
+
+def _restoration(
+    model: Any, source: str, output: str | None, reading: dict[str, Any]
+) -> dict[str, Any]:
+    from veclearn.tasks.restoration import assess
+
+    result = assess(model, model.open(source, **reading))
+    if output:
+        from veclearn.views.figures import save_figure
+        from veclearn.views.training import restoration_figure
+
+        save_figure(restoration_figure(model, result), output)
+    return result.scores
 
 
 def _word_rows(scores: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,21 +1,49 @@
 """`similar` and `analogy`."""
 
+from typing import Any
+
 import click
 
-from veclearn.cli import common
+from veclearn.cli import common, opening
 from veclearn.cli.common import example
 
 
-@click.command(epilog=example("similar wiki.safetensors king"))
+@click.command(
+    epilog=example(
+        "similar wiki.safetensors king",
+        'similar wiki.safetensors "late delivery" --in reviews.txt',
+        "similar photos.safetensors cat.jpg --in photos/",
+    )
+)
 @click.argument("model")
 @click.argument("query")
-@common.stack(common.count(10, "How many to list."), common.limit, common.as_json)
-def similar(model: str, query: str, n: int, limit: int | None, as_json: bool) -> None:
-    """The words nearest to QUERY."""
-    from veclearn.vectors.formats import load_vectors
+@click.option("--in", "source", metavar="INPUT", help="Search these rows, images or lines.")
+@common.stack(common.count(10, "How many to list."), opening.items, common.limit, common.as_json)
+def similar(
+    model: str,
+    query: str,
+    source: str | None,
+    n: int,
+    limit: int | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """The words nearest to QUERY, or the nearest rows, images or lines of INPUT.
 
-    found = load_vectors(model, limit=limit).similar(query, n)
-    common.print_rows([neighbour._asdict() for neighbour in found], as_json)
+    With --in, QUERY is a text, an item of INPUT, or a file with one row or image.
+    """
+    opened = opening.open_model(model, limit)
+    if source is not None:
+        from veclearn.tasks.search import find_similar
+
+        found = find_similar(opened, query, source, n, **common.given(**options))
+        common.print_rows((found if as_json else found[:, :7]).to_dicts(), as_json)
+    elif opening.is_word_file(model):
+        common.print_rows([near._asdict() for near in opened.similar(query, n)], as_json)
+    else:
+        raise click.UsageError(
+            f"{model} is a {opened.kind} model, which has no words. Name the rows or images to search with --in."
+        )
 
 
 @click.command(epilog=example("analogy wiki.safetensors man king woman"))

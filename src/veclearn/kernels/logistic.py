@@ -13,6 +13,7 @@ from veclearn.kernels import rows as r
 from veclearn.kernels.compile import inline
 from veclearn.kernels.rows import BLOCK, BLOCK_WIDTH, Width
 from veclearn.kernels.simd import (
+    AVX512,
     LANES,
     aligned_zeros,
     get,
@@ -26,11 +27,17 @@ from veclearn.kernels.simd import (
 )
 
 
+# How many hidden vectors there are registers for while scoring, and while stepping.
+SCORED, STEPPED = (BLOCK_WIDTH, BLOCK_WIDTH) if AVX512 else ((True,) * 2, (True,) * 4)
+ROWS_AT_ONCE = 32  # so that they stay in the first-level cache
+
+
 class Work(NamedTuple):
     """One thread's buffers. Each has cache lines of its own."""
 
     hidden: np.ndarray  # (BLOCK, stride)
     errors: np.ndarray  # (BLOCK, stride)
+    partial: np.ndarray  # (2 * BLOCK, LANES)
     rows: np.ndarray
     lines: np.ndarray  # (rows, LANES); see the two steps
     steps: np.ndarray
@@ -43,7 +50,14 @@ def make_work(stride: int, most_rows: int) -> Work:
     rows, ends = (aligned_zeros(1, 2 * n)[0].view(np.int64) for n in (size, BLOCK))
     lines, steps, labels = (aligned_zeros(1, size * n)[0] for n in (LANES, BLOCK, 1))
     return Work(
-        aligned_zeros(BLOCK, stride), aligned_zeros(BLOCK, stride), rows, lines, steps, labels, ends
+        aligned_zeros(BLOCK, stride),
+        aligned_zeros(BLOCK, stride),
+        aligned_zeros(2 * BLOCK, LANES),
+        rows,
+        lines,
+        steps,
+        labels,
+        ends,
     )
 
 
@@ -64,6 +78,12 @@ def _descend(score: Any, positives: Any, cases: Any, rate: float) -> Any:
 
 
 @inline
+def _totals_at(lines: np.ndarray, first: int) -> Any:
+    low = r.load_row(lines, first * LANES, BLOCK_WIDTH)
+    return r.totals(low, r.load_row(lines, (first + BLOCK) * LANES, BLOCK_WIDTH))
+
+
+@inline
 def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width) -> Any:
     """Pair every hidden vector with each of n rows, as small matrix products held in registers.
 
@@ -73,27 +93,39 @@ def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width)
     stride, loss = len(width) * LANES, splat(0.0)
     put(work.rows, n, get(work.rows, 0))  # rows are scored in pairs; this one counts for nothing
     store(work.lines, n * LANES, splat(0.0))
-    for k in range(0, n, 2):
-        first, second = get(work.rows, k), get(work.rows, k + 1)
-        a = b = r.zero_row(BLOCK_WIDTH)
+    for start in range(0, n, ROWS_AT_ONCE):
+        stop = min(start + ROWS_AT_ONCE, n)
+        for k in range(start, stop, 2):
+            first, second = get(work.rows, k), get(work.rows, k + 1)
+            for g in range(0, BLOCK, len(SCORED)):
+                a = b = r.zero_row(SCORED)
+                for c in range(0, stride, LANES):
+                    hidden = r.load_across(work.hidden, g * stride + c, width, SCORED)
+                    a = r.times_plus(load(table, first + c), hidden, a)
+                    b = r.times_plus(load(table, second + c), hidden, b)
+                r.store_row(work.partial, g * LANES, a)
+                r.store_row(work.partial, (BLOCK + g) * LANES, b)
+            store(work.steps, k * BLOCK, _totals_at(work.partial, 0))
+        for k in range(start, stop, 2):
+            positives, cases = halves(
+                load(work.lines, k * LANES), load(work.lines, (k + 1) * LANES)
+            )
+            steps, losses = _descend(load(work.steps, k * BLOCK), positives, cases, rate)
+            store(work.steps, k * BLOCK, steps)
+            loss += losses
         for c in range(0, stride, LANES):
-            hidden = r.load_across(work.hidden, c, width)
-            a = r.times_plus(load(table, first + c), hidden, a)
-            b = r.times_plus(load(table, second + c), hidden, b)
-        store(work.steps, k * BLOCK, r.totals(a, b))
-    for k in range(0, n, 2):
-        positives, cases = halves(load(work.lines, k * LANES), load(work.lines, (k + 1) * LANES))
-        steps, losses = _descend(load(work.steps, k * BLOCK), positives, cases, rate)
-        store(work.steps, k * BLOCK, steps)
-        loss += losses
-    for c in range(0, stride, LANES):
-        hidden, errors = r.load_across(work.hidden, c, width), r.load_across(work.errors, c, width)
-        for k in range(n):
-            at, across = get(work.rows, k) + c, r.splat_across(work.steps, k * BLOCK)
-            line = load(table, at)
-            errors = r.times_plus(line, across, errors)
-            store(table, at, line + r.products(across, hidden))
-        r.store_across(work.errors, c, errors, width)
+            for g in range(0, BLOCK, len(STEPPED)):
+                hidden = r.load_across(work.hidden, g * stride + c, width, STEPPED)
+                errors = r.load_across(work.errors, g * stride + c, width, STEPPED)
+                for k in range(start, stop):
+                    at, across = (
+                        get(work.rows, k) + c,
+                        r.splat_across(work.steps, k * BLOCK + g, STEPPED),
+                    )
+                    line = load(table, at)
+                    errors = r.times_plus(line, across, errors)
+                    store(table, at, line + r.products(across, hidden))
+                r.store_across(work.errors, g * stride + c, errors, width)
     return loss
 
 
@@ -117,8 +149,7 @@ def sparse_step(table: np.ndarray, work: Work, rate: float, width: Width) -> Any
     n, loss = get(work.ends, BLOCK - 1), splat(0.0)
     store(work.labels, n, splat(-1.0))
     for k in range(0, n, LANES):
-        first = r.load_row(work.lines, k * LANES, BLOCK_WIDTH)
-        scores = r.totals(first, r.load_row(work.lines, (k + BLOCK) * LANES, BLOCK_WIDTH))
+        scores = _totals_at(work.lines, k)
         labels = load(work.labels, k)
         cases = if_above(labels, splat(-0.5), splat(1.0), splat(0.0))
         steps, losses = _descend(scores, labels * cases, cases, rate)

@@ -153,20 +153,20 @@ def products(_: Any, x: Any, y: Any) -> Any:
 
 
 @intrinsic
-def load_across(_: Any, block: Any, at: Any, width: Any) -> Any:
-    """One line of each of a block's rows, from element `at` of the first, as a row of BLOCK lines."""
+def load_across(_: Any, block: Any, at: Any, width: Any, group: Any) -> Any:
+    """One line of each of a group of rows, from element `at` of the first, as a row."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lines = _lines(context, builder, signature, args, BLOCK, len(width))
+        lines = _lines(context, builder, signature, args, len(group), len(width))
         return _join(builder, [builder.load(line, align=4) for line in lines])
 
-    return _RowType(BLOCK)(block, types.intp, width), emit
+    return _RowType(len(group))(block, types.intp, width, group), emit
 
 
 @intrinsic
 def store_across(_: Any, block: Any, at: Any, row: Any, width: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        lines = _lines(context, builder, signature, args, BLOCK, len(width))
+        lines = _lines(context, builder, signature, args, row.lines, len(width))
         for part, line in zip(_split(builder, args[2]), lines, strict=True):
             builder.store(part, line, align=4)
 
@@ -174,15 +174,15 @@ def store_across(_: Any, block: Any, at: Any, row: Any, width: Any) -> Any:
 
 
 @intrinsic
-def splat_across(_: Any, array: Any, at: Any) -> Any:
-    """A row of BLOCK lines, where line i is filled with `array[at + i]`."""
+def splat_across(_: Any, array: Any, at: Any, group: Any) -> Any:
+    """A row whose line i is filled with `array[at + i]`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = address(context, builder, signature, args, ir.FloatType())
-        values = [builder.load(builder.gep(first, [ir.IntType(32)(i)])) for i in range(BLOCK)]
+        values = [builder.load(builder.gep(first, [ir.IntType(32)(i)])) for i in range(len(group))]
         return _join(builder, [emit_splat(builder, value) for value in values])
 
-    return _RowType(BLOCK)(array, types.intp), emit
+    return _RowType(len(group))(array, types.intp, group), emit
 
 
 @intrinsic

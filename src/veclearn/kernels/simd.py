@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
+AVX512 = "+avx512f" in (
+    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
 _I32 = ir.IntType(32)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

@@ -34,6 +34,8 @@ class Network(NamedTuple):
     """What is trained. With no negatives, the paths of a Huffman tree are the targets."""
 
     window: int
+    margins: int  # a skip-gram block reaches from 0 to margins - 1 words past its ends
+    pair_weights: np.ndarray  # see `pair_weights`
     negatives: int  # for each prediction
     drawn: int  # rows that stand for a block's negatives, weighted to make up their number
     first_position: int  # the first of 2 * window + 1 rows of position weights; 0 if there are none
@@ -59,7 +61,21 @@ def make_scratch(net: Network, stride: int) -> Scratch:
     return Scratch(work, aligned_zeros(1, LANES)[0], around, listed)
 
 
-_PLACES = np.tile(np.arange(BLOCK, dtype=np.float32), 2)
+def pair_weights(window: int) -> tuple[int, np.ndarray]:
+    """A skip-gram block's margins, and the weight of a pair by its offset, with 0 in the middle.
+
+    word2vec draws a radius for each word, so a pair at distance d counts (window + 1 - d) / window
+    on average. Pairing a block's words only with each other, and with a random margin if the
+    window is wide, wastes far fewer lanes. These weights give it the same average.
+    """
+    margins = max(1, window - 4)
+    distance = np.abs(np.arange(-window - 2 * LANES, window + 2 * LANES + 1))
+    chance = (
+        sum(np.clip((BLOCK + margin - distance) / BLOCK, 0, 1) for margin in range(margins))
+        / margins
+    )
+    wanted = np.maximum(window + 1 - distance, 0) / window * (distance > 0)
+    return margins, (wanted / np.maximum(chance, 1e-9)).astype(np.float32)
 
 
 @inline
@@ -75,10 +91,15 @@ def subsample(
 ) -> int:
     """Copy the (start, stop) pieces of `ids`, keeping word w with probability keep[w] / 2**32.
 
-    Each piece is ended by -1, as lines are, and so is the last block. Returns the length of `out`.
+    Pieces are set apart by a random number of -1s, which end lines, so that blocks fall anywhere
+    on the text. The last block is filled up likewise. Returns the length of `out`.
     """
     state, n = np.uint64(seed), 0
     for piece in range(len(pieces)):
+        state, draw = _advance(state)
+        for _ in range(draw * BLOCK >> 32):
+            put(out, n, -1)
+            n += 1
         for i in range(pieces[piece, 0], pieces[piece, 1]):
             word = get(ids, i)
             state, draw = _advance(state)
@@ -227,15 +248,16 @@ def skipgram(
 
     Negatives are the rows in `noise`, taken in turn; their number is a power of 2.
     """
-    stride, work, zero, one = len(width) * LANES, scratch.work, splat(0.0), splat(1.0)
+    stride, work, zero = len(width) * LANES, scratch.work, splat(0.0)
     state, line, turn, loss, predictions = np.uint64(seed), (0, -1), 0, 0.0, 0.0
     for p in range(0, len(words), BLOCK):
         _prefetch(table, words, p + BLOCK + net.window, net, slots, width)
         state, draw = _advance(state)
-        reach = 1 + (draw * net.window >> 32)
-        line = _find_windows(words, p, reach, line, scratch.bounds)
+        margin = draw * net.margins >> 32
+        line = _find_windows(words, p, net.window, line, scratch.bounds)
         starts, stops = halves(load(scratch.bounds, 0), load(scratch.bounds, 0))
-        low, high = int(get(scratch.bounds, 0)), int(get(scratch.bounds, LANES - 1))
+        low = max(int(get(scratch.bounds, 0)), -margin)
+        high = min(int(get(scratch.bounds, LANES - 1)), BLOCK + margin)
         for b in range(BLOCK):
             vector = _word_vector(table, max(get(words, p + b), 0), net, slots, width)
             r.store_row(scratch.around, b * stride, vector)
@@ -246,9 +268,9 @@ def skipgram(
                 r.store_row(work.hidden, at, r.plus(vector, r.load_row(work.errors, at, width)))
             n, cases = 0, zero
             for q in range(first, min(first + SPAN, high)):
-                place, away = splat(q), splat(q) - load(_PLACES, 0)
-                pairs = if_above(starts, place, zero, if_above(stops, place, one, zero))
-                pairs = if_above(away * away, zero, pairs, zero)
+                weights = load(net.pair_weights, len(net.pair_weights) // 2 - q)
+                weights, _ = halves(weights, weights)
+                pairs = if_above(starts, splat(q), zero, if_above(stops, splat(q), weights, zero))
                 n = _list_target(max(get(words, p + q), 0), pairs, net, slots, scratch, n, stride)
                 cases += pairs
             n = _list_negatives(table, net, slots, noise, turn, cases, work, n, width)

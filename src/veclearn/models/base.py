@@ -60,6 +60,10 @@ class Model:
         model.history_ = saved.meta["history"]
         return model
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A network that was built from the weights is not pickled, as it may be on a GPU."""
+        return {name: {} if name == "_cache" else value for name, value in vars(self).items()}
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "history_")
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from veclearn.data.text.columns import texts_of
 from veclearn.errors import InputError
 from veclearn.models import word2vec
 from veclearn.models.text_model import TextModel
@@ -19,7 +20,7 @@ class _TextEstimator(TextModel, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """A vector for each text, token list or line of a file."""
         self._require_fitted()
-        return self.vectors_.embed(X, self.encoding)
+        return self.vectors_.embed(texts_of(X, self.text_column, self.encoding), self.encoding)
 
     def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
         if isinstance(X, str) and X == "-":

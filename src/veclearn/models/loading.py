@@ -9,6 +9,9 @@ from veclearn.output import PathLike
 
 _CLASSES = {
     "vectors": "vectors.word_vectors.WordVectors",
+    "pca": "models.pca.PCA",
+    "kernel-pca": "models.kernel_pca.KernelPCA",
+    "autoencoder": "models.autoencoder.Autoencoder",
     "word2vec": "models.estimators.Word2Vec",
 }
 

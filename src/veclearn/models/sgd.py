@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from veclearn.checkpoint import Run, State
-from veclearn.data.corpus import PIECE, Corpus
+from veclearn.data.text.corpus import PIECE, Corpus
 from veclearn.errors import InputError, option, require_finite_loss
 from veclearn.kernels import word2vec as kernels
 from veclearn.kernels.copies import list_rows
@@ -45,7 +45,7 @@ class Trainer:
         self.workers, job = self._share_out(n_threads)
         self.rounds = -(-len(self.pieces) // (job * self.workers))  # in an epoch
         self.jobs = self.rounds * self.workers
-        job_words = (job + 1) * 2 * PIECE + BLOCK
+        job_words = (max(job, 64) + 1) * 2 * (PIECE + BLOCK)
         drawn = job * PIECE * network.kernel.drawn // (BLOCK * (4 if self.exact else 1))
         self.noise_size = min(NOISE_ROWS, 2 ** max(drawn, 2**10).bit_length())
         self.frequent = np.flatnonzero(network.visits >= FREQUENT * len(corpus.ids)).astype(
@@ -111,8 +111,6 @@ class Trainer:
             seen, listed = np.zeros(len(self.keep), np.uint8), self.listed[worker]
             n = list_rows(words, network.word_starts, network.word_rows, seen, listed)
             self.copies.borrow(worker, self.frequent, listed[:n], noise)
-        elif self.workers > 1:
-            self.copies.borrow(worker, self.frequent)
         train = kernels.skipgram if self.settings.architecture == "skipgram" else kernels.cbow
         return train(
             table,
@@ -126,10 +124,25 @@ class Trainer:
             seeds[2],
         )
 
-    def _round(
-        self, threads: Threads, jobs: list[np.ndarray], seeds: np.ndarray, rate: float
-    ) -> np.ndarray:
-        results = threads.each(lambda i: self._job(i, jobs[i], seeds[i], rate), self.workers)
+    def _round(self, threads: Threads, pieces: np.ndarray, rate: float) -> np.ndarray:
+        """Without a seed, jobs are cut finer and go to whichever worker is free."""
+        fixed = self.exact or self.workers == 1
+        jobs = np.array_split(
+            pieces, self.workers if fixed else max(self.workers, len(pieces) // 32)
+        )
+        seeds, queue = (
+            self._rng(3, self.done).integers(2**63, size=(len(jobs), 3)),
+            iter(range(len(jobs))),
+        )
+
+        def work(worker: int) -> list[tuple[float, float]]:
+            if not fixed:
+                self.copies.borrow(worker, self.frequent)
+            return [
+                self._job(worker, jobs[i], seeds[i], rate) for i in ([worker] if fixed else queue)
+            ]
+
+        results = [result for some in threads.each(work, self.workers) for result in some]
         if self.workers > 1:
             self.copies.merge(
                 threads, self.network.damping(self.copies.shared, rate, 1 / self.jobs)
@@ -166,15 +179,13 @@ class Trainer:
         run.report(Progress("training", words * self.done / total, words, "words"))
         with Threads(self.workers) as threads:
             for epoch in range(self.done // self.rounds, settings.epochs):
-                rng = self._rng(2, epoch)
-                jobs = np.array_split(self.pieces[rng.permutation(len(self.pieces))], self.jobs)
-                seeds = rng.integers(2**63, size=(self.jobs, 3))
+                order = self._rng(2, epoch).permutation(len(self.pieces))
+                shares = np.array_split(self.pieces[order], self.rounds)
                 for i in range(self.done % self.rounds, self.rounds):
                     rate = settings.learning_rate * (1 - self.done / total)
                     if i == 0 and epoch > 0 and settings.weight_decay:
                         self._decay(rate)
-                    now = slice(i * self.workers, (i + 1) * self.workers)
-                    self.sums += self._round(threads, jobs[now], seeds[now], rate)
+                    self.sums += self._round(threads, shares[i], rate)
                     self.done += 1
                     loss = self._checked_loss()
                     if i == self.rounds - 1:

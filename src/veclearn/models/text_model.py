@@ -4,8 +4,9 @@ from typing import Any
 
 from veclearn import store
 from veclearn.checkpoint import Run
-from veclearn.data.corpus import Corpus, read_corpus
-from veclearn.data.tokenizers import TOKENIZERS
+from veclearn.data.text.columns import texts_of
+from veclearn.data.text.corpus import Corpus, read_corpus
+from veclearn.data.text.tokenizers import TOKENIZERS
 from veclearn.errors import require_choice, require_count, require_number
 from veclearn.kernels.compile import announcing
 from veclearn.machine import thread_count
@@ -21,6 +22,7 @@ class TextModel(Model):
     epochs: int | None
     learning_rate: float | None
     tokenizer: str
+    text_column: str | None
     encoding: str | None
     random_state: Any
     n_jobs: int | None
@@ -39,7 +41,7 @@ class TextModel(Model):
             lambda: run.note("Compiling for this processor. It takes a few seconds, once.")
         ):
             corpus = read_corpus(
-                X,
+                texts_of(X, self.text_column, self.encoding),
                 tokenizer=self.tokenizer,
                 min_count=self.min_count,
                 encoding=self.encoding,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from veclearn.checkpoint import Run
-from veclearn.data.corpus import Corpus
+from veclearn.data.text.corpus import Corpus
 from veclearn.errors import require_choice, require_count, require_number
 from veclearn.models.sgd import Trainer
 from veclearn.models.text_model import TextModel
@@ -33,6 +33,7 @@ class Word2Vec(TextModel):
     min_count: rarer words get no vector.
     weight_decay: pulls vectors with little evidence towards zero.
     tokenizer: "words" normalises, lower-cases and drops punctuation; "whitespace" does not.
+    text_column: the column that holds the texts, if the input is a table.
     random_state: with the same `n_jobs`, makes the result repeat exactly.
 
     After `fit`, `vectors_` is a `WordVectors` and `history_` holds each epoch's loss.
@@ -51,6 +52,7 @@ class Word2Vec(TextModel):
     learning_rate: float | None = None
     weight_decay: float = 10.0
     tokenizer: str = "words"
+    text_column: str | None = None
     encoding: str | None = None
     random_state: Any = None
     n_jobs: int | None = None

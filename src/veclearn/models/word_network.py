@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from veclearn.kernels.huffman import huffman_paths
-from veclearn.kernels.word2vec import SPAN, Network
+from veclearn.kernels.word2vec import SPAN, Network, pair_weights
 from veclearn.models.copies import Damping
 
 NOISE_POWER = 0.75
@@ -53,15 +53,16 @@ class WordNetwork:
         kept, words = counts * self.keep, np.arange(self.n_words, dtype=np.int32)
         self.noise_shares = counts**NOISE_POWER / np.sum(counts**NOISE_POWER)
 
-        # A skip-gram word makes window + 1 predictions on average. Each drawn row stands for two
-        # or three of their negatives; fewer rows measurably harm the vectors.
+        # A skip-gram word makes window + 1 predictions on average. Each drawn row stands for
+        # three of their negatives; fewer rows measurably harm the vectors.
         self.pairs = settings.window + 1 if settings.architecture == "skipgram" else 1
-        drawn = max(settings.negatives, 2 * round(settings.negatives * min(self.pairs, SPAN) / 5))
+        drawn = max(settings.negatives, 2 * round(settings.negatives * min(self.pairs, SPAN) / 6))
         starts, paths = (
             (np.arange(self.n_words + 1), 2 * words) if settings.negatives else huffman_paths(kept)
         )
         self.kernel = Network(
             int(settings.window),
+            *pair_weights(int(settings.window)),
             int(settings.negatives),
             int(drawn),
             self.n_inputs if positional else 0,

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from veclearn import store
-from veclearn.data import texts as text_sources
-from veclearn.data import tokenizers
+from veclearn.data.text import sources
+from veclearn.data.text import tokenizers
 from veclearn.errors import InputError, UnknownWordError, require_choice, require_count
 from veclearn.output import PathLike
 
@@ -213,7 +213,7 @@ class WordVectors:
         """As `embed`, some rows at a time."""
         bags: list[list[str]] = []
         size = 0
-        for text in text_sources.each_text(texts, encoding):
+        for text in sources.each_text(texts, encoding):
             bags.append(
                 self.tokenize(text) if isinstance(text, str) else [*map(self.spelling, text)]
             )

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from veclearn import store
-from veclearn.data import counting, files, texts, token_buffers
+from veclearn.data import files
+from veclearn.data.text import counting, sources, token_buffers
 from veclearn.data.spill import Spill
 from veclearn.errors import InputError, option
 from veclearn.machine import Threads
@@ -62,12 +63,12 @@ def read_corpus(
             n_tokens += block.n_tokens
             report(Progress("reading", n_tokens, unit="words"))
         if n_tokens == 0:
-            raise InputError(f"{texts.describe(source)} holds no words. Give text to learn from.")
+            raise InputError(f"{sources.describe(source)} holds no words. Give text to learn from.")
         min_count = min_count or default_min_count(n_tokens)
         words, counts = counting.count_words(numbered, min_count, threads)
         if len(words) < 2:
             raise InputError(
-                f"{texts.describe(source)} has {n_tokens:,} words, and fewer than two different "
+                f"{sources.describe(source)} has {n_tokens:,} words, and fewer than two different "
                 f"ones occur {min_count} times or more. Give more text, or lower {option('min_count')}."
             )
         order = np.array(sorted(range(len(words)), key=words.__getitem__))
@@ -94,11 +95,11 @@ def _blocks(
     def note(text: str) -> None:
         report(Progress(note=text))
 
-    if paths := texts.paths_in(source):
-        each = (files.read_text(path, encoding, note) for path in texts.text_files(paths, note))
+    if paths := sources.paths_in(source):
+        each = (files.read_text(path, encoding, note) for path in sources.text_files(paths, note))
         blocks = itertools.chain.from_iterable(map(token_buffers.file_blocks, each))
         return token_buffers.joined(blocks), tokenizer
-    items = texts.each_text(source, encoding)
+    items = sources.each_text(source, encoding)
     first = next(items, "")
     rule = tokenizer if isinstance(first, str) else "whitespace"  # given tokens stay as they are
     return token_buffers.text_blocks(itertools.chain([first], items)), rule

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from veclearn.data import files, tokenizers
-from veclearn.data.texts import Text
+from veclearn.data import files
+from veclearn.data.text import tokenizers
+from veclearn.data.text.sources import Text
 from veclearn.kernels.tokens import LINE_END, TOKEN_END, fill_gaps, fold_ascii
 
 Block = str | list[Text]

@@ -75,8 +75,12 @@ def _inert(frame: "pl.DataFrame") -> "pl.DataFrame":
     return pl.select(column.alias(name) for column, name in zip(columns, names, strict=True))
 
 
-def write_codes(path: PathLike, chunks: Iterable[tuple["pl.Series | None", np.ndarray]]) -> None:
-    """Write (items, codes) chunks. Where items is None, they are the rows' numbers from 0."""
+def write_codes(
+    path: PathLike,
+    chunks: Iterable[tuple["pl.Series | None", np.ndarray]],
+    ids: "pl.Series | None" = None,
+) -> None:
+    """Write (items, codes) chunks. `ids` overrides the items; with neither, rows are numbered."""
     require_suffix(path, CODE_SUFFIXES)
     if files.suffix(path) == ".npy":
         write_array(path, (codes for _, codes in chunks))
@@ -87,6 +91,7 @@ def write_codes(path: PathLike, chunks: Iterable[tuple["pl.Series | None", np.nd
 
         done = 0
         for items, codes in chunks:
+            items = items if ids is None else ids.slice(done, len(codes))
             names = pl.Series(np.arange(done, done + len(codes))) if items is None else items
             frame = pl.DataFrame(codes, [f"code_{i}" for i in range(codes.shape[1])], orient="row")
             yield frame.insert_column(0, names.alias("item"))

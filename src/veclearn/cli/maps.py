@@ -1,0 +1,54 @@
+"""`map`."""
+
+from typing import Any
+
+import click
+
+from veclearn.cli import common, opening
+from veclearn.cli.common import example
+
+
+@click.command(
+    "map",
+    epilog=example(
+        "map penguins.safetensors penguins.csv -o map.png --color species",
+        "map wiki.safetensors -o words.html",
+    ),
+)
+@click.argument("model")
+@click.argument("source", metavar="[INPUT]", required=False)
+@common.output("A .png, .svg or .pdf picture, or an interactive .html page.")
+@click.option(
+    "--color", "--colour", metavar="COLUMN", help="A column, `folder` for images, or `outliers`."
+)
+@click.option("--labels", help="Colour by the labels that `classify` predicts from these.")
+@click.option(
+    "--words",
+    type=click.IntRange(3),
+    metavar="N",
+    help="Words on a vocabulary's map. [default: 3000; 20000 on a page]",
+)
+@opening.items
+def map_(model: str, source: str | None, output: str, **options: Any) -> None:
+    """A 2-D map of INPUT, or of a text model's words. MODEL can be a file of codes."""
+    from veclearn.data.tables.writer import require_suffix
+    from veclearn.output import check_output
+    from veclearn.views import figures
+
+    check_output(output, [model, source, options["labels"]])
+    require_suffix(output, (*figures.SUFFIXES, ".html"))
+    opened = opening.open_model(model, or_codes=True)
+    if output.lower().endswith(".html"):
+        from veclearn.views.map_page import map_page
+
+        page = map_page(opened, source, **common.given(**options))
+        page.save(output)
+        remarks = page.remarks
+    else:
+        from veclearn.views.map_data import map_data
+        from veclearn.views.map_figure import map_figure
+
+        found = map_data(opened, source, **common.given(**options))
+        remarks = found.remarks + figures.save_figure(map_figure(found), output)
+    for remark in remarks:
+        common.tell(remark)

@@ -1,0 +1,36 @@
+"""A description of images that tells alike ones better than their pixels do."""
+
+import numpy as np
+
+DIRECTIONS, CELLS = 8, 7
+
+
+def _pooling(side: int) -> np.ndarray:
+    """(cells, side) Gaussian weights, wide enough that a small shift changes little."""
+    cells = min(CELLS, side)
+    centres, step = (np.arange(cells) + 0.5) * side / cells - 0.5, side / cells
+    weights = np.exp(-0.5 * ((np.arange(side) - centres[:, None]) / (0.5 * step)) ** 2)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def edge_features(images: np.ndarray) -> np.ndarray:
+    """For (n, height, width, channels): the strength of edges by direction and place, and the colours by place."""
+    n, height, width, channels = images.shape
+    grey, rows, columns = images.mean(axis=3), _pooling(height), _pooling(width)
+
+    def pooled(planes: np.ndarray) -> np.ndarray:
+        across = (planes.reshape(-1, width) @ columns.T).reshape(n, height, -1)
+        return (across.transpose(0, 2, 1).reshape(-1, height) @ rows.T).reshape(n, -1)
+
+    down, right = np.gradient(grey, axis=(1, 2))
+    size = np.hypot(down, right)
+    parts = []
+    for angle in np.arange(DIRECTIONS) * (2 * np.pi / DIRECTIONS):
+        along = right * float(np.cos(angle)) + down * float(np.sin(angle))
+        parts.append(pooled(np.maximum(along - size * float(np.cos(2 * np.pi / DIRECTIONS)), 0)))
+    edges = np.sqrt(np.concatenate(parts, axis=1))
+    edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1e-12
+    colours = np.concatenate(
+        [pooled(np.ascontiguousarray(images[..., c])) for c in range(channels)], axis=1
+    )
+    return np.concatenate([edges, colours / np.float32(np.sqrt(colours.shape[1]))], axis=1)

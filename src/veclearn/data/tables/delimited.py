@@ -1,0 +1,157 @@
+"""CSV and its relatives, read as text a block at a time."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from veclearn.data import files
+from veclearn.data.source import Reading
+from veclearn.data.tables.cells import Cells, Origin
+from veclearn.data.tables.layout import Layout, find_layout
+from veclearn.data.tables.writer import FORMULA
+from veclearn.errors import InputError
+from veclearn.output import PathLike
+
+_BLOCK = 2**23
+_LONGEST_CELL = 2**26
+_HEAD_ROWS = 200
+
+
+def _blocks(path: PathLike, encoding: str | None) -> Iterator[str]:
+    """Whole lines, each with its end."""
+    pending: list[str] = []
+    for piece in files.read_text(path, encoding):
+        cut = piece.rfind("\n") + 1
+        if cut and sum(map(len, pending)) >= _BLOCK:
+            yield "".join([*pending, piece[:cut]])
+            pending, piece = [], piece[cut:]
+        pending.append(piece)
+    if rest := "".join(pending):
+        yield rest.removesuffix("\x1a").removesuffix("\n") + "\n"
+
+
+def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells."""
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
+        return declared[1]
+
+    def agreement(separator: str) -> float:
+        lengths = [len(row) for row in _reader(lines, separator) if any(map(str.strip, row))]
+        counts = Counter(length for length in lengths if length > 1)
+        return max(counts.values(), default=0) / max(len(lengths), 1)
+
+    best = max("\t;,|", key=agreement)  # on a tie, commas are decimal marks
+    if agreement(best) >= 0.5:
+        return best
+    numeric = re.fullmatch(r"\s*\S+(\s+[-+.\deE]+)+\s*", lines[len(lines) // 2][:2000])
+    return " " if numeric and agreement(" ") > 0.8 else best if agreement(best) > 0.1 else ","
+
+
+class DelimitedFile:
+    def __init__(self, path: PathLike, reading: Reading) -> None:
+        self.path, self.origin = path, Origin(str(path), reading, "line")
+
+    def __iter__(self) -> Iterator[Cells]:
+        blocks = _blocks(self.path, self.origin.reading.encoding)
+        first = next(blocks, "")
+        head = list(itertools.islice(io.StringIO(first, newline="\n"), _HEAD_ROWS))
+        if "\0" in first or not first.strip(' \t\n,;"'):
+            what = "not a text table" if "\0" in first else "empty"
+            raise InputError(
+                f"{self.path} is {what}. Give a CSV, Excel, Parquet or JSON Lines table, an array or images."
+            )
+        self.origin.separator = _separator(head)
+        reader, rows, ends = _reader(head, self.origin.separator), [], [0]
+        for row in reader:
+            rows.append([_original(cell) for cell in row])
+            ends.append(reader.line_num)  # type: ignore[attr-defined]
+        layout = find_layout(rows, self.origin.reading.header)
+        self.origin.has_header = layout.has_header
+        skipped = ends[layout.first_row]
+        yield from self._body(
+            itertools.chain([first[sum(map(len, head[:skipped])) :]], blocks), layout, skipped + 1
+        )
+
+    def _body(self, blocks: Iterator[str], layout: Layout, line: int) -> Iterator[Cells]:
+        width, separator = len(layout.names), self.origin.separator
+        for block in blocks:
+            if '"' not in block and separator != " ":
+                rows = pl.Series(block.split("\n")[:-1], dtype=pl.String).str.split(separator)
+                if len(rows) and (rows.list.len() == width).all():
+                    yield self._cells(
+                        rows.explode(), np.arange(line, line + len(rows)), layout, "'" in block
+                    )
+                    line += len(rows)
+                    continue
+            flat, places, line = self._quoted_rows(block, blocks, width, line)
+            yield self._cells(pl.Series(flat, dtype=pl.String), np.array(places, int), layout, True)
+
+    def _quoted_rows(
+        self, block: str, blocks: Iterator[str], width: int, line: int
+    ) -> tuple[list[str], list[int], int]:
+        """A block's cells, its rows' lines and the next line. A quoted cell can run into more blocks."""
+        pending, start = deque(io.StringIO(block, newline="\n")), line
+
+        def lines() -> Iterator[str]:
+            nonlocal line
+            while True:
+                pending.extend(() if pending else io.StringIO(next(blocks, ""), newline="\n"))
+                if not pending:
+                    raise csv.Error("it runs to the end of the file")
+                line += 1
+                yield pending.popleft()
+
+        flat, places, reader = [], [], _reader(lines(), self.origin.separator)
+        while pending:
+            start = line
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                raise InputError(
+                    f"{self.path}, line {start}: a quoted cell is never closed ({error}). Add the closing quote."
+                ) from error
+            if not "".join(row).strip():
+                continue
+            if len(row) != width and ("".join(row[width:]).strip() or len(row) == 1):
+                raise InputError(
+                    f"{self.path}, line {start}: found {len(row)} cell(s) where the table has {width} columns. "
+                    f"Remove the line if it is no data, and put quotes round cells that hold {self.origin.separator!r}."
+                )
+            flat += row[:width] + [""] * (width - len(row))
+            places.append(start)
+        return flat, places, line
+
+    def _cells(self, flat: pl.Series, places: np.ndarray, layout: Layout, escapes: bool) -> Cells:
+        if escapes:
+            flat = flat.str.replace(f"^'({FORMULA})", "$1")
+        width = len(layout.names)
+        frame = pl.DataFrame(
+            [flat.gather_every(width, j).alias(name) for j, name in enumerate(layout.names)]
+        )
+        return without_blank_rows(Cells(frame, places, self.origin))
+
+
+def _original(cell: str) -> str:
+    return re.sub(f"^'({FORMULA})", r"\1", cell)
+
+
+def without_blank_rows(cells: Cells) -> Cells:
+    blank = np.ones(len(cells.frame), bool)
+    for column in cells.frame:
+        blank &= (column.str.strip_chars() == "").to_numpy()
+        if not blank.any():
+            return cells
+    return Cells(cells.frame.filter(~blank), cells.places[~blank], cells.origin)

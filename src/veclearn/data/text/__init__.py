@@ -1,0 +1,1 @@
+"""Text: from files and strings to a stream of word numbers."""

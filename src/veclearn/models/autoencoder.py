@@ -1,0 +1,235 @@
+"""An autoencoder that restores its input and keeps neighbours together."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from veclearn import neighbours, store
+from veclearn.checkpoint import Run
+from veclearn.data.images.edges import edge_features
+from veclearn.data.images.encoder import ImageEncoder
+from veclearn.data.rows import Rows
+from veclearn.errors import OptionError, option, require_choice, require_count, require_number
+from veclearn.machine import require_memory, thread_count
+from veclearn.models.moments import survey
+from veclearn.models.pca import PCA
+from veclearn.models.row_model import RowModel, default_dim, filled
+
+if TYPE_CHECKING:
+    from veclearn.networks.autoencoder import AutoencoderNetwork
+
+NEIGHBOURS = 10
+GRAPH_DIM = 48
+ERROR_WEIGHT = 4.0  # of the squared error as a share of PCA's, against a neighbour weight of 1
+
+
+@dataclass(eq=False, repr=False)
+class Autoencoder(RowModel):
+    """Nonlinear codes with a way back, for a table, an array or images. Needs PyTorch.
+
+    n_components: None is 32 for wide data, and a third of the features for narrow data.
+    hidden: the widths of the encoder's dense layers, which the decoder mirrors.
+    architecture: "dense" or "convolutional"; "auto" convolves images of 16 x 16 or more.
+    neighbour_weight: how much it counts that neighbours get near codes. A larger one gives
+        tighter clusters and worse restorations; 0 is the classic autoencoder.
+    noise: Gaussian noise on the input while training, as a share of the data's deviation.
+    epochs: passes over the data. None suits its size.
+
+    The other options are `RowModel`'s. A twentieth of the rows is held out; training stops when
+    their loss no longer falls, and `history_` holds both losses for each epoch.
+    """
+
+    kind = "autoencoder"
+    _arrays = ("mean", "unit", "shown", "snapshots")
+
+    n_components: int | None = None
+    hidden: Sequence[int] | None = None
+    architecture: str = "auto"
+    neighbour_weight: float = 1.0
+    noise: float = 0.0
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    weight_decay: float = 0.01
+    device: str = "auto"
+
+    def _check_options(self) -> None:
+        require_count(
+            n_components=self.n_components, epochs=self.epochs, batch_size=self.batch_size
+        )
+        require_number(learning_rate=self.learning_rate)
+        require_number(
+            zero=True,
+            neighbour_weight=self.neighbour_weight,
+            noise=self.noise,
+            weight_decay=self.weight_decay,
+        )
+        require_choice("architecture", self.architecture, ("auto", "dense", "convolutional"))
+        if self.hidden is not None and (np.ndim(self.hidden) != 1 or not len(self.hidden)):
+            raise OptionError(f"{option('hidden')} must list the layers' widths, such as 256,128.")
+        for width in () if self.hidden is None else self.hidden:
+            require_count(1, 2**16, hidden=width)
+
+    def _design(self, rows: Rows) -> dict[str, Any]:
+        shape = self.encoder_.shape if isinstance(self.encoder_, ImageEncoder) else None
+        if self.architecture == "convolutional" and shape is None:
+            raise OptionError(
+                f"{option('architecture')} convolutional is for images, and {rows.source.name} is {rows.source.noun}."
+            )
+        convolve = self.architecture == "convolutional" or (
+            self.architecture == "auto" and shape and min(shape[:2]) >= 16
+        )
+        usual = (
+            [256, 256]
+            if convolve
+            else [256] * 3
+            if rows.width > 32 and rows.n > 5000
+            else [128, 128]
+        )
+        hidden = usual if self.hidden is None else list(map(int, self.hidden))
+        dim = int(self.n_components or default_dim(rows.width))
+        require_memory(
+            40 * rows.width * (dim + (0 if convolve else hidden[0])),
+            "This network",
+            f"Lower {option('hidden')} or {option('n_components')}.",
+        )
+        return {
+            "width": rows.width,
+            "dim": dim,
+            "hidden": hidden,
+            "shape": shape if convolve else None,
+        }
+
+    def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
+        self._check_options()
+        from veclearn.networks import autoencoder as nets
+        from veclearn.networks import devices, training
+
+        design, device = self._design(rows), devices.pick_device(self.device)
+        # The split and the graph do not depend on the seed alone, so that any run can be resumed.
+        rng = np.random.default_rng(seed or 0)
+        found = survey(rows, min(10_000, 2**23 // rows.width + 2), rng)
+        self.mean_, self.unit_ = found.mean, np.array(np.sqrt(found.variance.mean()) or 1.0)
+        values = rows.matrix(np.float32, self.mean_)
+        sample = filled(found.sample, self.mean_) / float(self.unit_)
+        linear = PCA(min(design["dim"], *sample.shape)).fit(sample)
+        unexplained = max(1 - float(linear.explained_variance_ratio_.sum()), 1e-3)
+
+        order = rng.permutation(rows.n)
+        held_out, trained = np.split(order, [min(rows.n // 20, 2048) if rows.n >= 200 else 0])
+        graph = self._graph(values, sample, trained) if self.neighbour_weight else None
+        examples = nets.Examples(
+            values, float(self.unit_), found.has_gaps, trained, held_out, graph, design["shape"]
+        )
+        batch = min(self.batch_size or 256, len(trained))
+        steps = (
+            -(-self.epochs * len(trained) // batch)
+            if self.epochs
+            else default_steps(len(trained), rows.width)
+        )
+        plan = training.Plan(
+            learning_rate=self.learning_rate or 3e-3,
+            steps=steps,
+            epochs=min(self.epochs or 20, 100),
+            weight_decay=self.weight_decay,
+            patience=12,
+            bfloat16=rows.width > 128,
+            seed=int(np.random.default_rng(seed).integers(2**31)),
+        )
+        with devices.using_threads(thread_count(self.n_jobs)):
+            network = devices.built(lambda: nets.AutoencoderNetwork(**design), plan.seed).to(device)
+            network.start_from(linear.components_, linear.explained_variance_)
+            objective = nets.AutoencoderObjective(
+                network,
+                examples,
+                batch,
+                ERROR_WEIGHT / unexplained,
+                self.neighbour_weight,
+                self.noise,
+            )
+            loop = training.Training(objective, plan, run)
+            record = loop(run.restore(input=zlib.crc32(values.data)))
+        self.weights_, self._cache = devices.weights_of(network), {"network": network}
+        self.shown_, self.snapshots_ = (
+            values[objective.shown()] + self.mean_,
+            np.stack(loop.snapshots),
+        )
+        self.settings_ |= {
+            "network": design,
+            "steps": record.step,
+            "batch_size": batch,
+            "learning_rate": plan.learning_rate,
+        }
+        self.history_ = record.history
+        return found.sample
+
+    def _graph(self, values: np.ndarray, sample: np.ndarray, trained: np.ndarray) -> np.ndarray:
+        """Each row's nearest rows, with any that is held out replaced by one that is not."""
+        shape = self.encoder_.shape if isinstance(self.encoder_, ImageEncoder) else [0, 0]
+        offset = (self.mean_ / self.unit_).astype(np.float32)
+
+        def described(centred: np.ndarray) -> np.ndarray:
+            if min(shape[:2]) < 16:
+                return centred
+            return edge_features((centred + offset).reshape(-1, *shape).astype(np.float32) / 4)
+
+        step = 1 + 2**18 // values.shape[1]
+        sample = np.concatenate(
+            [described(sample[i : i + step]) for i in range(0, min(len(sample), 4000), step)]
+        )
+        reduce = PCA(min(GRAPH_DIM, *sample.shape)).fit(sample)
+        blocks = (
+            np.nan_to_num(values[i : i + step]) / np.float32(self.unit_)
+            for i in range(0, len(values), step)
+        )
+        points = np.concatenate([reduce.encode_rows(described(block)) for block in blocks])
+        graph = np.empty(
+            (len(values), min(NEIGHBOURS, len(trained) - 1, 2 + len(trained) // 20)), np.int64
+        )
+        graph[trained] = trained[neighbours.own_neighbours(points[trained], graph.shape[1])[1]]
+        if len(rest := np.setdiff1d(np.arange(len(values)), trained)):
+            graph[rest] = trained[
+                neighbours.nearest(points[trained], points[rest], graph.shape[1])[1]
+            ]
+        return graph
+
+    def network(self) -> "AutoencoderNetwork":
+        """The PyTorch module. It takes rows less `mean_`, divided by `unit_`."""
+        from veclearn.networks import autoencoder as nets
+        from veclearn.networks import devices
+
+        if "network" not in self._cache:
+            network = devices.built(lambda: nets.AutoencoderNetwork(**self.settings_["network"]), 0)
+            self._cache["network"] = (
+                devices.load_weights(network, self.weights_)
+                .to(devices.pick_device(self.device))
+                .eval()
+            )
+        return self._cache["network"]
+
+    def encode_rows(self, values: np.ndarray) -> np.ndarray:
+        from veclearn.networks.autoencoder import apply
+
+        return apply(self.network(), "encode", filled(values, self.mean_) / float(self.unit_))
+
+    def decode_rows(self, codes: np.ndarray) -> np.ndarray:
+        from veclearn.networks.autoencoder import apply
+
+        return apply(self.network(), "decode", codes) * self.unit_ + self.mean_
+
+    def _to_saved(self) -> store.Saved:
+        saved = super()._to_saved()
+        saved.arrays |= store.prefixed("weights", self.weights_)
+        return saved
+
+    def _from_saved(self, saved: store.Saved) -> None:
+        super()._from_saved(saved)
+        self.weights_, self._cache, self.device = store.part("weights", saved.arrays), {}, "auto"
+
+
+def default_steps(n: int, width: int) -> int:
+    """From 400 steps for a few hundred rows to 6,000 for 60,000; more rows bring few more."""
+    return int(np.clip(25 * n**0.5, 400, 12_000))

@@ -1,0 +1,214 @@
+"""The autoencoder's network and its loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from veclearn.networks.devices import tensor
+from veclearn.networks.training import Objective
+
+CODE_SPREAD = 4.0  # the neighbour loss wants clusters several units apart
+DEPTH = 32  # channels
+EXTRA = 1
+SHOWN = 8  # rows whose restorations are kept from each epoch
+
+
+def _dense(sizes: Sequence[int]) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for a, b in pairwise(sizes):
+        layers += [nn.Linear(a, b), nn.ReLU(True)]
+    return nn.Sequential(*layers[:-1])
+
+
+class _Shaped(nn.Module):
+    """Rows of pixels as images, in the memory layout that is fastest on a CPU."""
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__()
+        self.size = height, width
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return rows.unflatten(1, (*self.size, -1)).permute(0, 3, 1, 2)
+
+
+class _Rows(nn.Module):
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__()
+        self.height, self.width = height, width
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images[:, :, : self.height, : self.width].permute(0, 2, 3, 1).flatten(1)
+
+
+def _convolutional(
+    shape: Sequence[int], hidden: Sequence[int], dim: int
+) -> tuple[nn.Sequential, nn.Sequential]:
+    """Convolutions down to about 4 x 4, dense layers, and the mirror of both.
+
+    The outer layers go straight between pixels and a quarter of the size: layers with many pixels
+    and few channels are what a CPU does worst.
+    """
+    height, width, channels = shape
+    small = [-(-height // 4), -(-width // 4)]
+    down = [_Shaped(height, width), nn.Conv2d(channels, DEPTH, 7, 4, 3), nn.ReLU(True)]
+    up = [nn.ReLU(True), nn.Conv2d(DEPTH, 16 * channels, 3, 1, 1), nn.PixelShuffle(4)]
+    while max(small) > 5:
+        small = [-(-side // 2) for side in small]
+        down += [nn.Conv2d(DEPTH, DEPTH, 3, 1, 1), nn.ReLU(True)] * EXTRA
+        down += [nn.Conv2d(DEPTH, DEPTH, 3, 2, 1), nn.ReLU(True)]
+        up = [nn.ReLU(True), nn.Conv2d(DEPTH, 4 * DEPTH, 3, 1, 1), nn.PixelShuffle(2), *up]
+    flat = small[0] * small[1] * DEPTH
+    return (
+        nn.Sequential(*down, _Rows(*small), *_dense([flat, *hidden, dim])),
+        nn.Sequential(
+            *_dense([dim, *hidden[::-1], flat]), _Shaped(*small), *up, _Rows(height, width)
+        ),
+    )
+
+
+class AutoencoderNetwork(nn.Module):
+    """PCA, plus an encoder and a decoder that start at zero and learn what it misses."""
+
+    def __init__(
+        self, width: int, dim: int, hidden: Sequence[int], shape: Sequence[int] | None
+    ) -> None:
+        super().__init__()
+        self.encoder, self.decoder = (
+            _convolutional(shape, hidden, dim)
+            if shape
+            else (_dense([width, *hidden, dim]), _dense([dim, *hidden[::-1], width]))
+        )
+        self.project, self.expand = (
+            nn.Parameter(torch.zeros(width, dim)),
+            nn.Parameter(torch.zeros(dim, width)),
+        )
+        self.spread = nn.Buffer(torch.ones(()))
+        for half in (self.encoder, self.decoder):
+            last = [layer for layer in half if hasattr(layer, "weight")][-1]
+            last.outer = True  # type: ignore[assignment]
+            for parameter in last.parameters():
+                nn.init.zeros_(parameter)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def start_from(self, axes: np.ndarray, variances: np.ndarray) -> None:
+        spread = float(np.sqrt(variances.sum())) or 1.0
+        with torch.no_grad():
+            self.project[:, : len(axes)] = tensor(axes.T / spread, self)
+            self.expand[: len(axes)] = tensor(axes, self)
+        self.spread.fill_(spread)
+
+    def encode(self, rows: Tensor) -> Tensor:  # (n, width) -> (n, dim)
+        inner = self.encoder[:-1](rows)
+        with torch.autocast(rows.device.type, enabled=False):  # bfloat16 is too coarse for codes
+            return CODE_SPREAD * (self.encoder[-1](inner.float()) + rows @ self.project)
+
+    def decode(self, codes: Tensor) -> Tensor:
+        codes = codes / CODE_SPREAD
+        with torch.autocast(codes.device.type, enabled=False):
+            inner, linear = self.decoder[0](codes * 2), codes @ self.expand * self.spread
+        return self.decoder[1:](inner).float() + linear
+
+
+def neighbour_loss(codes: Tensor, partners: Tensor) -> Tensor:
+    """InfoNCE with a Cauchy kernel (Damrich et al. 2023): the batch's other partners repel."""
+    with torch.autocast(codes.device.type, enabled=False):
+        squares = (
+            codes.square().sum(1, keepdim=True) + partners.square().sum(1) - 2 * codes @ partners.T
+        )
+        crowd = (1 / (1 + squares.clamp_min(0))).sum(1)
+        return (torch.log1p((codes - partners).square().sum(1)) + crowd.log()).mean()
+
+
+@dataclass(frozen=True)
+class Examples:
+    values: np.ndarray  # (n, width), centred, with NaN for missing cells
+    unit: float  # that values are divided by
+    has_gaps: bool
+    trained: np.ndarray  # rows
+    held_out: np.ndarray
+    neighbours: np.ndarray | None  # (n, k) rows that are trained on
+    shape: Sequence[int] | None  # if small shifts of these images count as neighbours
+
+
+class AutoencoderObjective(Objective):
+    def __init__(
+        self,
+        network: AutoencoderNetwork,
+        examples: Examples,
+        batch_size: int,
+        error_weight: float,
+        neighbour_weight: float,
+        noise: float,
+    ) -> None:
+        super().__init__()
+        self.network: AutoencoderNetwork = network
+        self.examples, self.batch_size, self.noise = examples, batch_size, noise
+        self.error_weight, self.neighbour_weight = error_weight, neighbour_weight
+
+    def _take(self, rows: np.ndarray) -> Tensor:
+        return tensor(self.examples.values[rows] / np.float32(self.examples.unit), self)
+
+    def _losses(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The mean squared error, and the whole loss."""
+        examples, n = self.examples, len(rows)
+        if examples.neighbours is not None:
+            rows = np.concatenate(
+                [
+                    rows,
+                    examples.neighbours[rows, rng.integers(examples.neighbours.shape[1], size=n)],
+                ]
+            )
+        targets = self._take(rows)
+        inputs = targets.nan_to_num() if examples.has_gaps else targets
+        if self.training and self.noise:
+            inputs = inputs + self.noise * tensor(
+                rng.standard_normal(inputs.shape, np.float32), self
+            )
+        codes = self.network.encode(inputs)
+        restored, targets = self.network.decode(codes[:n]), targets[:n]
+        error = F.mse_loss(
+            restored,
+            targets.where(~targets.isnan(), restored.detach()) if examples.has_gaps else targets,
+        )
+        loss = self.error_weight * error
+        if examples.neighbours is not None:
+            loss = loss + self.neighbour_weight * neighbour_loss(codes[:n], codes[n:])
+        return error, loss
+
+    def forward(self, rng: np.random.Generator, step: int) -> Tensor:
+        return self._losses(rng.choice(self.examples.trained, self.batch_size, replace=False), rng)[
+            1
+        ]
+
+    def held_out(self) -> dict[str, float]:
+        rows = self.examples.held_out
+        if not len(rows):
+            return {}
+        rng, size = np.random.default_rng(0), self.batch_size
+        # Batches of the training size, so that the two losses can be compared.
+        batches = np.resize(rows, (-(-len(rows) // size), size))
+        error, loss = np.mean(
+            [[part.item() for part in self._losses(batch, rng)] for batch in batches], axis=0
+        )
+        return {"held_out_loss": float(loss), "held_out_mse": float(error * self.examples.unit**2)}
+
+    def shown(self) -> np.ndarray:
+        return np.concatenate([self.examples.held_out, self.examples.trained])[:SHOWN]
+
+    def snapshot(self) -> np.ndarray:
+        restored = self.network.decode(self.network.encode(self._take(self.shown()).nan_to_num()))
+        return restored.cpu().numpy().astype(np.float16)
+
+
+def apply(network: AutoencoderNetwork, half: str, values: np.ndarray) -> np.ndarray:
+    """`encode` or `decode` on an array."""
+    with torch.no_grad():
+        parts = np.array_split(values, 1 + len(values) // 1024)
+        return np.concatenate(
+            [getattr(network, half)(tensor(part, network)).cpu().numpy() for part in parts]
+        )

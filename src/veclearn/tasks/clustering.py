@@ -1,0 +1,68 @@
+"""Groups of items, when there are no labels at all."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.cluster import KMeans, MiniBatchKMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import silhouette_score
+
+from veclearn.errors import OptionError, require_count
+from veclearn.tasks.items import Items, encode_items
+
+COUNTS_TRIED = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20)
+
+
+@dataclass(frozen=True)
+class Groups:
+    labels: np.ndarray  # from 0, the largest group first
+    typical: list[np.ndarray]  # each group's rows, from its centre outwards
+
+
+def group(points: np.ndarray, count: int | None = None) -> Groups:
+    """k-means. Without a count, the one whose groups stand most clearly apart is taken."""
+    rng = np.random.default_rng(0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of duplicate rows
+        count = count or _best_count(points[rng.permutation(len(points))[:3000]])
+        work = len(points) * count
+        method = (
+            KMeans(count, n_init=4 if work < 1e6 else 1, random_state=0)
+            if work < 2e7
+            else MiniBatchKMeans(count, batch_size=4096, random_state=0)
+        )
+        found = method.fit_predict(points)
+    distances = np.linalg.norm(points - method.cluster_centers_[found], axis=1)
+    sizes = np.bincount(found)
+    labels = np.argsort(np.argsort(-sizes, kind="stable"))[found]
+    rows = np.lexsort((distances, labels))
+    return Groups(labels, np.split(rows, np.cumsum(np.bincount(labels))[:-1]))
+
+
+def _best_count(points: np.ndarray) -> int:
+    distinct = len(np.unique(points, axis=0))
+    scores = {
+        count: silhouette_score(points, KMeans(count, n_init=2, random_state=0).fit_predict(points))
+        for count in COUNTS_TRIED
+        if count <= min(distinct, len(points) - 1)
+    }
+    return max(scores, key=scores.__getitem__, default=1)
+
+
+def cluster_items(items: Items, count: int | None) -> pl.DataFrame:
+    require_count(n=count)
+    if count and count > len(items):
+        raise OptionError(
+            f"{items.source.name} has {len(items)} items, too few for {count} groups. Lower -n."
+        )
+    groups, ranks = group(items.points, count), np.empty(len(items), int)
+    for rows in groups.typical:
+        ranks[rows] = np.arange(1, len(rows) + 1)
+    return pl.DataFrame({"item": items.names, "cluster": groups.labels, "rank": ranks})
+
+
+def cluster(model: Any, data: Any = None, n: int | None = None, **options: Any) -> pl.DataFrame:
+    """`item`, its `cluster`, and its `rank` there, where 1 is the most typical."""
+    return cluster_items(encode_items(model, data, **options), n)

@@ -1,0 +1,94 @@
+"""What all figures share: fonts, literal text, image grids and saving."""
+
+import functools
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as PlainFigure
+
+from veclearn.data.tables.writer import require_suffix
+from veclearn.output import PathLike, replacing
+
+P = ParamSpec("P")
+SUFFIXES = (".png", ".svg", ".pdf")
+_WIDE_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "PingFang SC",
+    "Microsoft YaHei",
+    "WenQuanYi Micro Hei",
+    "WenQuanYi Zen Hei",
+    "Arial Unicode MS",
+    "Noto Sans Devanagari",
+    "Noto Sans Thai",
+)
+
+
+class Figure(PlainFigure):
+    """A Matplotlib figure that a notebook shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        import io
+
+        self.savefig(buffer := io.BytesIO(), format="png")
+        return buffer.getvalue()
+
+
+def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    @functools.wraps(draw)
+    def with_style(*args: P.args, **options: P.kwargs) -> Figure:
+        installed = font_manager.get_font_names()
+        style = {
+            "font.family": ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)],
+            "text.parse_math": False,  # a dollar sign in users' text is a dollar sign
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "figure.constrained_layout.use": True,
+            "figure.dpi": 120,
+        }
+        with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            return draw(*args, **options)
+
+    return with_style
+
+
+def save_figure(figure: PlainFigure, path: PathLike) -> list[str]:
+    """Returns any remarks for the user."""
+    require_suffix(path, SUFFIXES)
+    with replacing(path) as draft, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        figure.savefig(draft, format=Path(path).suffix[1:].lower())
+    lacking = any("Glyph" in str(warning.message) for warning in caught)
+    return [
+        "Some characters have no font here. Install Noto Sans for their script, or write a .html map."
+    ] * lacking
+
+
+def show_image(axes: Axes, image: np.ndarray, low: float = 0, high: float = 1) -> None:
+    """Draw (height, width, channels) pixels, with `low` as black and `high` as white."""
+    shown = np.clip(
+        (image[..., : 3 if image.shape[2] > 2 else 1].astype(float) - low) / ((high - low) or 1),
+        0,
+        1,
+    )
+    axes.imshow(shown, cmap="gray", vmin=0, vmax=1)
+    axes.set(xticks=[], yticks=[], frame_on=False)
+
+
+def image_rows(
+    figure: matplotlib.figure.FigureBase, rows: dict[str, Sequence[np.ndarray] | np.ndarray]
+) -> None:
+    """A named row of images for each entry, on the first row's scale."""
+    first = np.asarray(next(iter(rows.values())))
+    grid = figure.subplots(len(rows), len(first), squeeze=False)
+    for line, (name, images) in zip(grid, rows.items(), strict=True):
+        for axes, image in zip(line, images, strict=True):
+            show_image(axes, image, np.nanmin(first), np.nanmax(first))
+        line[0].set_ylabel(name, rotation=0, ha="right", va="center")
