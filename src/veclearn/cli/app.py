@@ -3,7 +3,7 @@
 import click
 
 from veclearn import __version__
-from veclearn.cli import codes, demo, files, fit, maps, odd, scores, search
+from veclearn.cli import codes, demo, denoise, files, fit, maps, odd, scores, search
 
 
 @click.group(
@@ -21,6 +21,7 @@ for _command in (
     codes.restore,
     search.similar,
     search.analogy,
+    denoise.denoise,
     odd.outliers,
     maps.map_,
     scores.evaluate,

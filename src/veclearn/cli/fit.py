@@ -181,6 +181,33 @@ def autoencoder(**options: Any) -> None:
     _fit(Autoencoder, **options)
 
 
+@fit.command(
+    epilog=example(
+        "fit denoiser noisy/ -o scans.safetensors",
+        "fit denoiser clean/ -o photos.safetensors --noise gaussian:5-50",
+    )
+)
+@basics
+@click.option(
+    "--noise",
+    help="To add to clean images: gaussian:25, gaussian:5-50, poisson:25, salt-pepper:5% or multiplicative.",
+)
+@click.option(
+    "--targets", metavar="FOLDER", help="Clean or second noisy shots, with the same names."
+)
+@click.option("--minutes", type=float, help="Time for training. [default: 3]")
+@click.option("--steps", type=int, help="A fixed length instead of a time.")
+@click.option(
+    "--size", type=click.Choice(["small", "medium", "large"]), help="[default: suits the time]"
+)
+@network
+def denoiser(**options: Any) -> None:
+    """A denoiser, from noisy images alone, from clean ones or from pairs."""
+    from veclearn.models.denoiser import Denoiser
+
+    _fit(Denoiser, **options)
+
+
 def _fit(
     method: type["Model"],
     inputs: tuple[str, ...],
@@ -192,14 +219,15 @@ def _fit(
     from veclearn.output import check_output
 
     began, checkpoint = time.monotonic(), Path(f"{output}.checkpoint")
-    check_output(output, inputs)
+    targets = options.pop("targets", None)
+    check_output(output, [*inputs, targets])
     data: Any = [Path(name) for name in inputs]
     if "decimal" in options:
         from veclearn.data.opening import open_data
 
         data = open_data(data, **{name: options.pop(name) for name in opening.READING})
     model = method(**common.given(**options))
-    model.fit(data, progress=not quiet, checkpoint=checkpoint, resume=resume)
+    model.fit(data, targets, progress=not quiet, checkpoint=checkpoint, resume=resume)
     model.save(output)
     checkpoint.unlink(missing_ok=True)
     if not quiet:

@@ -24,6 +24,8 @@ from veclearn.cli.common import example
 @click.option(
     "--method", type=click.Choice(["3cosadd", "3cosmul"], False), help="[default: 3cosadd]"
 )
+@click.option("--noise", help="For a denoiser: noise to add to clean INPUT. [default: the model's]")
+@click.option("--targets", metavar="FOLDER", help="For a denoiser: clean versions of noisy INPUT.")
 @common.output("A picture of originals beside restorations.", required=False)
 @common.stack(opening.text_column, opening.reading, common.limit, common.as_json)
 def evaluate(
@@ -38,7 +40,7 @@ def evaluate(
     from veclearn.output import check_output
 
     if output:
-        check_output(output, [model, source])
+        check_output(output, [model, source, options["targets"]])
     options = common.given(**options)
     if opening.is_word_file(model):
         _allow(options, model, "analogies", "pairs", "restrict", "method", "encoding")
@@ -54,9 +56,12 @@ def evaluate(
         raise click.UsageError(
             f"{model} is scored on data. Name an INPUT, if you can one that it was not fitted on."
         )
+    elif (opened := opening.open_model(model)).kind == "denoiser":
+        _allow(options, model, "noise", "targets")
+        scores = _denoising(opened, source, output, options)
     else:
         _allow(options, model, *opening.READING)
-        scores = _restoration(opening.open_model(model), source, output, options)
+        scores = _restoration(opened, source, output, options)
     common.print_facts(scores, as_json)
 
 
@@ -78,6 +83,24 @@ def _restoration(
         from veclearn.views.training import restoration_figure
 
         save_figure(restoration_figure(model, result), output)
+    return result.scores
+
+
+def _denoising(
+    model: Any, source: str, output: str | None, options: dict[str, Any]
+) -> dict[str, Any]:
+    from veclearn.tasks.denoising import assess
+
+    result = assess(model, source, **options)
+    if output:
+        from veclearn.views.figures import save_figure
+        from veclearn.views.strips import strips_figure
+
+        save_figure(strips_figure(result), output)
+    if "psnr" not in result.scores:
+        common.tell(
+            "PSNR and SSIM need clean images: give them with --targets, or as INPUT with --noise."
+        )
     return result.scores
 
 

@@ -118,12 +118,16 @@ class Autoencoder(RowModel):
         linear = PCA(min(design["dim"], *sample.shape)).fit(sample)
         unexplained = max(1 - float(linear.explained_variance_ratio_.sum()), 1e-3)
 
+        # Float pixels from 0 to 1 with much pure black or white are bounded too.
+        extremes = np.mean((found.sample == 0) | (found.sample == 1))
+        inside = 0 <= np.nanmin(found.sample) and np.nanmax(found.sample) <= 1
+        self.settings_["unit_range"] = bool(inside and extremes > 0.05 and rows.width > 32 and self.encoder_.kind != "table")
+        limits = self._limits()
         order = rng.permutation(rows.n)
         held_out, trained = np.split(order, [min(rows.n // 20, 2048) if rows.n >= 200 else 0])
         graph = self._graph(values, sample, trained) if self.neighbour_weight else None
         examples = nets.Examples(
-            values, float(self.unit_), found.has_gaps, trained, held_out, graph, design["shape"]
-        )
+            values, float(self.unit_), found.has_gaps, trained, held_out, graph, None if limits is None else ((limits[:, None] - self.mean_) / self.unit_))
         batch = min(self.batch_size or 256, len(trained))
         steps = (
             -(-self.epochs * len(trained) // batch)
@@ -146,7 +150,7 @@ class Autoencoder(RowModel):
                 network,
                 examples,
                 batch,
-                ERROR_WEIGHT / unexplained,
+                ERROR_WEIGHT * max(1, design["dim"] / 2) ** 0.5 / unexplained,
                 self.neighbour_weight,
                 self.noise,
             )
@@ -165,6 +169,11 @@ class Autoencoder(RowModel):
         }
         self.history_ = record.history
         return found.sample
+
+    def _limits(self) -> np.ndarray | None:
+        """Black and white, for images whose type has them."""
+        bounded = isinstance(self.encoder_, ImageEncoder) and self.encoder_.dtype in ("uint8", "uint16", "bool")
+        return np.array([0.0, 1.0]) if bounded or self.settings_["unit_range"] else None
 
     def _graph(self, values: np.ndarray, sample: np.ndarray, trained: np.ndarray) -> np.ndarray:
         """Each row's nearest rows, with any that is held out replaced by one that is not."""
@@ -201,14 +210,12 @@ class Autoencoder(RowModel):
         from veclearn.networks import autoencoder as nets
         from veclearn.networks import devices
 
-        if "network" not in self._cache:
-            network = devices.built(lambda: nets.AutoencoderNetwork(**self.settings_["network"]), 0)
-            self._cache["network"] = (
-                devices.load_weights(network, self.weights_)
-                .to(devices.pick_device(self.device))
-                .eval()
-            )
-        return self._cache["network"]
+        return devices.rebuilt(
+            self._cache,
+            lambda: nets.AutoencoderNetwork(**self.settings_["network"]),
+            self.weights_,
+            self.device,
+        )
 
     def encode_rows(self, values: np.ndarray) -> np.ndarray:
         from veclearn.networks.autoencoder import apply
@@ -218,7 +225,8 @@ class Autoencoder(RowModel):
     def decode_rows(self, codes: np.ndarray) -> np.ndarray:
         from veclearn.networks.autoencoder import apply
 
-        return apply(self.network(), "decode", codes) * self.unit_ + self.mean_
+        restored, limits = apply(self.network(), "decode", codes) * self.unit_ + self.mean_, self._limits()
+        return restored if limits is None else restored.clip(*limits)
 
     def _to_saved(self) -> store.Saved:
         saved = super()._to_saved()

@@ -22,7 +22,7 @@ class Model:
     def fit(
         self,
         X: Any,
-        y: None = None,
+        y: Any = None,
         *,
         progress: Callback | bool | None = None,
         checkpoint: PathLike | None = None,

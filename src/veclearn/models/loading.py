@@ -12,6 +12,7 @@ _CLASSES = {
     "pca": "models.pca.PCA",
     "kernel-pca": "models.kernel_pca.KernelPCA",
     "autoencoder": "models.autoencoder.Autoencoder",
+    "denoiser": "models.denoiser.Denoiser",
     "word2vec": "models.estimators.Word2Vec",
 }
 

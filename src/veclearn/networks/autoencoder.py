@@ -14,7 +14,6 @@ from veclearn.networks.training import Objective
 
 CODE_SPREAD = 4.0  # the neighbour loss wants clusters several units apart
 DEPTH = 32  # channels
-EXTRA = 1
 SHOWN = 8  # rows whose restorations are kept from each epoch
 
 
@@ -59,7 +58,7 @@ def _convolutional(
     up = [nn.ReLU(True), nn.Conv2d(DEPTH, 16 * channels, 3, 1, 1), nn.PixelShuffle(4)]
     while max(small) > 5:
         small = [-(-side // 2) for side in small]
-        down += [nn.Conv2d(DEPTH, DEPTH, 3, 1, 1), nn.ReLU(True)] * EXTRA
+        down += [nn.Conv2d(DEPTH, DEPTH, 3, 1, 1), nn.ReLU(True)]
         down += [nn.Conv2d(DEPTH, DEPTH, 3, 2, 1), nn.ReLU(True)]
         up = [nn.ReLU(True), nn.Conv2d(DEPTH, 4 * DEPTH, 3, 1, 1), nn.PixelShuffle(2), *up]
     flat = small[0] * small[1] * DEPTH
@@ -132,7 +131,7 @@ class Examples:
     trained: np.ndarray  # rows
     held_out: np.ndarray
     neighbours: np.ndarray | None  # (n, k) rows that are trained on
-    shape: Sequence[int] | None  # if small shifts of these images count as neighbours
+    limits: np.ndarray | None  # (2, width): black and white, which restorations are clipped to
 
 
 class AutoencoderObjective(Objective):
@@ -171,10 +170,13 @@ class AutoencoderObjective(Objective):
             )
         codes = self.network.encode(inputs)
         restored, targets = self.network.decode(codes[:n]), targets[:n]
-        error = F.mse_loss(
-            restored,
-            targets.where(~targets.isnan(), restored.detach()) if examples.has_gaps else targets,
-        )
+        if examples.has_gaps:
+            targets = targets.where(~targets.isnan(), restored.detach())
+        if examples.limits is not None:  # going past black where the pixel is black costs nothing
+            low, high = tensor(examples.limits, self)
+            past = ((targets < low + 1e-4) & (restored < low)) | ((targets > high - 1e-4) & (restored > high))
+            targets = targets.where(~past, restored.detach())
+        error = F.mse_loss(restored, targets)
         loss = self.error_weight * error
         if examples.neighbours is not None:
             loss = loss + self.neighbour_weight * neighbour_loss(codes[:n], codes[n:])

@@ -44,6 +44,7 @@ class Plan:
     learning_rate: float
     steps: int | None = None
     minutes: float | None = None
+    most_steps: int | None = None  # of a timed run
     epochs: int = 20  # equal stretches, each ending in an entry of the history
     weight_decay: float = 0.0
     patience: int | None = None  # epochs without a better held-out loss; the best weights are kept
@@ -92,12 +93,15 @@ class Training:
 
     def _share_done(self) -> float:
         record = self.record
-        if record.steps is None and record.seconds >= 0.49 * 60 * (self.plan.minutes or 0):
+        most = self.plan.most_steps or math.inf
+        if record.steps is None and (
+            record.seconds >= 0.49 * 60 * (self.plan.minutes or 0) or 2 * record.step >= most
+        ):
             record.steps = 2 * record.step
         return (
             record.step / record.steps
             if record.steps
-            else record.seconds / (60 * (self.plan.minutes or 1))
+            else max(record.seconds / (60 * (self.plan.minutes or 1)), record.step / most)
         )
 
     def _rate(self) -> float:

@@ -53,3 +53,8 @@ def _neighbours_kept(rows: np.ndarray, codes: np.ndarray) -> float:
     k = min(NEIGHBOURS, len(rows) // 3)
     before, after = (neighbours.own_neighbours(points, k)[1] for points in (rows, codes))
     return float((before[:, :, None] == after[:, None, :]).any(axis=2).mean())
+
+
+def evaluate_restoration(model: RowModel, data: Any) -> dict[str, Any]:
+    """The error of restoring `data`, the share of neighbours kept, and the compression ratio."""
+    return assess(model, data).scores

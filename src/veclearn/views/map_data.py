@@ -10,7 +10,8 @@ import polars as pl
 from veclearn.data.source import find_column
 from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells, Origin
-from veclearn.errors import InputError
+from veclearn.errors import InputError, require_choice
+from veclearn.models.pca import PCA
 from veclearn.tasks import mapping
 from veclearn.tasks.items import Items, encode_items, word_vectors_of
 
@@ -38,6 +39,7 @@ PALETTE = [
 ]
 GREY = "#c8c8c8"
 WORDS = 3000
+LAYOUTS = ("components", "neighbours")
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def map_data(
     color: Any = None,
     *,
     labels: Any = None,
-    words: int = WORDS,
+    words: int = WORDS, layout: str | None = None,
     **options: Any,
 ) -> MapData:
     """`color` is a column's name, "outliers", or a value for each item.
@@ -119,13 +121,19 @@ def map_data(
         )
     if (
         not found.colourings
-        and hasattr(items.source, "paths")
+        and len(getattr(items.source, "paths", [])) == len(items)
         and items.source.column("folder").n_unique() > 1
     ):
         found.colourings["folder"] = Colouring.of(items.source.column("folder"))
-    found.places = mapping.places(items.points)
-    if items.codes.shape[1] <= 2:
-        found.axes = ("code 0", "code 1" if items.codes.shape[1] == 2 else "")
+    ordered = hasattr(model, "explained_variance_")  # so the first two codes are the main ones
+    require_choice("layout", layout := layout or ("components" if ordered else "neighbours"), LAYOUTS)
+    if layout == "components" and not ordered and items.codes.shape[1] > 2:
+        found.places = PCA(2).fit_transform(items.points)
+    else:
+        found.places = mapping.places(items.points[:, :2] if layout == "components" else items.points)
+    if layout == "components" or items.codes.shape[1] <= 2:
+        shares = [f" ({s:.0%} of the variance)" for s in getattr(model, "explained_variance_ratio_", [])] + ["", ""]
+        found.axes = (f"code 0{shares[0]}", f"code 1{shares[1]}" if items.codes.shape[1] > 1 else "")
     if is_vocabulary and not found.colourings and len(items) >= 60:
         from veclearn.tasks.clustering import group
 

@@ -17,6 +17,12 @@ from veclearn.output import PathLike
 _UNREAD = (".heic", ".heif", ".avif", ".gif", ".dng", ".cr2", ".nef", ".arw", ".jxl")
 
 
+def folders_of(items: list[str]) -> pl.DataFrame:
+    return pl.DataFrame(
+        {"folder": [item.rpartition("/")[0] or None for item in items]}, {"folder": pl.String}
+    )
+
+
 class Images(Source):
     """Files, and folders with their subfolders. An image's item is its path inside its folder."""
 
@@ -48,10 +54,7 @@ class Images(Source):
             )
 
     def details(self) -> pl.DataFrame:
-        return pl.DataFrame(
-            {"folder": [item.rpartition("/")[0] or None for item in self.items]},
-            {"folder": pl.String},
-        )
+        return folders_of(self.items)
 
     def pictures(self, rows: np.ndarray, size: int) -> list[np.ndarray]:
         with Threads(thread_count(None)) as threads:

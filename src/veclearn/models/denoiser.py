@@ -1,0 +1,313 @@
+"""A denoiser that learns from clean images, from pairs, or from noisy images alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from veclearn import store
+from veclearn.checkpoint import Run
+from veclearn.data import files
+from veclearn.data.images import pixels as px
+from veclearn.data.images.collection import Collection, Range, as_frames, colour_part
+from veclearn.data.source import Chunk
+from veclearn.errors import (
+    InputError,
+    OptionError,
+    option,
+    require_choice,
+    require_count,
+    require_number,
+)
+from veclearn.machine import thread_count
+from veclearn.models.base import Model, seed_of
+from veclearn.models.noise import Noise
+from veclearn.models.noise_estimate import white_deviation
+from veclearn.models.patches import BATCH_PIXELS, Patches
+from veclearn.models.tiles import tiles
+
+if TYPE_CHECKING:
+    from veclearn.networks.denoiser import DenoiserNetwork
+
+DEFAULT_MINUTES = 3.0
+SIZES = {  # widths, and residual blocks, at each scale
+    "small": ([32, 64], [1, 2]),
+    "medium": ([32, 64, 96], [2, 1, 1]),
+    "large": ([64, 96, 128], [2, 2, 2]),
+}
+MOST_PASSES = 300  # over noise that is not drawn afresh, which a network would come to remember
+CODE_SIDE = 256
+
+
+@dataclass(eq=False, repr=False)
+class Denoiser(Model, TransformerMixin, BaseEstimator):
+    """Learns to clean images of any size and depth. Needs PyTorch.
+
+    noise: what to add to clean images: "gaussian:25", "gaussian:5-50", "poisson:25",
+        "salt-pepper:5%" or "multiplicative". None means that the images are noisy already.
+    minutes: the time that training takes, 3 by default. `steps_` holds how many steps fitted.
+    steps: a fixed length instead. With the same `size` and seed it repeats a timed run.
+    size: "small", "medium" or "large". None suits the time and the device.
+
+    `fit(noisy, targets)` learns from pairs. `denoise` cleans; `transform` gives codes.
+    """
+
+    kind = "denoiser"
+
+    noise: str | None = None
+    minutes: float | None = None
+    steps: int | None = None
+    epochs: int | None = None
+    size: str | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    weight_decay: float = 0.01
+    device: str = "auto"
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def fit(self, X: Any, y: Any = None, **options: Any) -> Self:
+        """`y` is clean or second noisy shots of X, matched by name or place. Class labels are ignored."""
+        pictures = y is not None and (
+            files.is_path(y) or np.ndim(next(iter(y))) > 0 or isinstance(next(iter(y)), Path)
+        )
+        return super().fit((Collection.of(X), Collection.of(y) if pictures else None), **options)
+
+    def _check_options(self, paired: bool) -> None:
+        require_count(steps=self.steps, epochs=self.epochs, batch_size=self.batch_size)
+        require_number(minutes=self.minutes, learning_rate=self.learning_rate)
+        require_number(zero=True, weight_decay=self.weight_decay)
+        require_choice("size", self.size or "small", SIZES)
+        if sum(length is not None for length in (self.minutes, self.steps, self.epochs)) > 1:
+            raise OptionError("Give only one of --minutes, --steps and --epochs.")
+        if paired and self.noise is not None:
+            raise OptionError(
+                f"{option('noise')} is for clean images and --targets is for noisy ones. Give one of them."
+            )
+
+    def _fit(self, X: tuple[Collection, Collection | None], run: Run) -> None:
+        self._check_options(X[1] is not None)
+        from veclearn.networks import denoiser as nets
+        from veclearn.networks import devices, training
+
+        device, noise = (
+            devices.pick_device(self.device),
+            None if self.noise is None else Noise.parse(self.noise),
+        )
+        patches = Patches(*X, noise, run.note)
+        for line in (*X[0].remarks, _announcement(patches, self.noise)):
+            run.note(line)
+        batch = (
+            self.batch_size or BATCH_PIXELS * (1 if device.type == "cpu" else 8) // patches.side**2
+        )
+        steps_a_pass = patches.pixels / (batch * patches.side**2)
+        steps = self.steps or (self.epochs and 1 + int(self.epochs * steps_a_pass))
+        most = None if noise else max(200, int(MOST_PASSES * steps_a_pass))
+        plan = training.Plan(
+            learning_rate=self.learning_rate or 2e-3,
+            steps=steps,
+            minutes=None if steps else self.minutes or DEFAULT_MINUTES,
+            most_steps=most,
+            weight_decay=self.weight_decay,
+            seed=int(np.random.default_rng(seed_of(self.random_state)).integers(2**31)),
+        )
+        size = self.size or _size_for(
+            min(plan.minutes or np.inf, (steps or most or np.inf) / 2500), device.type
+        )
+        widths, blocks = SIZES[size]
+        design = {
+            "channels": patches.channels,
+            "widths": widths,
+            "blocks": blocks,
+            "gain": _gain(patches),
+        }
+        with devices.using_threads(thread_count(self.n_jobs)):
+            network = devices.built(lambda: nets.DenoiserNetwork(**design), plan.seed).to(device)
+            objective = nets.DenoiserObjective(network, lambda rng: patches.batch(rng, batch))
+            record = training.Training(objective, plan, run)(run.restore(input=patches.checksum))
+        if plan.minutes:
+            run.note(
+                f"Trained for {record.step:,} steps; --steps {record.step} --size {size} gives the same schedule."
+            )
+        self.weights_, self._cache = devices.weights_of(network), {"network": network}
+        self.settings_: dict[str, Any] = {
+            "learned_from": "clean images" if noise else "pairs" if X[1] else "noisy images",
+            "noise": self.noise,
+            "estimated_noise": patches.deviation if patches.models else None,
+            "white_noise": noise.kind == "gaussian"
+            if noise
+            else not X[1] and not patches.correlated,
+            "steps": record.step,
+            "size": size,
+            "network": design,
+        }
+        self.history_ = record.history
+
+    @property
+    def steps_(self) -> int:
+        return int(self.settings_["steps"])
+
+    def network(self) -> "DenoiserNetwork":
+        """The PyTorch module. It takes (n, channels, height, width) floats in any units."""
+        from veclearn.networks import denoiser as nets
+        from veclearn.networks import devices
+
+        self._require_fitted()
+        return devices.rebuilt(
+            self._cache,
+            lambda: nets.DenoiserNetwork(**self.settings_["network"]),
+            self.weights_,
+            self.device,
+        )
+
+    def denoise(self, images: Any) -> Any:
+        """An image, a batch or a list of them, cleaned, in the same shape and type. Alpha is kept."""
+        if files.is_path(images):
+            raise InputError(
+                "denoise takes arrays. For files and folders, call veclearn.denoise_files(model, input, output)."
+            )
+        if isinstance(images, list | tuple):
+            return [self.denoise(image) for image in images]
+        result = np.array(images)
+        self.denoise_in_place(as_frames(result))
+        return result
+
+    def denoise_in_place(self, frames: np.ndarray) -> float:
+        """Clean (n, height, width, channels). Returns the least share of a change that was applied."""
+        network, colours, least = self.network(), colour_part(frames), 1.0
+        step = max(1, 2**18 // (frames.shape[1] * frames.shape[2]))
+        for start in range(0, len(frames), step):
+            some = colours[start : start + step]
+            shares = np.array([self._trust(frame) for frame in some], np.float32).reshape(
+                -1, 1, 1, 1
+            )
+            least, pending = min(least, float(shares.min())), []
+            for read, keep, write in tiles(*some.shape[1:3], network.reach, network.multiple):
+                # A row of tiles is written only once no later tile reads those pixels.
+                while pending and pending[0][0][0].stop <= read[0].start:
+                    place, pixels = pending.pop(0)
+                    some[:, *place] = pixels
+                tile = some[:, *read]
+                cleaned = tile + shares * self._change(tile)
+                pending.append((write, px.to_type(cleaned[:, *keep], frames.dtype)))
+            for place, pixels in pending:
+                some[:, *place] = pixels
+        return least
+
+    def _change(self, images: np.ndarray) -> np.ndarray:
+        """What the network would add to these pixels."""
+        from veclearn.networks.denoiser import clean
+
+        design, values = self.settings_["network"], images.astype(float)
+        known = np.isfinite(values)
+        middle = np.where(known, values, 0).sum(axis=(1, 2, 3), keepdims=True) / np.maximum(
+            known.sum(axis=(1, 2, 3), keepdims=True), 1
+        )
+        values = np.where(known, values, middle) - (0 if design["gain"] else middle)
+        n, height, width, channels = values.shape
+        if channels > design["channels"]:
+            planes = values.transpose(0, 3, 1, 2).reshape(-1, height, width, 1)
+            cleaned = np.concatenate(
+                [clean(self.network(), part) for part in np.split(planes, channels)]
+            )
+            return cleaned.reshape(n, channels, height, width).transpose(0, 2, 3, 1) - values
+        cleaned = clean(self.network(), values.repeat(design["channels"] // channels, axis=3))
+        return (cleaned.mean(axis=3, keepdims=True) if channels == 1 else cleaned) - values
+
+    def _trust(self, image: np.ndarray) -> float:
+        """The share of the network's change to apply: it cannot rightly remove more than the noise."""
+        if not self.settings_["white_noise"] or min(image.shape[:2]) < 32:
+            return 1.0
+        side = min(64, *image.shape[:2])
+        tops, lefts = (
+            np.linspace(0, length - side, min(3, 1 + length // 192)).astype(int)
+            for length in image.shape[:2]
+        )
+        crops = np.stack(
+            [image[top : top + side, left : left + side] for top in tops for left in lefts]
+        )
+        crops = crops[np.isfinite(crops).all(axis=(1, 2, 3))]
+        removed = np.mean(self._change(crops) ** 2) if len(crops) else 0
+        present = np.mean([(white_deviation(crop) or 0) ** 2 for crop in crops]) if removed else 0
+        return float(min(1, 1.3 * present / removed)) if removed else 1.0
+
+    def open(self, data: Any, **_: Any) -> Collection:
+        return Collection.of(data)
+
+    def trained_columns(self) -> tuple[str, ...]:
+        return ()
+
+    def code_chunks(self, X: Any) -> Iterator[Chunk]:
+        """As `transform`, some images at a time, with their items."""
+        from veclearn.networks.denoiser import pooled_codes
+
+        images, network = self.open(X), self.network()
+        for number, name in enumerate(images.names):
+            frames = images.frames(number)
+            shrink = min(1, CODE_SIDE / max(frames.shape[1:3]))
+            height, width = (max(1, round(side * shrink)) for side in frames.shape[1:3])
+            for start in range(0, len(frames), step := 1 + 2**18 // frames[0].size):
+                some = px.flattened(
+                    frames[start : start + step],
+                    self.settings_["network"]["channels"],
+                    px.full_scale(frames.dtype),
+                )
+                codes = pooled_codes(
+                    network, np.nan_to_num([px.resized(image, height, width) for image in some])
+                )
+                names = (
+                    [name]
+                    if len(frames) == 1
+                    else [f"{name}#{start + i}" for i in range(len(some))]
+                )
+                yield Chunk(
+                    codes, pl.Series(names) if isinstance(images.stacks[-1], Path) else None
+                )
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The encoder's pooled code for each image."""
+        return np.concatenate([chunk.values for chunk in self.code_chunks(X)])
+
+    def _to_saved(self) -> store.Saved:
+        return store.Saved(
+            self.kind, {"settings": self.settings_}, store.prefixed("weights", self.weights_)
+        )
+
+    def _from_saved(self, saved: store.Saved) -> None:
+        self.settings_, self.weights_ = saved.meta["settings"], store.part("weights", saved.arrays)
+        self._cache, self.device = {}, "auto"
+
+
+def _size_for(minutes: float, device: str) -> str:
+    budget = minutes * (1 if device == "cpu" else 20)
+    return "small" if budget < 2 else "medium" if budget < 30 else "large"
+
+
+def _gain(patches: Patches) -> float | None:
+    """The targets' brightness over the inputs', where they differ too much to be noise alone."""
+    inputs, targets, _ = patches.batch(np.random.default_rng(0), 64)
+    if patches.noise and patches.noise.kind == "salt-pepper":
+        return 1.0  # black and white are what marks the damaged pixels
+    darker = patches.targets or (patches.noise and patches.noise.kind == "multiplicative")
+    if darker and abs(inputs.mean() - targets.mean()) > 0.1 * abs(targets.mean()):
+        return float(np.abs(targets).mean() / np.abs(inputs).mean())
+    return None
+
+
+def _announcement(patches: Patches, noise: str | None) -> str:
+    count = f"{len(patches.images):,} {'colour' if patches.channels == 3 else 'grey'}"
+    if noise or patches.targets:
+        return f"Learning from {count} " + (
+            f"clean image(s), with fresh {noise} noise." if noise else "pair(s)."
+        )
+    grain = " It is correlated between pixels, so its grain is copied from the flattest parts; check the result by eye."
+    return (
+        f"With no --noise or --targets, learning from the {count} noisy image(s) alone. "
+        f"Estimated noise level: {patches.deviation:.1f} in 255ths of their range."
+        + grain
+        * patches.correlated
+    )

@@ -1,0 +1,147 @@
+"""What noisy images tell about their own noise. Images are (height, width, channels)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage, signal
+
+PATCH = 6
+CELL = 12
+MOST_PATCHES = 60_000
+PATCHES_A_LEVEL = 8_000  # for each brightness at which the noise is measured
+CORRELATED = 0.2
+
+
+def _patches(planes: list[np.ndarray]) -> np.ndarray:
+    rng, found = np.random.default_rng(0), [np.empty((0, PATCH * PATCH))]
+    for plane in planes[:2000]:
+        if min(plane.shape) >= PATCH:
+            windows = sliding_window_view(plane, (PATCH, PATCH))
+            count = min(windows.shape[0] * windows.shape[1], MOST_PATCHES // min(len(planes), 2000))
+            rows, columns = (rng.integers(side, size=count) for side in windows.shape[:2])
+            found.append(windows[rows, columns].reshape(count, -1).astype(float))
+    patches = np.concatenate(found)
+    return patches[np.ptp(patches, axis=1) > 0]  # not saturated or blank
+
+
+def _deviation(patches: np.ndarray) -> float:
+    """Images use few of a patch's directions; the variance left in the rest is noise (Chen et al. 2015)."""
+    if len(patches) < 4 * PATCH * PATCH:
+        return 0.0
+    variances = np.linalg.eigvalsh(np.cov(patches.T))
+    while variances.mean() > np.median(variances) and len(variances) > 3:
+        variances = variances[:-1]
+    return float(np.sqrt(max(variances.mean(), 0)))
+
+
+def white_deviation(image: np.ndarray) -> float | None:
+    """The deviation of noise that is independent between pixels; None if the image is too small to tell."""
+    if min(image.shape[:2]) < 32:
+        return None
+    return _deviation(_patches([image[..., c] for c in range(image.shape[2])]))
+
+
+@dataclass(frozen=True)
+class WhiteNoise:
+    """Independent noise whose deviation follows the brightness, as a camera's does."""
+
+    curves: list[tuple[np.ndarray, np.ndarray]]  # brightnesses and deviations, for each channel
+    deviation: float
+
+    @classmethod
+    def of(cls, images: list[np.ndarray]) -> "WhiteNoise":
+        curves = []
+        for channel in range(images[0].shape[2]):
+            patches = _patches([image[..., channel] for image in images])
+            patches = patches[np.argsort(patches.mean(axis=1))]
+            groups = np.array_split(patches, max(1, len(patches) // PATCHES_A_LEVEL))
+            brightness = [group.mean() if len(group) else 0.0 for group in groups]
+            curves.append((np.array(brightness), np.array([_deviation(group) for group in groups])))
+        return cls(curves, float(np.sqrt(np.mean([np.mean(d**2) for _, d in curves]))))
+
+    def draw(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        smooth = ndimage.uniform_filter(image, (5, 5, 1))
+        deviations = np.dstack(
+            [np.interp(smooth[..., c], *curve) for c, curve in enumerate(self.curves)]
+        )
+        return deviations.astype(np.float32) * rng.standard_normal(image.shape, np.float32)
+
+
+@dataclass(frozen=True)
+class CorrelatedNoise:
+    """Noise with a grain, as after demosaicing or JPEG, copied from the images' flattest parts."""
+
+    kernels: np.ndarray  # (CELL, CELL, channels, channels) that turn white noise into it
+    deviation: float
+    correlation: float  # with the next pixel or another channel
+
+    @classmethod
+    def of(cls, images: list[np.ndarray]) -> "CorrelatedNoise | None":
+        cells = np.concatenate([_flat_cells(image) for image in images[:200]])
+        if len(cells) < 8:
+            return None
+        variances = cells.var(axis=(1, 2, 3))
+        cells = cells[variances <= 2 * np.median(variances)]
+        power = np.mean(cells**2)
+        beside = max(
+            np.mean(cells[:, 1:] * cells[:, :-1]), np.mean(cells[:, :, 1:] * cells[:, :, :-1])
+        )
+        across = np.mean(cells[..., 1:] * cells[..., :-1]) if cells.shape[3] > 1 else 0
+        spectra = np.fft.fft2(cells, axes=(1, 2), norm="ortho")
+        cross = np.einsum("nyxa,nyxb->yxab", spectra, spectra.conj()).real / len(cells)
+        lowest = (cross[1, 1] + cross[1, -1]) / 2  # stands in for what removing the slopes took
+        cross[0, [0, 1, -1]] = cross[[1, -1], 0] = lowest
+        values, vectors = np.linalg.eigh(cross)
+        roots = np.einsum("yxak,yxk,yxbk->yxab", vectors, np.sqrt(np.maximum(values, 0)), vectors)
+        kernels = np.fft.fftshift(np.fft.ifft2(roots, axes=(0, 1)).real, axes=(0, 1))
+        return cls(
+            kernels.astype(np.float32), float(np.sqrt(power)), float(max(beside, across) / power)
+        )
+
+    def draw(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        height, width, channels = image.shape
+        white = rng.standard_normal((height + CELL - 1, width + CELL - 1, 1, channels), np.float32)
+        return signal.fftconvolve(white, self.kernels, "valid", axes=(0, 1)).sum(axis=3)
+
+
+def _flat_cells(image: np.ndarray) -> np.ndarray:
+    """The flattest tenth of an image's cells, less their slopes.
+
+    A cell is judged by the cells around it, as choosing by its own variance would choose weak noise.
+    """
+    rows, columns = (min(side // CELL, 128) for side in image.shape[:2])
+    if min(rows, columns) < 3:
+        return np.empty((0, CELL, CELL, image.shape[2]))
+    cells = (
+        image[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL, -1).swapaxes(1, 2)
+    )
+    down, right = np.mgrid[:CELL, :CELL].reshape(2, -1)
+    slopes = np.linalg.qr(np.column_stack([np.ones(CELL * CELL), down, right]))[0]
+    flat = cells.reshape(rows * columns, CELL * CELL, -1)
+    flat = flat - slopes @ (slopes.T @ flat)
+    variances = flat.var(axis=(1, 2))
+    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
+    around = ndimage.convolve(variances.reshape(rows, columns), ring, mode="mirror").ravel()
+    order = np.argsort(around)
+    order = order[variances[order] > 1e-14][: max(8, len(order) // 10)]
+    return flat[order].reshape(-1, CELL, CELL, image.shape[2])
+
+
+def estimate_noise(images: list[np.ndarray]) -> list[WhiteNoise | CorrelatedNoise]:
+    """A model of each image's noise. Images too small to tell share one."""
+    small = [image for image in images if image.shape[0] * image.shape[1] < 128 * 128]
+    shared = WhiteNoise.of(small) if small else None
+    white = [
+        shared if shared and image.shape[0] * image.shape[1] < 128 * 128 else WhiteNoise.of([image])
+        for image in images
+    ]
+    grain = CorrelatedNoise.of(images)
+    # Fine texture is correlated too, but adds little to the white noise in the flattest parts.
+    if (
+        grain
+        and grain.correlation > CORRELATED
+        and grain.deviation > 1.3 * np.median([w.deviation for w in white])
+    ):
+        return [grain] * len(images)
+    return list(white)

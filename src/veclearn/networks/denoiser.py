@@ -1,0 +1,112 @@
+"""The denoiser's network and its loss."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from veclearn.networks.devices import tensor
+from veclearn.networks.training import Objective
+
+Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
+CODE_GRID = 3
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(width, width, 3, 1, 1, bias=False) for _ in range(2))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.second(self.first(x).relu_()).add_(x)
+
+
+class DenoiserNetwork(nn.Module):
+    """A residual U-Net that starts at half size and has no biases (Mohan et al. 2020).
+
+    So scaling an image scales the result, and one model serves every depth. Unless `gain` is set,
+    the first layer sees only differences, so adding a constant adds it to the result too.
+    """
+
+    def __init__(
+        self, channels: int, widths: Sequence[int], blocks: Sequence[int], gain: float | None
+    ) -> None:
+        super().__init__()
+        self.gain, self.multiple = gain, 2 ** len(widths)
+        self.reach = 4 + sum(
+            2 ** (i + 1) * (n * (2 if i == len(widths) - 1 else 4) + 1)
+            for i, n in enumerate(blocks)
+        )
+        self.head = nn.Conv2d(channels, widths[0], 6, 2, bias=False)
+        self.tail = nn.Conv2d(widths[0], 4 * channels, 3, 1, 1, bias=False)
+        self.head.outer = self.tail.outer = True  # type: ignore[assignment]
+        nn.init.zeros_(self.tail.weight)
+        stages = [
+            nn.Sequential(*(_Residual(w) for _ in range(n)))
+            for w, n in zip([*widths, *widths[:-1]], [*blocks, *blocks[:-1]], strict=True)
+        ]
+        self.encoders, self.decoders = (
+            nn.ModuleList(stages[: len(widths)]),
+            nn.ModuleList(stages[len(widths) :]),
+        )
+        pairs = list(zip(widths, widths[1:], strict=False))
+        self.downs = nn.ModuleList(nn.Conv2d(a, b, 2, 2, bias=False) for a, b in pairs)
+        self.ups = nn.ModuleList(nn.Conv2d(b, 4 * a, 1, bias=False) for a, b in pairs)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def encode(self, images: Tensor) -> list[Tensor]:
+        """Features at each scale, for (n, channels, height, width)."""
+        height, width = images.shape[2:]
+        extra = [(self.multiple - side % self.multiple) % self.multiple for side in (height, width)]
+        weight = self.head.weight
+        with torch.autocast(
+            images.device.type, enabled=False
+        ):  # bfloat16 would round faint noise away
+            weight = weight * self.gain if self.gain else weight - weight.mean((2, 3), keepdim=True)
+            x = F.conv2d(
+                F.pad(images, (2, 2 + extra[1], 2, 2 + extra[0]), "replicate"), 4 * weight, stride=2
+            )
+        if torch.is_autocast_enabled(images.device.type):
+            x = x.to(torch.get_autocast_dtype(images.device.type))
+        scales = [self.encoders[0](x.contiguous(memory_format=torch.channels_last))]
+        for down, encoder in zip(self.downs, self.encoders[1:], strict=True):
+            scales.append(encoder(down(scales[-1])))
+        return scales
+
+    def forward(self, images: Tensor) -> Tensor:
+        *skips, x = self.encode(images)
+        for i in reversed(range(len(skips))):
+            x = self.decoders[i](F.pixel_shuffle(self.ups[i](x), 2) + skips[i])
+        change = F.pixel_shuffle(self.tail(x), 2)[:, :, : images.shape[2], : images.shape[3]]
+        return images * (self.gain or 1) + change.float() / 4
+
+
+def _images(values: np.ndarray, network: nn.Module) -> Tensor:
+    return tensor(values, network).permute(0, 3, 1, 2)
+
+
+class DenoiserObjective(Objective):
+    def __init__(
+        self, network: DenoiserNetwork, batch: Callable[[np.random.Generator], Batch]
+    ) -> None:
+        super().__init__()
+        self.network, self.batch = network, batch
+
+    def forward(self, rng: np.random.Generator, step: int) -> Tensor:
+        inputs, targets, weights = (_images(part, self) for part in self.batch(rng))
+        return ((self.network(inputs) - targets).square() * weights).mean() * 255**2
+
+
+@torch.no_grad()
+def clean(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
+    """(n, height, width, channels) in and out."""
+    return network(_images(images, network)).permute(0, 2, 3, 1).cpu().numpy()
+
+
+@torch.no_grad()
+def pooled_codes(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
+    """The deepest features, averaged over each cell of a coarse grid, at unit length."""
+    features = network.encode(_images(images, network))[-1].cpu()
+    return F.normalize(F.adaptive_avg_pool2d(features.relu(), CODE_GRID).flatten(1).sqrt()).numpy()
