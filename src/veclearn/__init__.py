@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from veclearn.errors import VeclearnError as VeclearnError
     from veclearn.models.autoencoder import Autoencoder as Autoencoder
     from veclearn.models.denoiser import Denoiser as Denoiser
+    from veclearn.models.estimators import FastText as FastText
+    from veclearn.models.estimators import GloVe as GloVe
+    from veclearn.models.estimators import NGramLanguageModel as NGramLanguageModel
     from veclearn.models.estimators import Word2Vec as Word2Vec
     from veclearn.models.kernel_pca import KernelPCA as KernelPCA
     from veclearn.models.loading import load as load
@@ -16,9 +19,13 @@ if TYPE_CHECKING:
     from veclearn.tasks.clustering import cluster as cluster
     from veclearn.tasks.denoising import denoise_files as denoise_files
     from veclearn.tasks.denoising import evaluate_denoiser as evaluate_denoiser
+    from veclearn.tasks.export import export_onnx as export_onnx
+    from veclearn.tasks.few_labels import FewLabelClassifier as FewLabelClassifier
+    from veclearn.tasks.labelling import classify as classify
     from veclearn.tasks.outliers import find_outliers as find_outliers
     from veclearn.tasks.restoration import evaluate_restoration as evaluate_restoration
     from veclearn.tasks.search import find_similar as find_similar
+    from veclearn.tasks.suggesting import suggest as suggest
     from veclearn.vectors.formats import load_vectors as load_vectors
     from veclearn.vectors.word_vectors import WordVectors as WordVectors
     from veclearn.views.map_figure import plot_map as plot_map
@@ -33,16 +40,22 @@ __version__ = "0.1.0"
 _HOMES = {
     "Autoencoder": "models.autoencoder",
     "Denoiser": "models.denoiser",
+    "FastText": "models.estimators",
+    "FewLabelClassifier": "tasks.few_labels",
+    "GloVe": "models.estimators",
     "KernelPCA": "models.kernel_pca",
+    "NGramLanguageModel": "models.estimators",
     "PCA": "models.pca",
     "Progress": "progress",
     "VeclearnError": "errors",
     "Word2Vec": "models.estimators",
     "WordVectors": "vectors.word_vectors",
+    "classify": "tasks.labelling",
     "cluster": "tasks.clustering",
     "denoise_files": "tasks.denoising",
     "evaluate_denoiser": "tasks.denoising",
     "evaluate_restoration": "tasks.restoration",
+    "export_onnx": "tasks.export",
     "find_outliers": "tasks.outliers",
     "find_similar": "tasks.search",
     "load": "models.loading",
@@ -53,6 +66,7 @@ _HOMES = {
     "plot_map": "views.map_figure",
     "plot_restorations": "views.training",
     "plot_variance": "views.training",
+    "suggest": "tasks.suggesting",
 }
 
 

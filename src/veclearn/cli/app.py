@@ -3,7 +3,7 @@
 import click
 
 from veclearn import __version__
-from veclearn.cli import codes, demo, denoise, files, fit, maps, odd, scores, search
+from veclearn.cli import codes, demo, denoise, files, fit, labels, maps, odd, predict, scores, search
 
 
 @click.group(
@@ -21,8 +21,12 @@ for _command in (
     codes.restore,
     search.similar,
     search.analogy,
+    predict.predict,
     denoise.denoise,
     odd.outliers,
+    labels.classify,
+    labels.suggest,
+    labels.cluster,
     maps.map_,
     scores.evaluate,
     files.convert,

@@ -18,6 +18,13 @@ from veclearn.cli.common import example
 )
 @click.argument("model")
 @click.argument("source", metavar="INPUT")
+@click.option(
+    "--weighting",
+    type=click.Choice(["frequency", "mean"]),
+    default="frequency",
+    show_default=True,
+    help="Of a text's words.",
+)
 @common.stack(common.output("A .npy, .csv or .parquet file."), opening.items, common.limit)
 def embed(
     model: str,
@@ -26,6 +33,7 @@ def embed(
     limit: int | None,
     id: str | None,
     text_column: str | None,
+    weighting: str,
     **reading: Any,
 ) -> None:
     """A code for each row, image or line of text, in input order."""
@@ -33,14 +41,15 @@ def embed(
     from veclearn.data.text.columns import text_table
     from veclearn.errors import OptionError
     from veclearn.output import check_output
+    from veclearn.vectors.pooling import pooled_chunks
 
     check_output(output, [model, source])
     require_suffix(output, CODE_SUFFIXES)
     opened = opening.open_model(model, limit)
     if opening.is_word_file(model):
         table = text_table(source, text_column, **reading)
-        texts = opened.embed_chunks(
-            table.texts(text_column) if table else source, reading["encoding"]
+        texts = pooled_chunks(
+            opened, table.texts(text_column) if table else source, weighting, reading["encoding"]
         )
         chunks: Iterator[tuple[Any, Any]] = ((None, codes) for codes in texts)
     elif text_column:

@@ -1,11 +1,22 @@
 """`convert` and `info`."""
 
+import os
+
 import click
 
-from veclearn.cli import common
+from veclearn.cli import common, opening
 from veclearn.cli.common import example
 
-FORMATS = ["word2vec", "word2vec-binary", "glove", "veclearn"]
+FORMATS = [
+    "word2vec",
+    "word2vec-binary",
+    "glove",
+    "fasttext",
+    "projector",
+    "parquet",
+    "onnx",
+    "veclearn",
+]
 
 
 @click.command(epilog=example("convert wiki.safetensors wiki.txt.gz --to word2vec"))
@@ -25,7 +36,13 @@ def convert(
 
     if to is None and not target.endswith(".safetensors"):
         raise click.UsageError(f"Name a format with --to: {', '.join(FORMATS)}.")
-    check_output(target, [source])
+    if not (to == "projector" and os.path.isdir(target)):
+        check_output(target, [source])
+    if to == "onnx":
+        from veclearn.tasks.export import export_onnx
+
+        export_onnx(opening.open_model(source), target)
+        return
     vectors = load_vectors(source, limit=limit)
     (vectors if spaces is None else vectors.replace_spaces(spaces)).save(target, to or "veclearn")
 

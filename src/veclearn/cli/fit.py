@@ -26,7 +26,10 @@ training = stack(
 )
 text = stack(
     click.option(
-        "--dim", "n_components", type=int, help="Length of a word's vector. [default: 100]"
+        "--dim",
+        "n_components",
+        type=int,
+        help="Length of a word's vector. [default: 100; 128 for lm]",
     ),
     click.option(
         "--min-count", type=int, help="Leave out rarer words. [default: 5; less on short text]"
@@ -35,6 +38,13 @@ text = stack(
         "--tokenizer",
         type=click.Choice(["words", "whitespace"]),
         help="words: normalise, lower-case and drop punctuation. whitespace: keep tokens as they are. [default: words]",
+    ),
+    click.option("--phrases", is_flag=True, help="Learn units such as new_york."),
+    click.option(
+        "--from",
+        "start_from",
+        metavar="MODEL",
+        help="Go on from a model or another tool's vectors.",
     ),
     opening.text_column,
     common.encoding,
@@ -117,6 +127,46 @@ def word2vec(**options: Any) -> None:
     from veclearn.models.word2vec import Word2Vec
 
     _fit(Word2Vec, **options)
+
+
+@fit.command(epilog=example("fit fasttext reviews.csv --text-column body -o reviews.safetensors"))
+@stack(basics, text, window, prediction, training)
+@click.option("--min-n", type=int, help="Shortest character n-gram. [default: 3; 1 for Chinese]")
+@click.option("--max-n", type=int, help="Longest character n-gram. [default: 6; 3 for Chinese]")
+@click.option("--buckets", type=int, help="Hash buckets for n-grams. [default: 2000000]")
+def fasttext(**options: Any) -> None:
+    """Word vectors with character n-grams, which cover unseen words too."""
+    from veclearn.models.fasttext import FastText
+
+    _fit(FastText, **options)
+
+
+@fit.command(epilog=example("fit glove wiki.txt.xz -o glove.safetensors"))
+@stack(basics, text, training)
+@click.option("--window", type=int, help="Farthest neighbour on each side. [default: 10]")
+@click.option(
+    "--x-max", type=float, help="The count at which a pair has full weight. [default: 10]"
+)
+@click.option("--alpha", type=float, help="How fast the weight grows up to there. [default: 0.75]")
+@click.option(
+    "--memory", type=float, metavar="MB", help="For pair counts; more go to disk. [default: 600]"
+)
+def glove(**options: Any) -> None:
+    """Word vectors from counts of neighbouring words."""
+    from veclearn.models.glove import GloVe
+
+    _fit(GloVe, **options)
+
+
+@fit.command(epilog=example("fit lm notes/ -o notes-lm.safetensors --context 3"))
+@stack(basics, text, network)
+@click.option("--context", type=int, help="Words to look back. [default: 5]")
+@click.option("--hidden", type=int, help="Width of the hidden layer. [default: 512]")
+def lm(**options: Any) -> None:
+    """A language model that predicts the next word."""
+    from veclearn.models.language_model import NGramLanguageModel
+
+    _fit(NGramLanguageModel, **options)
 
 
 @fit.command(epilog=example("fit pca sales.xlsx -o sales.safetensors --id order"))
@@ -220,7 +270,9 @@ def _fit(
 
     began, checkpoint = time.monotonic(), Path(f"{output}.checkpoint")
     targets = options.pop("targets", None)
-    check_output(output, [*inputs, targets])
+    check_output(output, [*inputs, targets, options.get("start_from")])
+    if options.get("start_from") and options["n_components"]:
+        raise click.UsageError("--from takes the dimension of its model, so leave out --dim.")
     data: Any = [Path(name) for name in inputs]
     if "decimal" in options:
         from veclearn.data.opening import open_data

@@ -28,7 +28,11 @@ from veclearn.cli.common import example
     metavar="N",
     help="Words on a vocabulary's map. [default: 3000; 20000 on a page]",
 )
-@click.option("--layout", type=click.Choice(["components", "neighbours"]), help="For codes longer than 2. [default: components for PCA and kernel PCA]")
+@click.option(
+    "--layout",
+    type=click.Choice(["components", "neighbours"]),
+    help="For codes longer than 2. [default: components for PCA and kernel PCA]",
+)
 @opening.items
 def map_(model: str, source: str | None, output: str, **options: Any) -> None:
     """A 2-D map of INPUT, or of a text model's words. MODEL can be a file of codes."""

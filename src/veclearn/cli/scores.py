@@ -6,6 +6,7 @@ import click
 
 from veclearn.cli import common, opening
 from veclearn.cli.common import example
+from veclearn.cli.predict import language_model
 
 
 @click.command(
@@ -42,7 +43,11 @@ def evaluate(
     if output:
         check_output(output, [model, source, options["targets"]])
     options = common.given(**options)
-    if opening.is_word_file(model):
+    if source and not output and (language := language_model(model)):
+        _allow(options, model, "text_column", "encoding")
+        language.text_column, language.encoding = options.get("text_column"), options.get("encoding")
+        scores = language.evaluate(source)
+    elif opening.is_word_file(model):
         _allow(options, model, "analogies", "pairs", "restrict", "method", "encoding")
         if source or output:
             raise click.UsageError(

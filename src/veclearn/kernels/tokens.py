@@ -9,6 +9,7 @@ from veclearn.kernels.compile import kernel
 from veclearn.kernels.simd import get, put
 
 TOKEN_END, LINE_END, GAP = 0xFF, 0xFE, 0xFD
+RARE = -2  # in a stream of word numbers, where -1 ends a line
 
 
 @kernel
@@ -111,12 +112,12 @@ def gather_tokens(tokens: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None
 
 
 @kernel
-def renumber(ids: np.ndarray, numbers: np.ndarray) -> int:
-    """Replace ids by `numbers[id]` in place, dropping those that become negative; -1 stays."""
+def renumber(ids: np.ndarray, numbers: np.ndarray, keep_rare: bool) -> int:
+    """Replace word numbers by `numbers[id]` in place. Returns the length, with RAREs kept or not."""
     n = 0
     for i in range(len(ids)):
         old = get(ids, i)
         new = get(numbers, old) if old >= 0 else old
         put(ids, n, new)
-        n += (old < 0) | (new >= 0)
+        n += keep_rare | (new != RARE)
     return n

@@ -121,13 +121,22 @@ class Autoencoder(RowModel):
         # Float pixels from 0 to 1 with much pure black or white are bounded too.
         extremes = np.mean((found.sample == 0) | (found.sample == 1))
         inside = 0 <= np.nanmin(found.sample) and np.nanmax(found.sample) <= 1
-        self.settings_["unit_range"] = bool(inside and extremes > 0.05 and rows.width > 32 and self.encoder_.kind != "table")
+        self.settings_["unit_range"] = bool(
+            inside and extremes > 0.05 and rows.width > 32 and self.encoder_.kind != "table"
+        )
         limits = self._limits()
         order = rng.permutation(rows.n)
         held_out, trained = np.split(order, [min(rows.n // 20, 2048) if rows.n >= 200 else 0])
         graph = self._graph(values, sample, trained) if self.neighbour_weight else None
         examples = nets.Examples(
-            values, float(self.unit_), found.has_gaps, trained, held_out, graph, None if limits is None else ((limits[:, None] - self.mean_) / self.unit_))
+            values,
+            float(self.unit_),
+            found.has_gaps,
+            trained,
+            held_out,
+            graph,
+            None if limits is None else ((limits[:, None] - self.mean_) / self.unit_),
+        )
         batch = min(self.batch_size or 256, len(trained))
         steps = (
             -(-self.epochs * len(trained) // batch)
@@ -172,7 +181,11 @@ class Autoencoder(RowModel):
 
     def _limits(self) -> np.ndarray | None:
         """Black and white, for images whose type has them."""
-        bounded = isinstance(self.encoder_, ImageEncoder) and self.encoder_.dtype in ("uint8", "uint16", "bool")
+        bounded = isinstance(self.encoder_, ImageEncoder) and self.encoder_.dtype in (
+            "uint8",
+            "uint16",
+            "bool",
+        )
         return np.array([0.0, 1.0]) if bounded or self.settings_["unit_range"] else None
 
     def _graph(self, values: np.ndarray, sample: np.ndarray, trained: np.ndarray) -> np.ndarray:
@@ -225,7 +238,10 @@ class Autoencoder(RowModel):
     def decode_rows(self, codes: np.ndarray) -> np.ndarray:
         from veclearn.networks.autoencoder import apply
 
-        restored, limits = apply(self.network(), "decode", codes) * self.unit_ + self.mean_, self._limits()
+        restored, limits = (
+            apply(self.network(), "decode", codes) * self.unit_ + self.mean_,
+            self._limits(),
+        )
         return restored if limits is None else restored.clip(*limits)
 
     def _to_saved(self) -> store.Saved:

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from veclearn.data.text.columns import texts_of
 from veclearn.errors import InputError
-from veclearn.models import word2vec
+from veclearn.models import fasttext, glove, language_model, word2vec
 from veclearn.models.text_model import TextModel
 
 
@@ -20,7 +20,9 @@ class _TextEstimator(TextModel, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """A vector for each text, token list or line of a file."""
         self._require_fitted()
-        return self.vectors_.embed(texts_of(X, self.text_column, self.encoding), self.encoding)
+        return self.vectors_.embed(
+            texts_of(X, self.text_column, self.encoding), encoding=self.encoding
+        )
 
     def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
         if isinstance(X, str) and X == "-":
@@ -40,3 +42,15 @@ class _TextEstimator(TextModel, TransformerMixin, BaseEstimator):
 
 class Word2Vec(word2vec.Word2Vec, _TextEstimator):
     __doc__ = word2vec.Word2Vec.__doc__
+
+
+class FastText(fasttext.FastText, _TextEstimator):
+    __doc__ = fasttext.FastText.__doc__
+
+
+class GloVe(glove.GloVe, _TextEstimator):
+    __doc__ = glove.GloVe.__doc__
+
+
+class NGramLanguageModel(language_model.NGramLanguageModel, _TextEstimator):
+    __doc__ = language_model.NGramLanguageModel.__doc__

@@ -1,49 +1,87 @@
-"""What the text methods share: reading the corpus, and saving the vectors."""
+"""What the text methods share: reading the corpus, going on from vectors, and saving."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
 
 from veclearn import store
 from veclearn.checkpoint import Run
+from veclearn.data import files
 from veclearn.data.text.columns import texts_of
 from veclearn.data.text.corpus import Corpus, read_corpus
-from veclearn.data.text.tokenizers import TOKENIZERS
-from veclearn.errors import require_choice, require_count, require_number
+from veclearn.data.text.tokenizers import TOKENIZERS, Tokenizer
+from veclearn.errors import InputError, option, require_choice, require_count, require_number
 from veclearn.kernels.compile import announcing
 from veclearn.machine import thread_count
 from veclearn.models.base import Model, seed_of
-from veclearn.vectors.word_vectors import WordVectors
+from veclearn.vectors.formats import load_vectors
+from veclearn.vectors.word_vectors import CUSTOM, WordVectors
 
 MAX_DIM = 4096
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TextModel(Model):
-    n_components: int
-    min_count: int | None
-    epochs: int | None
-    learning_rate: float | None
-    tokenizer: str
-    text_column: str | None
-    encoding: str | None
-    random_state: Any
-    n_jobs: int | None
+    """Learns from a path, a list of `Path`s, texts or token lists.
 
-    vectors_: WordVectors
-    settings_: dict[str, Any]
+    An option left at None follows the size of the text; `settings_` holds the values used.
+
+    min_count: rarer words get no vector.
+    tokenizer: "words" normalises, lower-cases, drops punctuation and segments Chinese;
+        "whitespace" keeps tokens as they are; a function takes a text and returns its tokens.
+    phrases: learn units such as new_york.
+    text_column: the column that holds the texts, if the input is a table.
+    start_from: a model, `WordVectors` or a file of either, to go on from. Its dimension,
+        tokenizer and phrases are used.
+    random_state: with the same `n_jobs`, makes the result repeat exactly.
+
+    After `fit`, `vectors_` is a `WordVectors` and `history_` holds each epoch's loss.
+    """
+
+    _keeps_rare: ClassVar[bool] = False
+
+    min_count: int | None = None
+    epochs: int | None = None
+    learning_rate: float | None = None
+    tokenizer: str | Tokenizer = "words"
+    phrases: bool = False
+    text_column: str | None = None
+    encoding: str | None = None
+    start_from: Any = None
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def _check_options(self) -> None:
+        raise NotImplementedError
+
+    def _learn(
+        self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
+    ) -> WordVectors:
+        """Set `settings_` and `history_`, and return the vectors."""
+        raise NotImplementedError
 
     def _fit(self, X: Any, run: Run) -> None:
-        require_count(1, MAX_DIM, n_components=self.n_components)
         require_count(min_count=self.min_count, epochs=self.epochs)
         require_number(learning_rate=self.learning_rate)
-        require_choice("tokenizer", self.tokenizer, TOKENIZERS)
+        if not callable(self.tokenizer):
+            require_choice("tokenizer", self.tokenizer, TOKENIZERS)
         self._check_options()
-        seed, n_threads = seed_of(self.random_state), thread_count(self.n_jobs)
-        with announcing(
+        seed, n_threads, base = seed_of(self.random_state), thread_count(self.n_jobs), self._base()
+        tokenizer = (
+            base.tokenizer if base and base.tokenizer not in (None, CUSTOM) else self.tokenizer
+        )
+        announce = announcing(
             lambda: run.note("Compiling for this processor. It takes a few seconds, once.")
-        ):
+        )
+        with announce, threadpool_limits(1):  # idle BLAS threads spin, and would slow ours
             corpus = read_corpus(
                 texts_of(X, self.text_column, self.encoding),
-                tokenizer=self.tokenizer,
+                tokenizer=tokenizer or "words",
                 min_count=self.min_count,
+                join=base.phrases if base and base.phrases else bool(self.phrases),
+                keep_rare=self._keeps_rare,
                 encoding=self.encoding,
                 n_threads=n_threads,
                 report=run.report,
@@ -51,15 +89,30 @@ class TextModel(Model):
             run.note(
                 f"Read {corpus.n_tokens:,} words; {len(corpus.words):,} different ones occur {corpus.min_count} times or more."
             )
-            self._learn(corpus, run, n_threads, seed)
+            self.vectors_ = self._learn(corpus, base, run, n_threads, seed)
         self.settings_ |= {"min_count": corpus.min_count, "corpus_words": corpus.n_tokens}
 
-    def _check_options(self) -> None:
-        raise NotImplementedError
+    def _base(self) -> WordVectors | None:
+        start = self.start_from
+        base = load_vectors(start) if files.is_path(start) else getattr(start, "vectors_", start)
+        if base is not None and not isinstance(base, WordVectors):
+            raise InputError(
+                f"start_from takes a fitted text model, WordVectors or a file, not {type(start).__name__}."
+            )
+        if base and base.tokenizer == CUSTOM and not callable(self.tokenizer):
+            raise InputError(
+                f"The model to start from had a Python function as its tokenizer. Pass it again as {option('tokenizer')}."
+            )
+        return base
 
-    def _learn(self, corpus: Corpus, run: Run, n_threads: int, seed: int | None) -> None:
-        """Set `vectors_`, `settings_` and `history_`."""
-        raise NotImplementedError
+    def partial_fit(self, X: Any, y: None = None, **options: Any) -> Self:
+        """Learn from more text. New words are added; old ones move by their share of new evidence."""
+        start = self.start_from
+        self.start_from = getattr(self, "vectors_", start)
+        try:
+            return self.fit(X, **options)
+        finally:
+            self.start_from = start
 
     def _to_saved(self) -> store.Saved:
         saved = self.vectors_.to_saved(self.kind)
@@ -67,4 +120,16 @@ class TextModel(Model):
         return saved
 
     def _from_saved(self, saved: store.Saved) -> None:
-        self.vectors_, self.settings_ = WordVectors.from_saved(saved), saved.meta["settings"]
+        self.vectors_, self.start_from = WordVectors.from_saved(saved), None
+        self.settings_: dict[str, Any] = saved.meta["settings"]
+        self.tokenizer = self.tokenizer or "words"
+
+
+def vectors_of(corpus: Corpus, vectors: np.ndarray) -> WordVectors:
+    return WordVectors(
+        corpus.words,
+        vectors,
+        counts=corpus.counts,
+        tokenizer=corpus.tokenizer,
+        phrases=corpus.phrases,
+    )

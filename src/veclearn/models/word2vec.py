@@ -9,7 +9,8 @@ from veclearn.checkpoint import Run
 from veclearn.data.text.corpus import Corpus
 from veclearn.errors import require_choice, require_count, require_number
 from veclearn.models.sgd import Trainer
-from veclearn.models.text_model import TextModel
+from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
+from veclearn.models.continuing import Continuation
 from veclearn.models.whitening import Whitening
 from veclearn.models.word_network import Settings, WordNetwork, keep_probability
 from veclearn.vectors.word_vectors import WordVectors
@@ -20,9 +21,7 @@ LOSSES = ("negative", "hierarchical")
 
 @dataclass(eq=False, repr=False)
 class Word2Vec(TextModel):
-    """Word vectors from a path, a list of `Path`s, texts or token lists.
-
-    An option left at None follows the size of the text; `settings_` holds the values used.
+    """Word vectors from raw text.
 
     n_components: the length of a vector.
     architecture: "skipgram" predicts a word's neighbours. "cbow" predicts a word from their mean,
@@ -30,13 +29,9 @@ class Word2Vec(TextModel):
     loss: "negative" sampling with `negatives` noise words, or "hierarchical" softmax.
     window: the farthest neighbour. A larger one relates words more by topic and less by role.
     sample: words above this frequency are thinned out; 0 keeps them all.
-    min_count: rarer words get no vector.
     weight_decay: pulls vectors with little evidence towards zero.
-    tokenizer: "words" normalises, lower-cases and drops punctuation; "whitespace" does not.
-    text_column: the column that holds the texts, if the input is a table.
-    random_state: with the same `n_jobs`, makes the result repeat exactly.
 
-    After `fit`, `vectors_` is a `WordVectors` and `history_` holds each epoch's loss.
+    The other options are `TextModel`'s.
     """
 
     kind = "word2vec"
@@ -47,50 +42,55 @@ class Word2Vec(TextModel):
     window: int = 5
     negatives: int = 5
     sample: float | None = None
-    min_count: int | None = None
-    epochs: int | None = None
-    learning_rate: float | None = None
     weight_decay: float = 10.0
-    tokenizer: str = "words"
-    text_column: str | None = None
-    encoding: str | None = None
-    random_state: Any = None
-    n_jobs: int | None = None
 
     def _check_options(self) -> None:
+        require_count(1, MAX_DIM, n_components=self.n_components)
         require_choice("architecture", self.architecture, ARCHITECTURES)
         require_choice("loss", self.loss, LOSSES)
         require_count(1, 10_000, window=self.window)
         require_count(int(self.loss == "negative"), 10_000, negatives=self.negatives)
         require_number(zero=True, sample=self.sample, weight_decay=self.weight_decay)
 
-    def _settings(self, corpus: Corpus) -> Settings:
+    def _settings(self, corpus: Corpus, base: WordVectors | None) -> Settings:
         epochs = self.epochs or default_epochs(corpus.n_tokens)
         slow = self.architecture == "skipgram" and self.loss == "hierarchical"
         # More passes leave time for shorter steps, which end with less noise in the vectors.
         rate = (0.02 if slow else 0.05) * min(1, max(0.6, (5 / epochs) ** 0.5))
         return Settings(
-            dim=self.n_components,
+            # Finished vectors are centred, so going on from them takes one more number, for a bias.
+            dim=base.dim + 1 if base else self.n_components,
             architecture=self.architecture,
             window=self.window,
             negatives=self.negatives if self.loss == "negative" else 0,
             sample=default_sample(corpus.counts) if self.sample is None else self.sample,
             epochs=epochs,
             learning_rate=float(self.learning_rate or rate),
-            weight_decay=self.weight_decay,
+            weight_decay=0 if base else self.weight_decay,
         )
 
-    def _learn(self, corpus: Corpus, run: Run, n_threads: int, seed: int | None) -> None:
-        settings = self._settings(corpus)
+    def _learn(
+        self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
+    ) -> WordVectors:
+        settings = self._settings(corpus, base)
         trainer = Trainer(corpus, WordNetwork(corpus.counts, settings, None), n_threads, seed)
-        history = trainer.run(run)
-        # A word's output vector is a second estimate of its meaning, with noise of its own.
-        vectors = trainer.inputs + trainer.outputs * np.float32(0.5 * bool(settings.negatives))
-        Whitening.of(vectors, corpus.counts * trainer.network.keep).apply(vectors)
-        self.vectors_ = WordVectors(
-            corpus.words, vectors, counts=corpus.counts, tokenizer=corpus.tokenizer
+        if base:
+            more = Continuation(base, corpus)
+            trainer.inputs[:, :-1], trainer.inputs[:, -1] = more.start, 1
+            trainer.network.kernel.freedom[:] = more.freedom
+        self.history_, self.settings_ = trainer.run(run), asdict(settings)
+        if base:
+            self.settings_["dim"] = base.dim
+            return more.merged(trainer.inputs[:, :-1])
+        vectors = self._with_outputs(trainer.inputs, trainer)
+        return vectors_of(
+            corpus, Whitening.of(vectors, corpus.counts * trainer.network.keep).apply(vectors)
         )
-        self.settings_, self.history_ = asdict(settings), history
+
+    def _with_outputs(self, inputs: np.ndarray, trainer: Trainer) -> np.ndarray:
+        """A word's output vector is a second estimate of its meaning, with noise of its own."""
+        usable = self.loss == "negative" and self.architecture != "positional"
+        return inputs + trainer.outputs * np.float32(0.5 * usable)
 
 
 def default_epochs(n_tokens: int) -> int:

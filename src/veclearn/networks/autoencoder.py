@@ -174,7 +174,9 @@ class AutoencoderObjective(Objective):
             targets = targets.where(~targets.isnan(), restored.detach())
         if examples.limits is not None:  # going past black where the pixel is black costs nothing
             low, high = tensor(examples.limits, self)
-            past = ((targets < low + 1e-4) & (restored < low)) | ((targets > high - 1e-4) & (restored > high))
+            past = ((targets < low + 1e-4) & (restored < low)) | (
+                (targets > high - 1e-4) & (restored > high)
+            )
             targets = targets.where(~past, restored.detach())
         error = F.mse_loss(restored, targets)
         loss = self.error_weight * error

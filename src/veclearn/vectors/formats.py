@@ -13,15 +13,16 @@ from veclearn import store
 from veclearn.data import files
 from veclearn.errors import InputError, require_choice, require_count
 from veclearn.output import PathLike, replacing
-from veclearn.vectors import binary_format, text_format
+from veclearn.vectors import binary_format, exports, fasttext_format, text_format
 from veclearn.vectors.word_vectors import WordVectors
 
-FORMATS = ("veclearn", "word2vec", "word2vec-binary", "glove")
+FORMATS = ("veclearn", "word2vec", "word2vec-binary", "glove", "fasttext", "projector", "parquet")
 MAX_DIM = 2**16
 _FOREIGN = {
     rb"\x80[\x02-\x05]": "a Python pickle, such as a gensim model. Export its vectors with save_word2vec_format",
     rb"\x93NUMPY": "a NumPy array, which has no words. Pair the two with WordVectors(words, array)",
     rb"(?i)\s*<(!doctype|html)": "a web page, so a download may have failed. Download it again",
+    rb"PAR1": "a Parquet table. Read it with Polars, and pair its columns with WordVectors(words, array)",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the real file with `git lfs pull`",
     rb"\x89PNG|\xff\xd8\xff": "an image. Name a model or a file of word vectors",
     rb"(?s).{4}\0{4}\{": "a compressed model file. Decompress it",
@@ -44,13 +45,17 @@ def load_vectors(path: PathLike, *, limit: int | None = None) -> WordVectors:
             )
         return WordVectors.from_saved(saved).head(limit)
     with files.open_bytes(path) as stream:
-        promised, chunks = _rows(stream, path, limit)
+        head = stream.read(files.BLOCK)
+        if head.startswith(fasttext_format.MAGIC):
+            return fasttext_format.read(stream, head, path, limit)
+        promised, chunks = _rows(head, stream, path, limit)
         return _collect(chunks, promised, path)
 
 
-def _rows(stream: IO[bytes], path: PathLike, limit: int | None) -> tuple[int | None, Chunks]:
+def _rows(
+    head: bytes, stream: IO[bytes], path: PathLike, limit: int | None
+) -> tuple[int | None, Chunks]:
     """How many rows there should be, if the file says, and the rows."""
-    head = stream.read(files.BLOCK)
     for pattern, what in _FOREIGN.items():
         if re.match(pattern, head):
             raise InputError(f"{path} is {what}.")
@@ -123,12 +128,18 @@ def save_vectors(vectors: WordVectors, path: PathLike, format: str) -> None:
     if format == "veclearn":
         store.write(path, vectors.to_saved())
         return
-    if odd := next((w for w in vectors.words if not w or re.search("[ \t\n\r\v\f]", w)), None):
+    if format in ("projector", "parquet"):
+        (exports.write_projector if format == "projector" else exports.write_parquet)(path, vectors)
+        return
+    if odd := next((w for w in vectors.words if not w or re.search("[ \t\n\r\v\f\0]", w)), None):
         raise InputError(
             f"The word {odd!r} holds a space, which other tools cannot read in {format} files. "
             "Write `_` in its place with --spaces _ (in Python, vectors.replace_spaces('_'))."
         )
     with replacing(path) as draft, xopen(draft, "wb", threads=0) as file:
+        if format == "fasttext":
+            fasttext_format.write(file, vectors)
+            return
         if format != "glove":
             file.write(b"%d %d\n" % vectors.vectors.shape)
         writer = binary_format if format == "word2vec-binary" else text_format

@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any, NamedTuple, overload
 
@@ -11,12 +12,16 @@ import numpy as np
 from veclearn import store
 from veclearn.data.text import sources
 from veclearn.data.text import tokenizers
-from veclearn.errors import InputError, UnknownWordError, require_choice, require_count
+from veclearn.errors import InputError, OptionError, UnknownWordError, require_choice, require_count
+from veclearn.data.text.phrases import Pairs, join_tokens
 from veclearn.output import PathLike
+from veclearn.vectors import pooling
+from veclearn.vectors.ngrams import Ngrams, SubwordTable
 
 ANALOGY_METHODS = ("3cosadd", "3cosmul")
 _SCORES_AT_ONCE = 2**23
-_TOKENS_AT_ONCE = 2**15
+CUSTOM = "custom"  # in a file, for a tokenizer that was a Python function
+PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 
 
 class Neighbour(NamedTuple):
@@ -29,7 +34,7 @@ class WordVectors:
 
     `tokenizer` names the rule that made the words, which is then applied to queries and texts.
     Without one, a query must match a word exactly, and a text's tokens are tried as written,
-    then without punctuation, then in lower case.
+    then without punctuation, then in lower case. With `subwords`, unseen words have vectors too.
     """
 
     def __init__(
@@ -38,12 +43,14 @@ class WordVectors:
         vectors: Any,
         *,
         counts: np.ndarray | None = None,
-        tokenizer: str | None = None,
+        tokenizer: str | tokenizers.Tokenizer | None = None,
+        phrases: Sequence[Pairs] = (),
+        subwords: SubwordTable | None = None,
     ) -> None:
         self.words = list(words)
         self.vectors = np.asarray(vectors, np.float32)
         self.counts = counts
-        self.tokenizer = tokenizer
+        self.tokenizer, self.phrases, self.subwords = tokenizer, phrases, subwords
         if self.vectors.ndim != 2 or len(self.vectors) != len(self.words) or not self.vectors.size:
             raise InputError(
                 f"{len(self.words)} words need an array with one row for each, "
@@ -58,6 +65,15 @@ class WordVectors:
     def index(self) -> dict[str, int]:
         """Each word's row."""
         return dict(zip(reversed(self.words), range(len(self) - 1, -1, -1), strict=True))
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """The counts or, without them, what Zipf's law gives for words in falling order."""
+        return (
+            5 * len(self) // np.arange(1, len(self) + 1)
+            if self.counts is None
+            else np.asarray(self.counts)
+        )
 
     @cached_property
     def _inverse_norms(self) -> np.ndarray:
@@ -100,7 +116,7 @@ class WordVectors:
 
     def _with(self, words: list[str]) -> "WordVectors":
         other = copy.copy(self)
-        for cached in ("index", "_inverse_norms"):
+        for cached in ("index", "_inverse_norms", "text_weights"):
             vars(other).pop(cached, None)
         other.words, other.vectors = words, self.vectors[: len(words)]
         other.counts = None if self.counts is None else self.counts[: len(words)]
@@ -108,12 +124,16 @@ class WordVectors:
 
     def spelling(self, word: str) -> str:
         """A query as the vocabulary would spell it."""
-        if word in self.index or self.tokenizer is None:
+        if word in self.index or self.tokenizer in (None, CUSTOM):
             return word
         tokens = self.tokenize(word)
-        return tokens[0] if len(tokens) == 1 else word
+        if len(tokens) == 1:
+            return tokens[0]
+        return " ".join(word.lower().split()) if self.tokenizer == "words" else word
 
     def _unseen(self, word: str) -> np.ndarray:
+        if self.subwords and (guessed := self.subwords.guess([self.spelling(word)])[0]).any():
+            return guessed
         from rapidfuzz import distance, process
 
         near = process.extract(
@@ -131,14 +151,43 @@ class WordVectors:
         )
         raise UnknownWordError(f"{word!r} is not among the {len(self):,} words. {hint}")
 
-    def tokenize(self, text: str) -> list[str]:
-        if self.tokenizer is not None:
-            return tokenizers.TOKENIZERS[self.tokenizer](text)
-        return [
-            word if word in self.index else word.lower()
-            for token in tokenizers.whitespace(text)
-            for word in ([token] if token in self.index else tokenizers.words(token, lower=False))
-        ]
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """Vectors for words as they are spelled. Unknown ones come from subwords, or are zeros."""
+        rows = np.array([self.index.get(word, -1) for word in words], int)
+        found, unknown = self.vectors[rows], np.flatnonzero(rows < 0)
+        found[unknown] = self.subwords.guess([words[i] for i in unknown]) if self.subwords else 0
+        return found
+
+    def tokenize(self, text: sources.Text) -> list[str]:
+        """A text, or a list of tokens, as the model's words and phrases."""
+        if not isinstance(text, str):
+            tokens = [self.spelling(token) for token in text]
+        elif self.tokenizer == CUSTOM:
+            raise InputError(
+                "This model was fitted with a Python function as its tokenizer, which a file cannot hold. "
+                "Give token lists, or load it with veclearn.load(path, tokenizer=function)."
+            )
+        elif self.tokenizer is not None:
+            tokens = list(
+                (
+                    self.tokenizer
+                    if callable(self.tokenizer)
+                    else tokenizers.TOKENIZERS[self.tokenizer]
+                )(text)
+            )
+        else:
+            tokens = [
+                word if word in self.index else word.lower()
+                for token in tokenizers.whitespace(text)
+                for word in (
+                    [token] if token in self.index else tokenizers.words(token, lower=False)
+                )
+            ]
+        return join_tokens(tokens, self._joins)
+
+    @cached_property
+    def _joins(self) -> list[frozenset[tuple[str, str]]]:
+        return [frozenset(pairs) for pairs in self.phrases]
 
     def cosine(self, first: str, second: str) -> float:
         a, b = _unit(self[[first, second]])
@@ -205,33 +254,58 @@ class WordVectors:
                 found.append([neighbour for neighbour in best if neighbour.word not in own][:n])
         return found
 
-    def embed(self, texts: Any, encoding: str | None = None) -> np.ndarray:
-        """A vector for each text, or each line of a file. One with no known word is all zeros."""
-        return np.concatenate([*self.embed_chunks(texts, encoding)])
+    def embed(
+        self, texts: Any, *, weighting: str = "frequency", encoding: str | None = None
+    ) -> np.ndarray:
+        """A vector for each text, or each line of a file. One with no known word is all zeros.
 
-    def embed_chunks(self, texts: Any, encoding: str | None = None) -> Iterator[np.ndarray]:
-        """As `embed`, some rows at a time."""
-        bags: list[list[str]] = []
-        size = 0
-        for text in sources.each_text(texts, encoding):
-            bags.append(
-                self.tokenize(text) if isinstance(text, str) else [*map(self.spelling, text)]
+        "frequency" counts common words less and removes what all texts share; "mean" does neither.
+        """
+        return np.concatenate([*pooling.pooled_chunks(self, texts, weighting, encoding)])
+
+    @cached_property
+    def text_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        return pooling.frequency_weights(self)
+
+    def token_vectors(self, text: sources.Text) -> tuple[list[str], np.ndarray]:
+        """A text's tokens and a vector for each, as taggers need them. Unknown words are zeros."""
+        tokens = self.tokenize(text) if isinstance(text, str) else list(text)
+        return tokens, self.lookup([self.spelling(token) for token in tokens])
+
+    def to_torch(
+        self, freeze: bool = True, padding_idx: int | None = PADDING, **options: Any
+    ) -> Any:
+        """An `nn.Embedding` for the ids of `encode`: row 0 pads, row 1 is unknown, and words follow.
+
+        `options` are `max_norm`, `norm_type`, `scale_grad_by_freq` and `sparse`.
+        """
+        from veclearn.networks.embedding import layer
+
+        if padding_idx not in (PADDING, None):
+            raise OptionError(
+                f"encode pads with id {PADDING}, so padding_idx must be {PADDING} or None, not {padding_idx!r}."
             )
-            size += len(bags[-1]) + 1
-            if size > _TOKENS_AT_ONCE:
-                yield self._pooled(bags)
-                bags, size = [], 0
-        yield self._pooled(bags)
+        weights = np.concatenate([np.zeros((FIRST_WORD, self.dim), np.float32), self.vectors])
+        return layer(weights, freeze=freeze, padding_idx=padding_idx, **options)
 
-    def _pooled(self, bags: list[list[str]]) -> np.ndarray:
-        out = np.zeros((len(bags), self.dim), np.float32)
-        for i, bag in enumerate(bags):
-            rows = [self.index[word] for word in bag if word in self.index]
-            for start in range(0, len(rows), _TOKENS_AT_ONCE):
-                out[i] += self.vectors[rows[start : start + _TOKENS_AT_ONCE]].sum(axis=0) / len(
-                    rows
-                )
-        return out
+    def encode(self, texts: Any, length: int | None = None) -> Any:
+        """A (texts, length) tensor of ids for the layer of `to_torch`. None is the longest text's length."""
+        from veclearn.networks.embedding import padded
+
+        require_count(length=length)
+        bags = map(self.tokenize, sources.each_text(texts))
+        rows = [
+            [self.index.get(word, UNKNOWN - FIRST_WORD) + FIRST_WORD for word in bag]
+            for bag in bags
+        ]
+        return padded(rows, length or max([1, *map(len, rows)]), PADDING)
+
+    def from_torch(self, layer: Any) -> "WordVectors":
+        """These words with the weights of a layer that `to_torch` made."""
+        weights = layer.weight.detach().float().cpu().numpy()[FIRST_WORD:].copy()
+        return WordVectors(
+            self.words, weights, counts=self.counts, tokenizer=self.tokenizer, phrases=self.phrases
+        )
 
     def evaluate(
         self, analogies: PathLike | None = None, pairs: PathLike | None = None, **options: Any
@@ -248,18 +322,34 @@ class WordVectors:
         formats.save_vectors(self, path, format)
 
     def to_saved(self, kind: str = "vectors") -> store.Saved:
+        meta: dict[str, Any] = {"tokenizer": CUSTOM if callable(self.tokenizer) else self.tokenizer}
         arrays = {"words": store.pack_strings(self.words), "vectors": self.vectors}
         if self.counts is not None:
             arrays["counts"] = np.asarray(self.counts, np.int64)
-        return store.Saved(kind, {"tokenizer": self.tokenizer}, arrays)
+        for number, pairs in enumerate(self.phrases):
+            arrays[f"phrases.{number}"] = store.pack_strings(
+                [word for pair in pairs for word in pair]
+            )
+        if self.subwords:
+            meta["ngrams"] = asdict(self.subwords.ngrams)
+            arrays |= {"bucket_ids": self.subwords.ids, "bucket_vectors": self.subwords.vectors}
+        return store.Saved(kind, meta, arrays)
 
     @staticmethod
     def from_saved(saved: store.Saved) -> "WordVectors":
+        arrays, ngrams = saved.arrays, saved.meta.get("ngrams")
+        rounds = [
+            store.unpack_strings(packed)
+            for _, packed in sorted(store.part("phrases", arrays).items())
+        ]
         return WordVectors(
-            store.unpack_strings(saved.arrays["words"]),
-            saved.arrays["vectors"],
-            counts=saved.arrays.get("counts"),
+            store.unpack_strings(arrays["words"]),
+            arrays["vectors"],
+            counts=arrays.get("counts"),
             tokenizer=saved.meta["tokenizer"],
+            phrases=[list(zip(words[::2], words[1::2], strict=True)) for words in rounds],
+            subwords=ngrams
+            and SubwordTable(Ngrams(**ngrams), arrays["bucket_ids"], arrays["bucket_vectors"]),
         )
 
 

@@ -90,7 +90,8 @@ def map_data(
     color: Any = None,
     *,
     labels: Any = None,
-    words: int = WORDS, layout: str | None = None,
+    words: int = WORDS,
+    layout: str | None = None,
     **options: Any,
 ) -> MapData:
     """`color` is a column's name, "outliers", or a value for each item.
@@ -126,14 +127,23 @@ def map_data(
     ):
         found.colourings["folder"] = Colouring.of(items.source.column("folder"))
     ordered = hasattr(model, "explained_variance_")  # so the first two codes are the main ones
-    require_choice("layout", layout := layout or ("components" if ordered else "neighbours"), LAYOUTS)
+    require_choice(
+        "layout", layout := layout or ("components" if ordered else "neighbours"), LAYOUTS
+    )
     if layout == "components" and not ordered and items.codes.shape[1] > 2:
         found.places = PCA(2).fit_transform(items.points)
     else:
-        found.places = mapping.places(items.points[:, :2] if layout == "components" else items.points)
+        found.places = mapping.places(
+            items.points[:, :2] if layout == "components" else items.points
+        )
     if layout == "components" or items.codes.shape[1] <= 2:
-        shares = [f" ({s:.0%} of the variance)" for s in getattr(model, "explained_variance_ratio_", [])] + ["", ""]
-        found.axes = (f"code 0{shares[0]}", f"code 1{shares[1]}" if items.codes.shape[1] > 1 else "")
+        shares = [
+            f" ({s:.0%} of the variance)" for s in getattr(model, "explained_variance_ratio_", [])
+        ] + ["", ""]
+        found.axes = (
+            f"code 0{shares[0]}",
+            f"code 1{shares[1]}" if items.codes.shape[1] > 1 else "",
+        )
     if is_vocabulary and not found.colourings and len(items) >= 60:
         from veclearn.tasks.clustering import group
 

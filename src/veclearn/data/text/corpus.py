@@ -2,7 +2,7 @@
 
 import itertools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,25 +10,29 @@ import numpy as np
 
 from veclearn import store
 from veclearn.data import files
-from veclearn.data.text import counting, sources, token_buffers
 from veclearn.data.spill import Spill
+from veclearn.data.text import counting, phrases, sources, token_buffers
+from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError, option
+from veclearn.kernels.tokens import RARE, renumber
 from veclearn.machine import Threads
 from veclearn.progress import Callback, Progress, silent
 
 PIECE = 1024
+_IDS_AT_ONCE = 2**20
 
 
 @dataclass
 class Corpus:
-    """Words are numbered by falling count. In `ids` rare words are left out, and -1 ends a line."""
+    """Words are numbered by falling count, and -1 ends a line."""
 
     words: list[str]
     counts: np.ndarray
     ids: np.ndarray
     n_tokens: int  # rare words too
     min_count: int
-    tokenizer: str  # the rule that suits queries
+    tokenizer: str | Tokenizer  # the rule that suits queries
+    phrases: list[phrases.Pairs]
     checksum: int  # of the words and their order
 
     def pieces(self) -> np.ndarray:
@@ -37,24 +41,32 @@ class Corpus:
         for first in range(1, len(cuts) - 1, 4096):
             last = min(first + 4096, len(cuts) - 1)
             ahead = self.ids[first * PIECE : last * PIECE].reshape(-1, PIECE)
-            cuts[first:last] += (ahead < 0).argmax(axis=1)  # 0 where the line runs on
-        return np.column_stack([cuts, [*cuts[1:], len(self.ids)]])
+            cuts[first:last] += (ahead == -1).argmax(axis=1)  # 0 where the line runs on
+        return np.column_stack([cuts, np.append(cuts[1:], len(self.ids))])
 
 
 def read_corpus(
     source: Any,
     *,
-    tokenizer: str = "words",
+    tokenizer: str | Tokenizer = "words",
     min_count: int | None = None,
+    join: bool | Sequence[phrases.Pairs] = False,
+    keep_rare: bool = False,
     encoding: str | None = None,
     n_threads: int = 1,
     report: Callback = silent,
 ) -> Corpus:
+    """`join` is True to learn phrases, or those to apply. With `keep_rare`, rare words leave a RARE."""
     blocks, query_rule = _blocks(source, tokenizer, encoding, report)
-    spill, numbered, n_tokens = Spill(), [], 0
+    rule, spill, numbered, n_tokens = (
+        "whitespace" if callable(tokenizer) else tokenizer,
+        Spill(),
+        [],
+        0,
+    )
 
     def number(block: token_buffers.Block) -> counting.NumberedBlock:
-        return counting.number_block(token_buffers.token_buffer(block, tokenizer), spill)
+        return counting.number_block(token_buffers.token_buffer(block, rule), spill)
 
     with Threads(n_threads) as threads:
         report(Progress("reading", 0, unit="words"))
@@ -64,37 +76,68 @@ def read_corpus(
             report(Progress("reading", n_tokens, unit="words"))
         if n_tokens == 0:
             raise InputError(f"{sources.describe(source)} holds no words. Give text to learn from.")
-        min_count = min_count or default_min_count(n_tokens)
+        min_count = min_count or default_min_count(n_tokens, keep_rare)
         words, counts = counting.count_words(numbered, min_count, threads)
-        if len(words) < 2:
-            raise InputError(
-                f"{sources.describe(source)} has {n_tokens:,} words, and fewer than two different "
-                f"ones occur {min_count} times or more. Give more text, or lower {option('min_count')}."
-            )
-        order = np.array(sorted(range(len(words)), key=words.__getitem__))
-        order = order[np.argsort(-counts[order], kind="stable")]
-        words = [words[i] for i in order]
-        checksum = zlib.crc32(store.pack_strings(words).data)
-        numbers, stream = np.argsort(order), Spill()
-        for ids in threads.map(lambda block: counting.final_ids(block, numbers), numbered):
-            stream.append(ids)
-            checksum = zlib.crc32(ids.data, checksum)
-    return Corpus(
-        words, counts[order], stream.mapped(np.int32), n_tokens, min_count, query_rule, checksum
-    )
+        words, counts, numbers = _ranked(words, counts, min_count, source, n_tokens)
+        gaps = keep_rare or bool(join)  # a phrase must not be made across a rare word
+        ids, checksum = _stream(
+            threads.map(lambda b: counting.final_ids(b, numbers, gaps), numbered)
+        )
+    rounds: list[phrases.Pairs] = []
+    for known in [None] * phrases.ROUNDS if join is True else join or []:
+        report(Progress("joining phrases", len(rounds), phrases.ROUNDS))
+        rounds.append(phrases.find_pairs(ids, words, counts, min_count) if known is None else known)
+        ids, words, counts = phrases.join_stream(ids, words, rounds[-1])
+    if rounds:
+        words, counts, numbers = _ranked(words, counts, min_count, source, n_tokens)
+        parts = (np.array(ids[i : i + _IDS_AT_ONCE]) for i in range(0, len(ids), _IDS_AT_ONCE))
+        ids, checksum = _stream(part[: renumber(part, numbers, keep_rare)] for part in parts)
+    checksum = zlib.crc32(store.pack_strings(words).data, checksum)
+    return Corpus(words, counts, ids, n_tokens, min_count, query_rule, rounds, checksum)
 
 
-def default_min_count(n_tokens: int) -> int:
+def _ranked(
+    words: list[str], counts: np.ndarray, min_count: int, source: Any, n_tokens: int
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The frequent enough words by falling count, their counts, and every old word's new number."""
+    order = np.array(sorted(range(len(words)), key=words.__getitem__), int)
+    order = order[np.argsort(-counts[order], kind="stable")][
+        : np.count_nonzero(counts >= min_count)
+    ]
+    if len(order) < 2:
+        raise InputError(
+            f"{sources.describe(source)} has {n_tokens:,} words, and fewer than two different ones occur "
+            f"{min_count} times or more. Give more text, or lower {option('min_count')}."
+        )
+    numbers = np.full(len(words), RARE, np.int32)
+    numbers[order] = np.arange(len(order))
+    return [words[i] for i in order], counts[order], numbers
+
+
+def _stream(parts: Iterator[np.ndarray]) -> tuple[np.ndarray, int]:
+    spill, checksum = Spill(), 0
+    for ids in parts:
+        spill.append(ids)
+        checksum = zlib.crc32(ids.data, checksum)
+    return spill.mapped(np.int32), checksum
+
+
+def default_min_count(n_tokens: int, keep_rare: bool) -> int:
     """A short text has too few words that occur five times."""
-    return 5 if n_tokens >= 100_000 else 3 if n_tokens >= 20_000 else 2
+    return 5 if n_tokens >= 100_000 else 3 if n_tokens >= 20_000 else 1 if keep_rare else 2
 
 
 def _blocks(
-    source: Any, tokenizer: str, encoding: str | None, report: Callback
-) -> tuple[Iterator[token_buffers.Block], str]:
+    source: Any, tokenizer: str | Tokenizer, encoding: str | None, report: Callback
+) -> tuple[Iterator[token_buffers.Block], str | Tokenizer]:
     def note(text: str) -> None:
         report(Progress(note=text))
 
+    if callable(tokenizer):  # called on this thread, as it may not be safe on several
+        cut = (
+            tokenizer(t) if isinstance(t, str) else t for t in sources.each_text(source, encoding)
+        )
+        return token_buffers.text_blocks(sources.each_text(cut)), tokenizer
     if paths := sources.paths_in(source):
         each = (files.read_text(path, encoding, note) for path in sources.text_files(paths, note))
         blocks = itertools.chain.from_iterable(map(token_buffers.file_blocks, each))

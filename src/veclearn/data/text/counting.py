@@ -10,7 +10,7 @@ import numpy as np
 
 from veclearn import store
 from veclearn.data.spill import Spill, Spilled
-from veclearn.kernels.tokens import LINE_END, gather_tokens, number_tokens, renumber
+from veclearn.kernels.tokens import LINE_END, RARE, gather_tokens, number_tokens, renumber
 from veclearn.machine import Threads
 
 BUCKETS = 1024
@@ -95,10 +95,10 @@ def count_words(
     return words, np.concatenate(all_counts)
 
 
-def final_ids(block: NumberedBlock, numbers: np.ndarray) -> np.ndarray:
+def final_ids(block: NumberedBlock, numbers: np.ndarray, keep_rare: bool) -> np.ndarray:
     """A counted block's ids, where the kept word at place p has the number `numbers[p]`."""
     mapping = np.empty(block.order.length, np.int32)
     places = block.values.read()
-    mapping[block.order.read()] = np.where(places < 0, -1, numbers[places])
+    mapping[block.order.read()] = np.where(places < 0, RARE, numbers[places])
     ids = block.ids.read()
-    return ids[: renumber(ids, mapping)]
+    return ids[: renumber(ids, mapping, keep_rare)]

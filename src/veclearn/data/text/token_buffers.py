@@ -29,7 +29,7 @@ def file_blocks(pieces: Iterable[str]) -> Iterator[str]:
     """One file's text in blocks that end between words, the last at a line end."""
     pending: list[str] = []
     for piece in pieces:
-        cut = piece.rfind("\n") + 1 or max(piece.rfind(" "), piece.rfind("\t")) + 1
+        cut = piece.rfind("\n") + 1 or max(map(piece.rfind, " \t。")) + 1
         if cut:
             yield "".join([*pending, piece[:cut]])
             pending = []

@@ -1,6 +1,7 @@
 """The rules that cut text into words."""
 
 import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable
@@ -10,6 +11,9 @@ Tokenizer = Callable[[str], list[str]]
 SPACES = " \t\n\r\v\f\0"
 _ASCII_WORD = re.compile("[A-Za-z0-9]+")
 _TOKEN = re.compile(f"[^{SPACES}]+")
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\U00020000-\U000323af]"
+)
 # Soft hyphens, joiners and direction marks sit inside words; a trade mark sign would become "tm".
 _INVISIBLE = re.compile("[\xad\u200c-\u200f\u2060\ufeff\u2122]")
 
@@ -24,7 +28,38 @@ def _word_pattern() -> Any:
 def marked_words(text: str, lower: bool = True) -> list[str]:
     """As `words`, with each NUL kept as a token, so that many texts can be cut in one call."""
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
-    return list(_word_pattern().findall(text.lower() if lower else text))
+    found: list[str] = _word_pattern().findall(text.lower() if lower else text)
+    if not _UNSPACED.search(text):
+        return found
+    return [
+        part for word in found for part in (_segmented(word) if _UNSPACED.search(word) else [word])
+    ]
+
+
+def _segmented(word: str) -> list[str]:
+    """Chinese by jieba, kana by runs of one script, and other unspaced scripts by overlapping pairs."""
+    parts = []
+    for run in _scripts_pattern().finditer(word):
+        if run["han"]:
+            import rjieba
+
+            parts += rjieba.cut(run[0])
+        elif clusters := run.captures("cluster"):
+            parts += [a + b for a, b in itertools.pairwise(clusters)] or clusters
+        else:
+            parts.append(run[0])
+    return parts
+
+
+@functools.cache
+def _scripts_pattern() -> Any:
+    import regex
+
+    kana = r"[\p{Hiragana}ー]+|[\p{Katakana}ー]+"
+    others = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    return regex.compile(
+        rf"(?<han>\p{{Han}}+)|{kana}|(?<cluster>[{others}]\p{{M}}*)+|(?!\p{{M}})[^\p{{Han}}\p{{Hiragana}}\p{{Katakana}}{others}]+"
+    )
 
 
 def words(text: str, lower: bool = True) -> list[str]:

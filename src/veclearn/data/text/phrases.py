@@ -1,0 +1,80 @@
+"""Words that go together, such as new_york, joined into one."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from veclearn.data.spill import Spill
+
+ROUNDS = 2  # so a phrase has up to four words
+LEAST_COUNT = 5
+LEAST_NPMI = 0.55  # 0 for words that meet by chance, 1 for words that never part
+_IDS_AT_ONCE = 2**22
+_PAIRS_IN_MEMORY = 2**25
+
+Pairs = Sequence[tuple[str, str]]
+
+
+def join_tokens(tokens: list[str], rounds: Sequence[frozenset[tuple[str, str]]]) -> list[str]:
+    for pairs in rounds:
+        joined: list[str] = []
+        free = False
+        for token in tokens:
+            if free and (joined[-1], token) in pairs:
+                joined[-1], free = f"{joined[-1]}_{token}", False
+            else:
+                joined.append(token)
+                free = True
+        tokens = joined
+    return tokens
+
+
+def _keyed(ids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Stretches of a stream, with a key for each pair of neighbours; those beside a gap are negative."""
+    for start in range(0, len(ids), _IDS_AT_ONCE):
+        part = ids[start : start + _IDS_AT_ONCE].astype(np.int64)
+        yield part, np.where(part[1:] < 0, -1, part[:-1] << 32 | part[1:])
+
+
+def find_pairs(ids: np.ndarray, words: list[str], counts: np.ndarray, min_count: int) -> Pairs:
+    """Pairs by normalised pointwise mutual information (Bouma 2009)."""
+    pairs, shares, total = [], 1 + len(ids) // _PAIRS_IN_MEMORY, float(counts.sum())
+    for share in range(shares):
+        keys = np.concatenate(
+            [k[(k >= 0) & ((k + (k >> 32)) % shares == share)] for _, k in _keyed(ids)]
+        )
+        keys, together = np.unique(keys, return_counts=True)
+        often = together >= max(min_count, LEAST_COUNT)
+        first, second, joint = keys[often] >> 32, keys[often] & 0xFFFFFFFF, together[often] / total
+        strong = np.log(
+            joint / (counts[first] / total) / (counts[second] / total)
+        ) >= -LEAST_NPMI * np.log(joint)
+        pairs += [
+            (words[a], words[b])
+            for a, b in zip(first[strong], second[strong], strict=True)
+            if a != b
+        ]
+    return sorted(pairs)
+
+
+def join_stream(
+    ids: np.ndarray, words: list[str], pairs: Pairs
+) -> tuple[np.ndarray, list[str], np.ndarray]:
+    """As `join_tokens`, on a stream. Returns it with its words and their counts, in no order."""
+    index = {word: i for i, word in enumerate(words)}
+    joins = {-(2**62): 0}  # so that the table is never empty
+    for a, b in pairs:
+        if a in index and b in index:
+            joins[index[a] << 32 | index[b]] = index.setdefault(f"{a}_{b}", len(index))
+    known, results = np.array(sorted(joins.items())).T
+    stream, counts = Spill(), np.zeros(len(index), np.int64)
+    for part, keys in _keyed(ids):
+        places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+        hits = np.flatnonzero(known[places] == keys)
+        run_starts = np.maximum.accumulate(np.where(np.diff(hits, prepend=-2) > 1, hits, 0))
+        hits = hits[(hits - run_starts) % 2 == 0]  # of overlapping pairs, the first wins
+        part[hits] = results[places[hits]]
+        part = np.delete(part, hits + 1)
+        counts += np.bincount(part[part >= 0], minlength=len(index))
+        stream.append(part.astype(np.int32))
+    return stream.mapped(np.int32), list(index), counts

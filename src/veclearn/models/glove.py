@@ -1,0 +1,167 @@
+"""GloVe (Pennington et al. 2014): vectors whose products are the logarithms of pair counts."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from veclearn.checkpoint import Run
+from veclearn.data.text.corpus import Corpus
+from veclearn.errors import InputError, option, require_count, require_finite_loss, require_number
+from veclearn.kernels import glove as kernels
+from veclearn.kernels.rows import width_of
+from veclearn.kernels.simd import aligned_zeros, padded
+from veclearn.machine import Threads, require_memory
+from veclearn.models.continuing import Continuation
+from veclearn.models.cooccurrence import Cooccurrences, count_pairs, take
+from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
+from veclearn.models.whitening import Whitening
+from veclearn.models.word2vec import default_epochs
+from veclearn.models.word_network import keep_probability
+from veclearn.progress import Progress
+from veclearn.vectors.word_vectors import WordVectors
+
+
+@dataclass(eq=False, repr=False)
+class GloVe(TextModel):
+    """Word vectors from counts of which words occur near each other.
+
+    window: the farthest neighbour.
+    x_max, alpha: a pair counts (count / x_max) ** alpha, and at most 1.
+    memory: megabytes of pair counts to keep in memory; the rest go to temporary files.
+
+    The other options are `TextModel`'s. A word's vector is the sum of its two.
+    """
+
+    kind = "glove"
+
+    n_components: int = 100
+    window: int = 10
+    x_max: float = 10.0
+    alpha: float = 0.75
+    memory: float = 600
+
+    def _check_options(self) -> None:
+        require_count(1, MAX_DIM, n_components=self.n_components)
+        require_count(1, 2**kernels.DISTANCE_BITS - 1, window=self.window)
+        require_number(x_max=self.x_max, alpha=self.alpha, memory=self.memory)
+
+    def _learn(
+        self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
+    ) -> WordVectors:
+        dim, epochs = (
+            base.dim if base else self.n_components,
+            self.epochs or 2 * default_epochs(corpus.n_tokens),
+        )
+        require_memory(
+            16 * padded(dim) * len(corpus.words),
+            f"Training {len(corpus.words):,} words",
+            f"Lower {option('n_components')}.",
+        )
+        state = run.restore(input=corpus.checksum)
+        record: dict[str, Any] = (
+            state[0]
+            if state
+            else {
+                "entropy": np.random.SeedSequence(seed).entropy,
+                "done": 0,
+                "sums": [0, 0],
+                "history": [],
+            }
+        )
+
+        def rng(*key: int) -> np.random.Generator:
+            return np.random.default_rng(np.random.SeedSequence(record["entropy"], spawn_key=key))
+
+        with Threads(n_threads) as threads:
+            counts = count_pairs(
+                corpus, self.window, self.memory * 1e6, threads, partial(rng, 0), run.report
+            )
+            if not any(len(take(cell)) for cell in counts.cells.values()):
+                raise InputError(
+                    "No two words share a line, so there is nothing to learn. Put a sentence or more on each line."
+                )
+            weights = _Weights(len(corpus.words), dim, counts.groups, rng(1))
+            if base:
+                more = Continuation(base, corpus)
+                weights.vectors[0, *weights.places, :dim], weights.state[0, *weights.places, 3] = (
+                    more.start,
+                    more.freedom,
+                )
+            if state:
+                weights.vectors[:], weights.state[:] = state[1]["vectors"], state[1]["state"]
+            self._train(weights, counts, record, epochs, threads, partial(rng, 2), run)
+        self.history_ = record["history"]
+        self.settings_ = {"dim": dim, "window": self.window, "x_max": self.x_max, "epochs": epochs}
+        words, contexts = (side[weights.places][:, :dim] for side in weights.vectors)
+        if base:
+            return more.merged(words)
+        summed, shares = words + contexts, corpus.counts * keep_probability(corpus.counts, 1e-4)
+        return vectors_of(corpus, Whitening.of(summed, shares).apply(summed))
+
+    def _train(
+        self,
+        weights: "_Weights",
+        counts: Cooccurrences,
+        record: dict[str, Any],
+        epochs: int,
+        threads: Threads,
+        rng: Any,
+        run: Run,
+    ) -> None:
+        """In each round every group of words meets a different group of contexts, so no two threads
+        share a row and the result does not depend on their timing or number."""
+        groups, rate, total = (
+            counts.groups,
+            float(self.learning_rate or 0.05),
+            epochs * counts.groups,
+        )
+        logs = np.arange(2**16) / kernels.LEVELS_A_UNIT + kernels.LOWEST_LOG
+        by_level = np.exp(self.alpha * np.minimum(logs - np.log(self.x_max), 0)).astype(np.float32)
+
+        def train_cell(cell: tuple[int, int]) -> np.ndarray:
+            (a, b), vectors, state = cell, weights.vectors, weights.state
+            arrays = (
+                vectors[0, a],
+                vectors[1, b],
+                width_of(vectors.shape[3]),
+                state[0, a],
+                state[1, b],
+            )
+            records = take(counts.cells[min(cell), max(cell)])
+            swaps = (0, 1) if a == b else (int(a > b),)
+            return np.sum(
+                [
+                    kernels.train(
+                        *arrays, records, s, a == b and s == 1, by_level, weights.dim, rate
+                    )
+                    for s in swaps
+                ],
+                axis=0,
+            )
+
+        while record["done"] < total:
+            epoch, turn = divmod(record["done"], groups)
+            cells = enumerate(np.roll(rng(epoch).permutation(groups), turn).tolist())
+            record["sums"] = sum(threads.map(train_cell, cells), np.array(record["sums"]))
+            loss = float(record["sums"][0] / max(record["sums"][1], 1))
+            require_finite_loss(loss, rate, ceiling=1e3)
+            record["done"] += 1
+            if turn == groups - 1:
+                record["history"].append({"epoch": epoch + 1, "loss": loss})
+                record["sums"] = [0, 0]
+            run.report(Progress("training", record["done"], total, "rounds", loss))
+            run.reached(lambda: (record, {"vectors": weights.vectors, "state": weights.state}))
+
+
+class _Weights:
+    """Arrays of (words or contexts, group, number in the group, values)."""
+
+    def __init__(self, n_words: int, dim: int, groups: int, rng: np.random.Generator) -> None:
+        size, self.dim = -(-n_words // groups), dim
+        self.places = np.arange(n_words) % groups, np.arange(n_words) // groups
+        self.vectors = aligned_zeros(2 * groups * size, padded(dim)).reshape(2, groups, size, -1)
+        self.vectors[..., :dim] = (rng.random((2, groups, size, dim), np.float32) - 0.5) / dim
+        self.state = np.ones((2, groups, size, 4), np.float32)
+        self.state[..., 0] = 0

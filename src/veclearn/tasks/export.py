@@ -1,0 +1,29 @@
+"""Networks for other runtimes."""
+
+import json
+from typing import Any
+
+from veclearn.errors import InputError
+from veclearn.output import PathLike, replacing
+
+
+def export_onnx(model: Any, path: PathLike) -> None:
+    """Write an autoencoder's encoder, or a denoiser, as ONNX. The file's metadata describes its input."""
+    kind = getattr(model, "kind", "vectors")
+    if kind not in ("autoencoder", "denoiser"):
+        raise InputError(f"ONNX is for autoencoder and denoiser models, and this is {kind}.")
+    from veclearn.networks import onnx_export
+
+    with replacing(path) as draft:
+        if kind == "denoiser":
+            onnx_export.write_denoiser(model.network(), draft)
+        else:
+            about = (
+                {"features": model.encoder_.feature_names()}
+                if model.encoder_.kind == "table"
+                else {}
+            )
+            text = json.dumps({"input": model.encoder_.kind, **about, **model.encoder_.to_meta()})
+            onnx_export.write_encoder(
+                model.network(), model.mean_, float(model.unit_), text, draft
+            )

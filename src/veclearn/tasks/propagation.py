@@ -1,0 +1,84 @@
+"""Spreading a few labels over a neighbour graph."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+LEAK = 0.003  # what fades at each step of a walk, so that parts with no label stay neutral
+SHARPENINGS = 10
+
+
+def poisson(
+    graph: sparse.csr_array, rows: np.ndarray, classes: np.ndarray, n_classes: int
+) -> np.ndarray:
+    """Poisson learning (Calder et al. 2020): each label is a source of its class and a sink of the rest.
+
+    Every class's sources have the same total, however many labels it has.
+    """
+    degrees = (graph.sum(axis=1) + 1e-12).astype(np.float32)[:, None]
+    sources = np.zeros((len(degrees), n_classes), np.float32)
+    sources[rows] = (np.eye(n_classes)[classes] - 1 / n_classes) / np.bincount(classes)[
+        classes, None
+    ]
+    # Conjugate gradients, for all the classes at once.
+    solution, residual = np.zeros_like(sources), sources
+    direction = residual / degrees
+    size = first = np.einsum("ij,ij->j", residual, direction)
+    for _ in range(200):
+        product = (1 + LEAK) * degrees * direction - graph @ direction
+        length = size / np.maximum(np.einsum("ij,ij->j", direction, product), 1e-30)
+        solution += length * direction
+        residual -= length * product
+        scaled = residual / degrees
+        size, before = np.einsum("ij,ij->j", residual, scaled), size
+        if (size <= 1e-7 * first).all():
+            break
+        direction = scaled + size / np.maximum(before, 1e-30) * direction
+    return solution
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def smoothed(
+    graph: sparse.csr_array, chances: np.ndarray, rows: np.ndarray, classes: np.ndarray
+) -> np.ndarray:
+    """Votes among neighbours, sharpened in turn, which moves borders to where the graph is thin."""
+    degrees, known = (
+        (graph.sum(axis=1) + 1e-12).astype(np.float32)[:, None],
+        np.eye(chances.shape[1])[classes],
+    )
+    votes = chances.astype(np.float32)
+    for _ in range(SHARPENINGS):
+        votes = votes**2 / np.sum(votes**2, axis=1, keepdims=True)
+        for _ in range(3):
+            votes[rows] = known
+            votes = 0.9 * (graph @ votes) / degrees + 0.1 * chances.astype(np.float32)
+    return votes
+
+
+def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray, n_classes: int) -> np.ndarray:
+    """Log odds from logistic regression on the labelled points alone; `points` have unit mean square length."""
+    model = LogisticRegression(C=20, class_weight="balanced", max_iter=300).fit(
+        points[rows], classes
+    )
+    return np.log(model.predict_proba(points) + 1e-9)
+
+
+def propagate(
+    points: np.ndarray,
+    graph: sparse.csr_array,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    n_classes: int,
+) -> np.ndarray:
+    """Each item's chance of each class. Every class must have a label."""
+    flow = poisson(graph, rows, classes, n_classes)
+    flow /= np.quantile(np.ptp(flow, axis=1), 0.75) + 1e-30
+    chances = softmax(GRAPH_SAY * flow + LINEAR_SAY * linear(points, rows, classes, n_classes))
+    return (1 - OWN) * smoothed(graph, chances, rows, classes) + OWN * chances
+
+
+GRAPH_SAY, LINEAR_SAY, OWN = 5.0, 1.0, 0.3

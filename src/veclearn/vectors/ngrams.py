@@ -1,0 +1,91 @@
+"""fastText's character n-grams and their hash buckets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_WORDS_AT_ONCE = 2**14
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    min_n: int
+    max_n: int
+    buckets: int
+
+    def of(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+        """Word w's n-grams are in the buckets `found[starts[w]:starts[w + 1]]`. Returns starts, found."""
+        parts = [
+            self._hashed(words[i : i + _WORDS_AT_ONCE])
+            for i in range(0, len(words) or 1, _WORDS_AT_ONCE)
+        ]
+        counts, found = map(np.concatenate, zip(*parts, strict=True))
+        return np.concatenate([[0], np.cumsum(counts)]), found
+
+    def _hashed(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+        """32-bit FNV-1a of every run of characters, all runs growing a byte at a time together."""
+        wrapped = [
+            b"" if word == b"</s>" else b"<%s>" % word for word in words
+        ]  # a line end has none
+        data, ends = (
+            np.frombuffer(b"".join(wrapped) + b"\0", np.int8),
+            np.cumsum([0, *map(len, wrapped)]),
+        )
+        begins = (data & -64) != -128  # a character
+        at = np.flatnonzero(begins[:-1])
+        owner = np.searchsorted(ends, at, "right") - 1
+        code, length = np.full(len(at), 2166136261, np.uint32), np.zeros(len(at), int)
+        owners, codes = [owner[:0]], [code[:0]]
+        while len(at):
+            # Bytes are sign-extended: a mistake of fastText's that its files depend on.
+            code, at = (code ^ data[at].astype(np.uint32)) * np.uint32(16777619), at + 1
+            length += begins[at]
+            last = at == ends[owner + 1]
+            lone_mark = (length == 1) & (last | (at == ends[owner] + 1))
+            whole = begins[at] & (length >= self.min_n) & ~lone_mark
+            owners.append(owner[whole])
+            codes.append(code[whole])
+            going = ~last & (length < self.max_n)
+            at, owner, code, length = at[going], owner[going], code[going], length[going]
+        owner = np.concatenate(owners)
+        found = np.concatenate(codes)[np.argsort(owner, kind="stable")] % np.uint32(self.buckets)
+        return np.bincount(owner, minlength=len(words)), found.astype(np.int32)
+
+
+def bag_sums(table: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The sum of `table[rows[starts[w]:starts[w + 1]]]` for each w. A row of -1 is zero."""
+    sums = np.zeros((len(starts) - 1, table.shape[1]), np.float32)
+    for first in range(0, len(sums), 256):
+        edges = starts[first : first + 257]
+        taken, filled = rows[edges[0] : edges[-1]], np.flatnonzero(np.diff(edges))
+        if len(taken):
+            values = table[taken] * (taken >= 0)[:, None]
+            sums[first + filled] = np.add.reduceat(values, edges[filled] - edges[0])
+    return sums
+
+
+@dataclass(frozen=True)
+class SubwordTable:
+    """Vectors for the buckets in `ids`, which is sorted; the other buckets are zero."""
+
+    ngrams: Ngrams
+    ids: np.ndarray
+    vectors: np.ndarray
+
+    def rows(self, buckets: np.ndarray) -> np.ndarray:
+        """Each bucket's row, or -1."""
+        places = np.minimum(np.searchsorted(self.ids, buckets), len(self.ids) - 1)
+        return np.where(self.ids[places] == buckets, places, -1)
+
+    def sums(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+        """The sum of each word's n-gram vectors, and their number as a column."""
+        starts, buckets = self.ngrams.of(words)
+        return bag_sums(self.vectors, starts, self.rows(buckets)), np.diff(starts).astype(
+            np.float32
+        )[:, None]
+
+    def guess(self, words: Sequence[str]) -> np.ndarray:
+        """Vectors for words that have none of their own."""
+        sums, counts = self.sums([word.encode("utf-8", "replace") for word in words])
+        return sums / np.maximum(counts, 1)

@@ -1,0 +1,39 @@
+"""Contact sheets: many small images, numbered or in named rows."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from veclearn.views.figures import Figure, styled
+
+SIDE = 96  # pixels
+
+
+def _tiled(
+    figure: Figure, pictures: Sequence[np.ndarray | None], captions: Sequence[str], columns: int
+) -> None:
+    axes = figure.add_axes(
+        (0, 0, 1, 1), xlim=(0, columns), ylim=(math.ceil(len(pictures) / columns), 0)
+    )
+    axes.set_axis_off()
+    for i, (picture, caption) in enumerate(zip(pictures, captions, strict=True)):
+        if picture is None:
+            continue
+        row, column = divmod(i, columns)
+        height, width = np.array(picture.shape[:2]) / max(picture.shape[:2])
+        extent = (column + 0.04, column + 0.04 + 0.92 * width, row + 0.2 + 0.77 * height, row + 0.2)
+        axes.imshow(picture, cmap="gray", vmin=0, vmax=255, extent=extent, aspect="auto")
+        axes.text(column + 0.04, row + 0.17, caption, fontsize=9)
+
+
+@styled
+def contact_sheet(
+    pictures: Sequence[np.ndarray | None], captions: Sequence[str], columns: int | None = None
+) -> Figure:
+    columns = columns or min(len(pictures), max(10, math.ceil(len(pictures) ** 0.5)))
+    figure = Figure(
+        figsize=(0.9 * columns, 1.08 * math.ceil(len(pictures) / columns)), layout="none"
+    )
+    _tiled(figure, pictures, captions, columns)
+    return figure
