@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from veclearn.vectors.formats import load_vectors as load_vectors
     from veclearn.vectors.word_vectors import WordVectors as WordVectors
     from veclearn.views.map_figure import plot_map as plot_map
+    from veclearn.views.map_page import map_page as map_page
     from veclearn.views.strips import plot_denoising as plot_denoising
     from veclearn.views.training import plot_loss as plot_loss
     from veclearn.views.training import plot_restorations as plot_restorations
@@ -60,6 +61,7 @@ _HOMES = {
     "find_similar": "tasks.search",
     "load": "models.loading",
     "load_vectors": "vectors.formats",
+    "map_page": "views.map_page",
     "open_data": "data.opening",
     "plot_denoising": "views.strips",
     "plot_loss": "views.training",

@@ -6,7 +6,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,8 +16,37 @@ from veclearn.errors import InputError, OptionError
 from veclearn.output import PathLike, check_output
 from veclearn.progress import Callback, Progress
 
+T = TypeVar("T")
 SECONDS_BETWEEN = 120.0
 State = tuple[dict[str, Any], dict[str, np.ndarray]]
+
+
+class Team:
+    """The processes that share a fit. This one is a single process; see `networks.team`."""
+
+    rank, size = 0, 1
+
+    def gather(self, value: T) -> list[T]:
+        """Every process's value, by rank."""
+        return [value]
+
+    def first(self, value: T) -> T:
+        """Rank 0's value."""
+        return value
+
+    def agree(self, facts: Any) -> None:
+        if any(theirs != facts for theirs in self.gather(facts)):
+            raise InputError(
+                "The workers' inputs or options differ. Give each the same files and command."
+            )
+
+    def averaging(self, module: Any) -> Any:
+        """A module whose gradients are averaged over the processes."""
+        return module
+
+    def guard(self) -> AbstractContextManager[None]:
+        """Turns the loss of a process into a `WorkerError`."""
+        return nullcontext()
 
 
 class Run:
@@ -32,15 +62,17 @@ class Run:
         options: dict[str, Any] | None = None,
         checkpoint: PathLike | None = None,
         resume: bool = False,
+        team: Team | None = None,
     ) -> None:
         if resume and checkpoint is None:
             raise OptionError("resume=True needs checkpoint=, the file to go on from.")
-        if checkpoint is not None:
+        self.team = team or Team()
+        if checkpoint is not None and self.team.rank == 0:
             check_output(checkpoint)
         self.report, self.path, self.resume = report, checkpoint, resume
         self.identity = json.loads(json.dumps(options or {}, default=_comparable))
         self.saved_at = time.monotonic()
-        self.writes = True
+        self._state: Callable[[], State] | None = None
         self._handlers: dict[int, Any] = {}
         self._signal: int | None = None
 
@@ -49,7 +81,11 @@ class Run:
 
     def restore(self, **facts: Any) -> State | None:
         """The state to go on from, if any. `facts` must be as they were when it was saved."""
-        self.identity |= facts
+        self.identity |= facts | {"processes": self.team.size}
+        self.team.agree(self.identity)
+        return self.team.first(self._read() if self.team.rank == 0 else None)
+
+    def _read(self) -> State | None:
         if self.path is None or not self.resume:
             return None
         if not os.path.exists(self.path):
@@ -77,22 +113,28 @@ class Run:
     def reached(self, state: Callable[[], State]) -> None:
         if self.path is None:
             return
+        self._state = state
         if not self._handlers and threading.current_thread() is threading.main_thread():
             self._handlers = {
                 n: signal.signal(n, self._defer) for n in (signal.SIGINT, signal.SIGTERM)
             }
-        stopping = self._signal is not None
-        if stopping or time.monotonic() - self.saved_at > SECONDS_BETWEEN:
-            self.save(state)
-        if stopping:
+        if self._signal is not None:
+            self.save_and_say()
+            self.release()
+        elif time.monotonic() - self.saved_at > SECONDS_BETWEEN:
+            self._save()
+
+    def save_and_say(self) -> None:
+        """Save the state that was last reached, because the fit is about to end early."""
+        if self._state:
+            self._save()
             self.note(
                 f"Saved a checkpoint in {self.path}. To go on, repeat the command with --resume."
             )
-            self.release()
 
-    def save(self, state: Callable[[], State]) -> None:
-        if self.path is not None and self.writes:
-            meta, arrays = state()
+    def _save(self) -> None:
+        if self.path is not None and self._state and self.team.rank == 0:
+            meta, arrays = self._state()
             store.write(
                 self.path,
                 store.Saved("checkpoint", {"identity": self.identity, "state": meta}, arrays),

@@ -25,6 +25,10 @@ class TrainingError(VeclearnError, ArithmeticError):
     """Training did not give a usable model."""
 
 
+class WorkerError(VeclearnError, ConnectionError):
+    """Another process of a distributed fit has gone."""
+
+
 class MissingExtraError(VeclearnError, ImportError):
     """An optional dependency is not installed."""
 

@@ -1,5 +1,6 @@
 """This machine's cores, memory and disk, and how jobs share them."""
 
+import os
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -28,7 +29,8 @@ def thread_count(n_jobs: int | None) -> int:
         return int(n_jobs)
     import joblib
 
-    return max(1, int(joblib.cpu_count()) + 1 + n_jobs)
+    sharing = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # torchrun's processes on this machine
+    return max(1, int(joblib.cpu_count()) // sharing + 1 + n_jobs)
 
 
 def memory_limit() -> int:

@@ -3,7 +3,19 @@
 import click
 
 from veclearn import __version__
-from veclearn.cli import codes, demo, denoise, files, fit, labels, maps, odd, predict, scores, search
+from veclearn.cli import (
+    codes,
+    demo,
+    denoise,
+    files,
+    fit,
+    labels,
+    maps,
+    odd,
+    predict,
+    scores,
+    search,
+)
 
 
 @click.group(

@@ -1,5 +1,6 @@
 """`veclearn fit`: a subcommand for each method."""
 
+import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -270,7 +271,12 @@ def _fit(
 
     began, checkpoint = time.monotonic(), Path(f"{output}.checkpoint")
     targets = options.pop("targets", None)
-    check_output(output, [*inputs, targets, options.get("start_from")])
+    several = (
+        int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ
+    )  # under torchrun
+    writes = not several or os.environ.get("RANK") == "0"
+    if writes:
+        check_output(output, [*inputs, targets, options.get("start_from")])
     if options.get("start_from") and options["n_components"]:
         raise click.UsageError("--from takes the dimension of its model, so leave out --dim.")
     data: Any = [Path(name) for name in inputs]
@@ -279,7 +285,11 @@ def _fit(
 
         data = open_data(data, **{name: options.pop(name) for name in opening.READING})
     model = method(**common.given(**options))
-    model.fit(data, targets, progress=not quiet, checkpoint=checkpoint, resume=resume)
+    model.fit(
+        data, targets, progress=not quiet, checkpoint=checkpoint, resume=resume, distributed=several
+    )
+    if not writes:
+        return
     model.save(output)
     checkpoint.unlink(missing_ok=True)
     if not quiet:

@@ -109,7 +109,7 @@ class Autoencoder(RowModel):
         from veclearn.networks import devices, training
 
         design, device = self._design(rows), devices.pick_device(self.device)
-        # The split and the graph do not depend on the seed alone, so that any run can be resumed.
+        # The split and the graph repeat even without a seed, so that any run can be resumed.
         rng = np.random.default_rng(seed or 0)
         found = survey(rows, min(10_000, 2**23 // rows.width + 2), rng)
         self.mean_, self.unit_ = found.mean, np.array(np.sqrt(found.variance.mean()) or 1.0)
@@ -143,6 +143,7 @@ class Autoencoder(RowModel):
             if self.epochs
             else default_steps(len(trained), rows.width)
         )
+        batch = max(batch // run.team.size, min(batch, 32))
         plan = training.Plan(
             learning_rate=self.learning_rate or 3e-3,
             steps=steps,

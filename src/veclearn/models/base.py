@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from veclearn import store
-from veclearn.checkpoint import Run
-from veclearn.errors import require_count
+from veclearn.checkpoint import Run, Team
+from veclearn.errors import OptionError, WorkerError, require_count
 from veclearn.output import PathLike
 from veclearn.progress import Callback, reporting
 
@@ -27,20 +27,35 @@ class Model:
         progress: Callback | bool | None = None,
         checkpoint: PathLike | None = None,
         resume: bool = False,
+        distributed: bool = False,
     ) -> Self:
         """Learn from X; `y` is ignored.
 
         `progress` is True for a bar, or a function that takes each `Progress`. With `checkpoint`,
         the state is saved there every two minutes and on Ctrl-C, and `resume` goes on from it.
+        With `distributed`, the processes that torchrun started share the work; each gets the model.
         """
-        with reporting(progress) as report:
+        team = self._team(distributed)
+        with reporting(progress if team.rank == 0 else None) as report:
             options = {k: v for k, v in self.options().items() if k not in ("n_jobs", "device")}
-            run = Run(report, {"method": self.kind, **options}, checkpoint, resume)
+            run = Run(report, {"method": self.kind, **options}, checkpoint, resume, team)
             try:
                 self._fit(X, run)
+            except WorkerError:
+                run.save_and_say()
+                raise
             finally:
                 run.release()
         return self
+
+    def _team(self, distributed: bool) -> Team:
+        if not distributed:
+            return Team()
+        if self.kind in ("glove", "kernel-pca"):
+            raise OptionError(f"{self.kind} runs on one machine. Start it without torchrun.")
+        from veclearn.networks.team import TorchTeam
+
+        return TorchTeam()
 
     def options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}

@@ -63,11 +63,16 @@ class FastText(Word2Vec):
         subwords, n = Subwords(starts, rows.astype(np.int32), len(ids)), len(corpus.words)
         sizes = np.diff(starts).astype(np.float32)[:, None] + 1
         settings = self._settings(corpus, base)
-        trainer = Trainer(corpus, WordNetwork(corpus.counts, settings, subwords), n_threads, seed)
+        trainer = Trainer(
+            corpus, WordNetwork(corpus.counts, settings, subwords), run, n_threads, seed
+        )
         if base:
             more = Continuation(base, corpus)
             _start_from(more, trainer, subwords, ids, sizes)
-        self.history_, self.settings_ = trainer.run(run), asdict(settings) | asdict(ngrams)
+        self.history_, self.settings_ = (
+            trainer.train(),
+            asdict(settings) | trainer.traffic | asdict(ngrams),
+        )
         pieces = trainer.inputs[n:]
         composed = (trainer.inputs[:n] + bag_sums(pieces, starts, subwords.rows)) / sizes
         if base:

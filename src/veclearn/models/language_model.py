@@ -72,10 +72,15 @@ class NGramLanguageModel(TextModel):
         )
 
         def batch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-            chosen = np.arange(size) if size == len(ids) else rng.integers(len(ids), size=size)
-            return _examples(
-                ids, chosen if short else chosen[chosen % period >= stretch], self.context, n_words
+            chosen = (
+                np.arange(size)
+                if size == len(ids)
+                else rng.integers(len(ids), size=max(size // run.team.size, 32))
             )
+            chosen = (
+                chosen if short else chosen[(chosen % period >= stretch) | (chosen > places[-1])]
+            )
+            return _examples(ids, chosen, self.context, n_words)
 
         epochs = self.epochs or (
             max(20, 400 * size // len(ids))

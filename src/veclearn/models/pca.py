@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from veclearn import store
-from veclearn.checkpoint import Run
+from veclearn.checkpoint import Run, Team
 from veclearn.data.opening import open_data
 from veclearn.data.rows import Rows, Sample
 from veclearn.errors import InputError, OptionError, option, require_choice
@@ -65,11 +65,11 @@ class PCA(RowModel):
             )
         return int(wanted)
 
-    def _choose_solver(self, n: int, width: int) -> str:
+    def _choose_solver(self, n: int, width: int, team: Team) -> str:
         require_choice("solver", self.solver, SOLVERS)
         solver = self.solver
         if solver == "auto":
-            small = n * width * min(n, width) < 1e9
+            small = n * width * min(n, width) < 1e9 and team.size == 1
             solver = "exact" if small else "streamed" if width <= min(2 * n, 2500) else "randomized"
         size = {"exact": 24 * n * width, "streamed": 40 * width**2}.get(solver, 0)
         require_memory(size, f"The {solver} solver", f"Leave {option('solver')} at auto.")
@@ -77,11 +77,13 @@ class PCA(RowModel):
 
     def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
         self._wanted(min(rows.n, rows.width))
-        solver = self.settings_["solver"] = self._choose_solver(rows.n, rows.width)
+        solver = self.settings_["solver"] = self._choose_solver(rows.n, rows.width, run.team)
         rng, self._moments = np.random.default_rng(seed or 0), None
+        if run.team.size > 1:
+            run.team.agree([rows.n, rows.encoder.to_meta()])
         if solver == "streamed":
             taken = Sample(rows.n, self.sample_size(rows.width), rng)
-            if moments := _streamed(rows, taken):
+            if moments := _streamed(rows, taken, run.team):
                 self._adopt_moments(moments, taken.rows().dtype)
                 self.history_ = []
                 return taken.rows()
@@ -266,13 +268,15 @@ class PCA(RowModel):
             self._moments = Moments(self.settings_["rows"], self.mean_, scatter)
 
 
-def _streamed(rows: Rows, taken: Sample) -> Moments | None:
-    """The rows' moments, or None on meeting a missing cell."""
+def _streamed(rows: Rows, taken: Sample, team: Team) -> Moments | None:
+    """The rows' moments, or None if a cell is missing. The processes take the chunks in turn."""
     moments = None
-    for values in rows.chunks():
+    for number, values in enumerate(rows.chunks()):
         taken.offer(values)
-        more = Moments.of(values)
-        if np.isnan(more.mean).any():
-            return None
-        moments = moments + more if moments else more
-    return moments
+        if number % team.size == team.rank:
+            moments = moments + Moments.of(values) if moments else Moments.of(values)
+            if np.isnan(moments.mean).any():
+                break
+    first, *others = filter(None, team.gather(moments))
+    whole = sum(others, first)
+    return None if np.isnan(whole.mean).any() else whole

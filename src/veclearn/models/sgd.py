@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from veclearn.checkpoint import Run, State
+from veclearn.checkpoint import Run
 from veclearn.data.text.corpus import PIECE, Corpus
 from veclearn.errors import InputError, option, require_finite_loss
 from veclearn.kernels import word2vec as kernels
@@ -18,33 +18,36 @@ from veclearn.kernels.rows import BLOCK, width_of
 from veclearn.kernels.simd import padded
 from veclearn.machine import Threads, require_memory
 from veclearn.models.copies import Copies
+from veclearn.models.exchange import Exchange
 from veclearn.models.word_network import WordNetwork
 from veclearn.progress import Progress
 
 MOST_PIECES = 256  # in a job, and with a seed in all the jobs that one worker cannot see
 FEWEST_PIECES = 4
 FEWEST_ROUNDS = 100
+MOST_EXCHANGES = 1000  # between machines, in a whole fit
 JOB_WORK = 6e9  # multiplications; bounds the wait for Ctrl-C when windows or vectors are huge
 NOISE_ROWS = 2**18  # for one job at most
 FREQUENT = 1 / 2048  # rows visited more often than this for each word of a job are copied
 
 
 class Trainer:
-    """`inputs` and `outputs` are the weights, and can be set before `run`."""
+    """`inputs` and `outputs` are the weights, and can be set before `train`."""
 
     def __init__(
-        self, corpus: Corpus, network: WordNetwork, n_threads: int, seed: int | None
+        self, corpus: Corpus, network: WordNetwork, run: Run, n_threads: int, seed: int | None
     ) -> None:
         self.corpus, self.network, self.settings = corpus, network, network.settings
         self.exact = seed is not None
-        self.entropy = np.random.SeedSequence(seed).entropy
+        self.run, self.team = run, run.team
+        self.entropy = self.team.first(np.random.SeedSequence(seed).entropy)
         self.pieces = corpus.pieces()
         self.keep = (network.keep * (2**32 - 1)).astype(np.uint32)
         stride, dim = padded(self.settings.dim), self.settings.dim
 
-        self.workers, job = self._share_out(n_threads)
-        self.rounds = -(-len(self.pieces) // (job * self.workers))  # in an epoch
-        self.jobs = self.rounds * self.workers
+        self.workers, job = self.team.first(self._share_out(n_threads))
+        self.rounds = -(-len(self.pieces) // (job * self.workers * self.team.size))  # in an epoch
+        self.jobs = self.rounds * self.workers * self.team.size
         job_words = (max(job, 64) + 1) * 2 * (PIECE + BLOCK)
         drawn = job * PIECE * network.kernel.drawn // (BLOCK * (4 if self.exact else 1))
         self.noise_size = min(NOISE_ROWS, 2 ** max(drawn, 2**10).bit_length())
@@ -82,12 +85,13 @@ class Trainer:
 
     def _share_out(self, n_threads: int) -> tuple[int, int]:
         """The number of workers, and of pieces in a job. Short jobs keep the copies close."""
-        settings, pieces = self.settings, len(self.pieces)
+        settings, pieces = self.settings, len(self.pieces) // self.team.size
         per_round = min(pieces, pieces * settings.epochs // FEWEST_ROUNDS)
         workers = max(1, min(n_threads, per_round // FEWEST_PIECES))
         most = MOST_PIECES if workers <= 2 else MOST_PIECES // 4
-        if self.exact and workers > 2:
-            most = MOST_PIECES // (workers - 1) // (1 if settings.architecture == "skipgram" else 2)
+        unseen = workers * (self.team.size - 1) + (workers - 1) * self.exact
+        if unseen > 1:
+            most = MOST_PIECES // unseen // (1 if settings.architecture == "skipgram" else 2)
         rows = (
             2 * settings.window
             + 8 * (1 + self.network.kernel.drawn / 8)
@@ -131,7 +135,7 @@ class Trainer:
             pieces, self.workers if fixed else max(self.workers, len(pieces) // 32)
         )
         seeds, queue = (
-            self._rng(3, self.done).integers(2**63, size=(len(jobs), 3)),
+            self._rng(3, self.done, self.team.rank).integers(2**63, size=(len(jobs), 3)),
             iter(range(len(jobs))),
         )
 
@@ -149,52 +153,66 @@ class Trainer:
             )
         return np.sum(results, axis=0)
 
-    def _decay(self, rate: float) -> None:
+    def _decay(self, table: np.ndarray, rate: float) -> None:
         """One epoch's pull towards zero. It matters only to rows with few updates, which overfit."""
         shrink = np.float32(-self.settings.weight_decay * rate)
-        self.copies.shared[: self.network.n_inputs] *= np.exp(shrink * self.network.kernel.freedom)[
-            :, None
-        ]
-        self.copies.shared[self.network.first_output :] *= np.exp(shrink)
+        table[: self.network.n_inputs] *= np.exp(shrink * self.network.kernel.freedom)[:, None]
+        table[self.network.first_output :] *= np.exp(shrink)
 
-    def _state(self) -> State:
+    def _reached(self, table: np.ndarray) -> None:
         meta = {
             "done": self.done,
-            "sums": self.sums,
-            "history": self.history,
+            "sums": self.sums.copy(),
+            "history": list(self.history),
             "entropy": self.entropy,
         }
-        return meta, {"weights": self.weights}
+        self.run.reached(lambda: (meta, {"table": table}))
 
-    def run(self, run: Run) -> list[dict[str, float]]:
-        """Train, and return each epoch's mean loss for one prediction."""
-        settings, total = self.settings, self.settings.epochs * self.rounds
+    def _shares(self, epoch: int) -> list[np.ndarray]:
+        """This machine's pieces for each round of an epoch."""
+        order = self._rng(2, epoch).permutation(len(self.pieces))
+        return np.array_split(self.pieces[order[self.team.rank :: self.team.size]], self.rounds)
+
+    def train(self) -> list[dict[str, float]]:
+        """Returns each epoch's mean loss for one prediction."""
+        settings, run, table = self.settings, self.run, self.copies.shared
         if state := run.restore(input=self.corpus.checksum, threads=self.workers):
-            meta, self.weights[:] = state[0], state[1]["weights"]
+            meta, table[:] = state[0], state[1]["table"]
             self.done, self.history, self.entropy = meta["done"], meta["history"], meta["entropy"]
             self.sums = np.array(meta["sums"])
         size = max(32 * len(self.keep), 4 * self.noise_size) if settings.negatives else 0
         self.noise = self.network.noise_rows(size, self._rng(1))
-        words = settings.epochs * self.corpus.n_tokens
+        exchange = Exchange(self.team, table) if self.team.size > 1 else None
+        words, total = settings.epochs * self.corpus.n_tokens, settings.epochs * self.rounds
+        every, sums = -(-total // MOST_EXCHANGES) if exchange else 1, np.zeros(2)
+        shares = self._shares(self.done // self.rounds)
         run.report(Progress("training", words * self.done / total, words, "words"))
         with Threads(self.workers) as threads:
-            for epoch in range(self.done // self.rounds, settings.epochs):
-                order = self._rng(2, epoch).permutation(len(self.pieces))
-                shares = np.array_split(self.pieces[order], self.rounds)
-                for i in range(self.done % self.rounds, self.rounds):
-                    rate = settings.learning_rate * (1 - self.done / total)
-                    if i == 0 and epoch > 0 and settings.weight_decay:
-                        self._decay(rate)
-                    self.sums += self._round(threads, shares[i], rate)
-                    self.done += 1
-                    loss = self._checked_loss()
-                    if i == self.rounds - 1:
-                        self.history.append({"epoch": epoch + 1, "loss": loss})
-                        self.sums[:] = 0
-                    run.report(
-                        Progress("training", words * (self.done / total), words, "words", loss)
+            while self.done < total:
+                rate = settings.learning_rate * (1 - self.done / total)
+                sums += self._round(threads, shares[self.done % self.rounds], rate)
+                self.done += 1
+                epoch, turn = divmod(self.done, self.rounds)
+                if turn % every:
+                    continue
+                self.sums, sums = self.sums + sum(self.team.gather(sums)), np.zeros(2)
+                if exchange:
+                    exchange(
+                        self.network.damping(
+                            exchange.agreed, rate, every * self.workers / self.jobs
+                        )
                     )
-                    run.reached(self._state)
+                loss = self._checked_loss()
+                if turn == 0:
+                    self.history.append({"epoch": epoch, "loss": loss})
+                    self.sums, shares = np.zeros(2), self._shares(epoch)
+                    for copy in [table, exchange.agreed] if exchange else [table]:
+                        self._decay(copy, rate * (self.done < total))
+                run.report(Progress("training", words * (self.done / total), words, "words", loss))
+                self._reached(exchange.agreed if exchange else table)
+        self.traffic = (
+            {"exchanges": exchange.count, "bytes_sent": exchange.bytes_sent} if exchange else {}
+        )
         if not any(entry["loss"] for entry in self.history):
             raise InputError(
                 "No two words were left side by side on a line, so there is nothing to learn. Put a "

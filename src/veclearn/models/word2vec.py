@@ -73,12 +73,12 @@ class Word2Vec(TextModel):
         self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
     ) -> WordVectors:
         settings = self._settings(corpus, base)
-        trainer = Trainer(corpus, WordNetwork(corpus.counts, settings, None), n_threads, seed)
+        trainer = Trainer(corpus, WordNetwork(corpus.counts, settings, None), run, n_threads, seed)
         if base:
             more = Continuation(base, corpus)
             trainer.inputs[:, :-1], trainer.inputs[:, -1] = more.start, 1
             trainer.network.kernel.freedom[:] = more.freedom
-        self.history_, self.settings_ = trainer.run(run), asdict(settings)
+        self.history_, self.settings_ = trainer.train(), asdict(settings) | trainer.traffic
         if base:
             self.settings_["dim"] = base.dim
             return more.merged(trainer.inputs[:, :-1])

@@ -184,7 +184,7 @@ class AutoencoderObjective(Objective):
             loss = loss + self.neighbour_weight * neighbour_loss(codes[:n], codes[n:])
         return error, loss
 
-    def forward(self, rng: np.random.Generator, step: int) -> Tensor:
+    def forward(self, rng: np.random.Generator) -> Tensor:
         return self._losses(rng.choice(self.examples.trained, self.batch_size, replace=False), rng)[
             1
         ]

@@ -94,7 +94,7 @@ class DenoiserObjective(Objective):
         super().__init__()
         self.network, self.batch = network, batch
 
-    def forward(self, rng: np.random.Generator, step: int) -> Tensor:
+    def forward(self, rng: np.random.Generator) -> Tensor:
         inputs, targets, weights = (_images(part, self) for part in self.batch(rng))
         return ((self.network(inputs) - targets).square() * weights).mean() * 255**2
 

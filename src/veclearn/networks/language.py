@@ -67,7 +67,7 @@ class LanguageObjective(Objective):
         shares = (counts + 1.0) ** 0.6 / np.sum((counts + 1.0) ** 0.6)
         self.cumulative, self.log_expected = np.cumsum(shares), np.log(SAMPLED * shares)
 
-    def forward(self, rng: np.random.Generator, step: int) -> Tensor:
+    def forward(self, rng: np.random.Generator) -> Tensor:
         network, (contexts, targets) = self.network, self.batch(rng)
 
         def drop(x: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ WARM_UP = 40  # steps
 
 
 class Objective(nn.Module):
-    """A network with its data. Calling it with a generator and the step's number gives a batch's loss."""
+    """A network with its data. Calling it with a generator gives a batch's loss."""
 
     network: nn.Module
 
@@ -69,7 +69,7 @@ class Training:
         self.objective, self.plan, self.run = objective, plan, run
         self.device = next(objective.parameters()).device
         self.optimiser = Optimiser(objective.network, plan.weight_decay)
-        self.record = Record(plan.steps, plan.seed)
+        self.record = Record(plan.steps, run.team.first(plan.seed))
         self.snapshots: list[np.ndarray] = []
         self.best: dict[str, np.ndarray] = {}
         self._loss_sum = torch.zeros((), dtype=torch.float32, device=self.device)
@@ -124,7 +124,7 @@ class Training:
         self._loss_sum.zero_()
         self.objective.eval()
         with torch.no_grad():
-            history.append(entry | self.objective.held_out())
+            history.append(self.run.team.first(entry | self.objective.held_out()))
             if (snapshot := self.objective.snapshot()) is not None:
                 self.snapshots.append(snapshot)
         self.objective.train()
@@ -139,18 +139,24 @@ class Training:
         """Train from the start, or from a checkpoint's state."""
         if state:
             self._restore(*state)
-        record, plan = self.record, self.plan
+        record, plan, team = self.record, self.plan, self.run.team
+        shared = team.averaging(self.objective)
         half = plan.bfloat16 and has_bfloat16(self.device)
         began, shown, stopped, loss = time.monotonic() - record.seconds, 0.0, False, None
         self.objective.train()
         while not stopped and (record.steps is None or record.step < record.steps):
-            rng = np.random.default_rng([record.seed, record.step])
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
-                batch_loss = self.objective(rng, record.step)
-            batch_loss.backward()
+            rng = np.random.default_rng([record.seed, record.step, team.rank])
+            with team.guard():
+                with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
+                    batch_loss = shared(rng)
+                batch_loss.backward()
+            seconds = time.monotonic() - began
+            seconds = (
+                seconds if record.steps else team.first(seconds)
+            )  # all must agree on the schedule
             self.optimiser.step(self._rate())
             self._loss_sum += batch_loss.detach()  # left on the device, so a GPU is not waited for
-            record.step, record.seconds = record.step + 1, time.monotonic() - began
+            record.step, record.seconds = record.step + 1, seconds
             done = self._share_done()
             if done * plan.epochs >= len(record.history) + 1 - 1e-9 or done == 1:
                 stopped, loss = self._end_epoch(), record.history[-1]["loss"]

@@ -24,6 +24,4 @@ def export_onnx(model: Any, path: PathLike) -> None:
                 else {}
             )
             text = json.dumps({"input": model.encoder_.kind, **about, **model.encoder_.to_meta()})
-            onnx_export.write_encoder(
-                model.network(), model.mean_, float(model.unit_), text, draft
-            )
+            onnx_export.write_encoder(model.network(), model.mean_, float(model.unit_), text, draft)

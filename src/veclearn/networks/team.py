@@ -1,0 +1,57 @@
+"""The processes that torchrun started, over torch.distributed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed, nn
+
+from veclearn.checkpoint import Team
+from veclearn.errors import OptionError, WorkerError
+
+T = TypeVar("T")
+
+
+class TorchTeam(Team):
+    def __init__(self) -> None:
+        if not distributed.is_initialized():
+            if "WORLD_SIZE" not in os.environ:
+                raise OptionError(
+                    "distributed=True needs several processes. Start the program with torchrun."
+                )
+            if torch.cuda.is_available():
+                torch.cuda.set_device(
+                    int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
+                )
+            with self.guard():
+                distributed.init_process_group("gloo")
+        self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            if "gloo" not in str(error).lower() and not isinstance(error, distributed.DistError):
+                raise
+            raise WorkerError(
+                "Lost touch with another worker. Start the same command again with --resume."
+            ) from error
+
+    def gather(self, value: T) -> list[T]:
+        values: list[Any] = [None] * self.size
+        with self.guard():
+            distributed.all_gather_object(values, value)
+        return values
+
+    def first(self, value: T) -> T:
+        values = [value if self.rank == 0 else None]
+        with self.guard():
+            distributed.broadcast_object_list(values, src=0)
+        return values[0]  # type: ignore[return-value]
+
+    def averaging(self, module: nn.Module) -> nn.Module:
+        with self.guard():
+            return nn.parallel.DistributedDataParallel(module, broadcast_buffers=False)
