@@ -105,7 +105,8 @@ class Run:
                 else f"{name} {before.get(name)}, not {self.identity[name]}"
             )
             raise InputError(
-                f"{self.path} was made with {what}. Repeat the first command, or leave out --resume to start afresh."
+                f"{self.path} was made with {what}. "
+                "Repeat the first command, or leave out --resume to start afresh."
             )
         self.note(f"Resuming from {self.path}.")
         return saved.meta["state"], saved.arrays

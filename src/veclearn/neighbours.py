@@ -17,7 +17,8 @@ def _search(
 ) -> tuple[np.ndarray, np.ndarray]:
     import faiss
 
-    # Distances are taken in float32, so the points are first brought to the origin and to unit size.
+    # Distances are taken in float32, so the points are first brought to the origin and to unit
+    # size.
     sample = points[:: 1 + len(points) // 4096]
     centre = sample.mean(axis=0, dtype=float)
     size = float(np.abs(sample - centre).max()) or 1.0

@@ -54,7 +54,8 @@ def embed(
         chunks: Iterator[tuple[Any, Any]] = ((None, codes) for codes in texts)
     elif text_column:
         raise OptionError(
-            f"--text-column needs a text model, and {model} is {opened.kind}. Fit word2vec on the column."
+            f"--text-column needs a text model, and {model} is {opened.kind}. "
+            "Fit word2vec on the column."
         )
     else:
         table = opened.open(source, **reading)

@@ -38,7 +38,8 @@ text = stack(
     click.option(
         "--tokenizer",
         type=click.Choice(["words", "whitespace"]),
-        help="words: normalise, lower-case and drop punctuation. whitespace: keep tokens as they are. [default: words]",
+        help="words: normalise, lower-case and drop punctuation. whitespace: "
+        "keep tokens as they are. [default: words]",
     ),
     click.option("--phrases", is_flag=True, help="Learn units such as new_york."),
     click.option(
@@ -241,7 +242,8 @@ def autoencoder(**options: Any) -> None:
 @basics
 @click.option(
     "--noise",
-    help="To add to clean images: gaussian:25, gaussian:5-50, poisson:25, salt-pepper:5% or multiplicative.",
+    help="To add to clean images: gaussian:25, gaussian:5-50, poisson:25, salt-pepper:5% or "
+    "multiplicative.",
 )
 @click.option(
     "--targets", metavar="FOLDER", help="Clean or second noisy shots, with the same names."

@@ -109,13 +109,15 @@ def suggest(
     known = suggesting.labels_or_none(items, labels)
     if os.path.exists(output) and has_other_labels(output, items, known):
         raise OutputError(
-            f"{output} holds labels that would be lost. Pass it as --labels, and choose another output name."
+            f"{output} holds labels that would be lost. "
+            "Pass it as --labels, and choose another output name."
         )
     rows = suggesting.suggested_rows(items, known, n)
     write_table(output, [suggesting.to_fill_in(items, known, rows)])
     _draw(items, rows[:900].tolist(), [str(i + 1) for i in range(len(rows[:900]))], output, source)
     common.tell(
-        f"Fill in the label column of the first {len(rows)} rows of {output}, then pass it to `veclearn classify` as --labels."
+        f"Fill in the label column of the first {len(rows)} rows of {output}, then pass it to "
+        "`veclearn classify` as --labels."
     )
 
 

@@ -76,7 +76,8 @@ def evaluate(
 def _allow(options: dict[str, Any], model: str, *names: str) -> None:
     if odd := [name for name in options if name not in names]:
         raise click.UsageError(
-            f"--{odd[0].replace('_', '-')} does not suit {model}, which takes --{', --'.join(names)}."
+            f"--{odd[0].replace('_', '-')} does not suit {model}, which takes "
+            f"--{', --'.join(names)}."
         )
 
 

@@ -42,7 +42,8 @@ def similar(
         common.print_rows([near._asdict() for near in opened.similar(query, n)], as_json)
     else:
         raise click.UsageError(
-            f"{model} is a {opened.kind} model, which has no words. Name the rows or images to search with --in."
+            f"{model} is a {opened.kind} model, which has no words. "
+            "Name the rows or images to search with --in."
         )
 
 

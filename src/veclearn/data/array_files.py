@@ -72,8 +72,9 @@ def _idx_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 def _require_room(shape: tuple[int, ...], dtype: np.dtype, path: PathLike) -> None:
     if (size := math.prod(shape) * dtype.itemsize) > memory_limit() / 2:
         raise InputError(
-            f"{path} declares an array of shape {shape}, {size / 1e9:,.1f} GB, past the limit of half "
-            "this machine's memory. If that is right, save it as a plain .npy file, which is read from disk."
+            f"{path} declares an array of shape {shape}, {size / 1e9:,.1f} GB, past the limit of "
+            "half this machine's memory. "
+            "If that is right, save it as a plain .npy file, which is read from disk."
         )
 
 
@@ -114,7 +115,8 @@ def _read_npz(path: PathLike, key: str | None) -> tuple[Any, dict[str, np.ndarra
         key = key or next(iter(tables if len(tables) == 1 else usual), None)
         if key is None or key not in headers:
             raise InputError(
-                f"{path} holds the arrays {', '.join(headers)}. Name one, as in {path}:{next(iter(tables), 'NAME')}."
+                f"{path} holds the arrays {', '.join(headers)}. "
+                f"Name one, as in {path}:{next(iter(tables), 'NAME')}."
             )
         array = member(key)
         beside = [

@@ -123,7 +123,8 @@ class ArrayEncoder(Encoder):
         for block in self._blocks(source):
             if block.shape[1] != self.width:
                 raise InputError(
-                    f"{source.name} has {block.shape[1]} features, but {self.owner} is expecting {self.width} features as input."
+                    f"{source.name} has {block.shape[1]} features, but {self.owner} is expecting "
+                    f"{self.width} features as input."
                 )
             block = block if block.dtype == np.float32 else block.astype(float, copy=False)
             yield Chunk(
@@ -140,7 +141,8 @@ class ArrayEncoder(Encoder):
                 np.column_stack([cells.numbers(name) for name in source.names]) for cells in source
             )
         raise InputError(
-            f"{source.name} is {source.noun}, but the model was fitted on rows of {self.width} numbers. Give an array."
+            f"{source.name} is {source.noun}, but the model was fitted on rows of {self.width} "
+            "numbers. Give an array."
         )
 
     def decode(self, values: np.ndarray) -> np.ndarray:

@@ -43,6 +43,7 @@ def read_codes(data: Any) -> tuple[np.ndarray, pl.Series | None, str]:
         )
     if not (finite := np.isfinite(codes).all(axis=1)).all():
         raise InputError(
-            f"{source.name}, row {int(finite.argmin())}: a code is missing or infinite. Remove the row."
+            f"{source.name}, row {int(finite.argmin())}: a code is missing or infinite. "
+            "Remove the row."
         )
     return codes if codes.dtype.kind == "f" else codes.astype(float), items, source.name

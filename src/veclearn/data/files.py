@@ -160,7 +160,8 @@ def read_text(
             except UnicodeError as error:
                 line += getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
                 raise InputError(
-                    f"{path}, line {line}: not {_common_name(encoding or '')} text. If it is a text "
+                    f"{path}, line {line}: not {_common_name(encoding or '')} text. "
+                    "If it is a text "
                     "file, name its encoding with --encoding or save it as UTF-8."
                 ) from error
             text = newlines.decode(text.removeprefix("\ufeff") if first else text, not block)

@@ -65,7 +65,8 @@ def _open_files(named: list[PathLike], reading: Reading) -> Source:
         return Array(arrays[0], str(named[0]), beside[0])
     if len({array.shape[1:] for array in arrays}) > 1:
         raise InputError(
-            f"The arrays' shapes differ: {[array.shape for array in arrays]}. Give arrays with the same columns."
+            f"The arrays' shapes differ: {[array.shape for array in arrays]}. "
+            "Give arrays with the same columns."
         )
     return Array(np.concatenate(arrays), ", ".join(map(str, named[:3])))
 

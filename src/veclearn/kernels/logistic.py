@@ -26,7 +26,6 @@ from veclearn.kernels.simd import (
     store,
 )
 
-
 # How many hidden vectors there are registers for while scoring, and while stepping.
 SCORED, STEPPED = (BLOCK_WIDTH, BLOCK_WIDTH) if AVX512 else ((True,) * 2, (True,) * 4)
 ROWS_AT_ONCE = 32  # so that they stay in the first-level cache

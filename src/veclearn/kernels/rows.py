@@ -76,7 +76,9 @@ def _factor(kind: Any) -> Any:
 
 
 def _linewise(operation: Callable[..., Any]) -> Callable[..., Any]:
-    """Code that applies `operation` to each line of its arguments; a number or lanes serve every line."""
+    """Code that applies `operation` to each line of its arguments; a number or lanes serve every
+    line.
+    """
 
     def emit(_context: Any, builder: Any, signature: Any, args: Any) -> Any:
         count = signature.return_type.lines

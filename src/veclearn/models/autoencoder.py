@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 NEIGHBOURS = 10
 GRAPH_DIM = 48
-ERROR_WEIGHT = 4.0  # of the squared error as a share of PCA's, against a neighbour weight of 1
+# Of the squared error as a share of PCA's, against a neighbour weight of 1, for codes of two
+# numbers. Longer codes have room for both aims, and are wanted more for restoring.
+ERROR_WEIGHT = 5.0
 
 
 @dataclass(eq=False, repr=False)
@@ -77,7 +79,8 @@ class Autoencoder(RowModel):
         shape = self.encoder_.shape if isinstance(self.encoder_, ImageEncoder) else None
         if self.architecture == "convolutional" and shape is None:
             raise OptionError(
-                f"{option('architecture')} convolutional is for images, and {rows.source.name} is {rows.source.noun}."
+                f"{option('architecture')} convolutional is for images, and {rows.source.name} is "
+                f"{rows.source.noun}."
             )
         convolve = self.architecture == "convolutional" or (
             self.architecture == "auto" and shape and min(shape[:2]) >= 16
@@ -120,7 +123,7 @@ class Autoencoder(RowModel):
 
         # Float pixels from 0 to 1 with much pure black or white are bounded too.
         extremes = np.mean((found.sample == 0) | (found.sample == 1))
-        inside = 0 <= np.nanmin(found.sample) and np.nanmax(found.sample) <= 1
+        inside = np.nanmin(found.sample) >= 0 and np.nanmax(found.sample) <= 1
         self.settings_["unit_range"] = bool(
             inside and extremes > 0.05 and rows.width > 32 and self.encoder_.kind != "table"
         )
@@ -139,13 +142,11 @@ class Autoencoder(RowModel):
         )
         batch = min(self.batch_size or 256, len(trained))
         steps = (
-            -(-self.epochs * len(trained) // batch)
-            if self.epochs
-            else default_steps(len(trained), rows.width)
+            -(-self.epochs * len(trained) // batch) if self.epochs else default_steps(len(trained))
         )
         batch = max(batch // run.team.size, min(batch, 32))
         plan = training.Plan(
-            learning_rate=self.learning_rate or 3e-3,
+            learning_rate=self.learning_rate or 4e-3,
             steps=steps,
             epochs=min(self.epochs or 20, 100),
             weight_decay=self.weight_decay,
@@ -160,7 +161,7 @@ class Autoencoder(RowModel):
                 network,
                 examples,
                 batch,
-                ERROR_WEIGHT * max(1, design["dim"] / 2) ** 0.5 / unexplained,
+                ERROR_WEIGHT * max(1, design["dim"] / 2) ** 0.6 / unexplained,
                 self.neighbour_weight,
                 self.noise,
             )
@@ -255,6 +256,6 @@ class Autoencoder(RowModel):
         self.weights_, self._cache, self.device = store.part("weights", saved.arrays), {}, "auto"
 
 
-def default_steps(n: int, width: int) -> int:
-    """From 400 steps for a few hundred rows to 6,000 for 60,000; more rows bring few more."""
-    return int(np.clip(25 * n**0.5, 400, 12_000))
+def default_steps(n: int) -> int:
+    """From 400 steps for a few hundred rows to 3,400 for 60,000; more rows bring few more."""
+    return int(np.clip(14 * n**0.5, 400, 12_000))

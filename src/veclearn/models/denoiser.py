@@ -13,7 +13,7 @@ from veclearn import store
 from veclearn.checkpoint import Run
 from veclearn.data import files
 from veclearn.data.images import pixels as px
-from veclearn.data.images.collection import Collection, Range, as_frames, colour_part
+from veclearn.data.images.collection import Collection, as_frames, colour_part
 from veclearn.data.source import Chunk
 from veclearn.errors import (
     InputError,
@@ -71,7 +71,9 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
     n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, **options: Any) -> Self:
-        """`y` is clean or second noisy shots of X, matched by name or place. Class labels are ignored."""
+        """`y` is clean or second noisy shots of X, matched by name or place. Class labels are
+        ignored.
+        """
         pictures = y is not None and (
             files.is_path(y) or np.ndim(next(iter(y))) > 0 or isinstance(next(iter(y)), Path)
         )
@@ -86,7 +88,8 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
             raise OptionError("Give only one of --minutes, --steps and --epochs.")
         if paired and self.noise is not None:
             raise OptionError(
-                f"{option('noise')} is for clean images and --targets is for noisy ones. Give one of them."
+                f"{option('noise')} is for clean images and --targets is for noisy ones. "
+                "Give one of them."
             )
 
     def _fit(self, X: tuple[Collection, Collection | None], run: Run) -> None:
@@ -131,7 +134,8 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
             record = training.Training(objective, plan, run)(run.restore(input=patches.checksum))
         if plan.minutes:
             run.note(
-                f"Trained for {record.step:,} steps; --steps {record.step} --size {size} gives the same schedule."
+                f"Trained for {record.step:,} steps; "
+                f"--steps {record.step} --size {size} gives the same schedule."
             )
         self.weights_, self._cache = devices.weights_of(network), {"network": network}
         self.settings_: dict[str, Any] = {
@@ -168,7 +172,8 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
         """An image, a batch or a list of them, cleaned, in the same shape and type. Alpha is kept."""
         if files.is_path(images):
             raise InputError(
-                "denoise takes arrays. For files and folders, call veclearn.denoise_files(model, input, output)."
+                "denoise takes arrays. For files and folders, call veclearn.denoise_files(model, "
+                "input, output)."
             )
         if isinstance(images, list | tuple):
             return [self.denoise(image) for image in images]
@@ -304,7 +309,10 @@ def _announcement(patches: Patches, noise: str | None) -> str:
         return f"Learning from {count} " + (
             f"clean image(s), with fresh {noise} noise." if noise else "pair(s)."
         )
-    grain = " It is correlated between pixels, so its grain is copied from the flattest parts; check the result by eye."
+    grain = (
+        " It is correlated between pixels, so its grain is copied from the flattest parts; "
+        "check the result by eye."
+    )
     return (
         f"With no --noise or --targets, learning from the {count} noisy image(s) alone. "
         f"Estimated noise level: {patches.deviation:.1f} in 255ths of their range."

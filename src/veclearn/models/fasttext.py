@@ -1,4 +1,5 @@
-"""fastText (Bojanowski et al. 2017): word2vec where a word is the mean of itself and its n-grams."""
+"""fastText (Bojanowski et al. 2017): "
+"word2vec where a word is the mean of itself and its n-grams."""
 
 import re
 from dataclasses import asdict, dataclass
@@ -43,7 +44,8 @@ class FastText(Word2Vec):
         require_count(buckets=self.buckets)
         if self.min_n and self.max_n and self.min_n > self.max_n:
             raise OptionError(
-                f"{option('min_n')} is {self.min_n}, above {option('max_n')}, {self.max_n}. Swap them."
+                f"{option('min_n')} is {self.min_n}, above {option('max_n')}, {self.max_n}. "
+                "Swap them."
             )
 
     def _ngrams(self, corpus: Corpus) -> Ngrams:

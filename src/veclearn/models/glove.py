@@ -80,7 +80,8 @@ class GloVe(TextModel):
             )
             if not any(len(take(cell)) for cell in counts.cells.values()):
                 raise InputError(
-                    "No two words share a line, so there is nothing to learn. Put a sentence or more on each line."
+                    "No two words share a line, so there is nothing to learn. "
+                    "Put a sentence or more on each line."
                 )
             weights = _Weights(len(corpus.words), dim, counts.groups, rng(1))
             if base:

@@ -63,7 +63,8 @@ class NGramLanguageModel(TextModel):
         from veclearn.networks import language as nets
 
         ids, n_words, short = corpus.ids, len(corpus.words), len(corpus.ids) < SHORT
-        # Every so many stretches of text are held out whole, so that training sees none of their n-grams.
+        # Every so many stretches of text are held out whole, so that training sees none of their
+        # n-grams.
         stretch, period = 128, 128 * max(25, len(ids) // MOST_HELD_OUT)
         places = (np.arange(0, len(ids) - stretch, period)[:, None] + np.arange(stretch)).ravel()
         held_out = None if short else _examples(ids, places, self.context, n_words)
@@ -220,7 +221,9 @@ class NGramLanguageModel(TextModel):
 def _examples(
     ids: np.ndarray, places: np.ndarray, context: int, n_words: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens before some places of a stream, and at them. Before a line's start all are line ends."""
+    """The tokens before some places of a stream, and at them. Before a line's start all are line
+    ends.
+    """
     back = places[:, None] - np.arange(context + 1)
     tokens = np.where(back < 0, -1, ids[np.maximum(back, 0)])
     tokens[:, 1:][np.logical_or.accumulate(tokens[:, 1:] == -1, axis=1)] = -1

@@ -13,7 +13,9 @@ _USUAL = {"gaussian": "5-50", "poisson": "25", "salt-pepper": "5", "multiplicati
 
 @dataclass(frozen=True)
 class Noise:
-    """A level is a deviation in 255ths (at white, for Poisson), or a percentage of pixels for salt and pepper."""
+    """A level is a deviation in 255ths (at white, for Poisson), or a percentage of pixels for salt
+    and pepper.
+    """
 
     kind: str
     low: float
@@ -33,7 +35,8 @@ class Noise:
             if low <= high and 0 < high <= (100 if kind == "salt-pepper" else 1000):
                 return cls(kind, low, high)
         raise OptionError(
-            f"{option('noise')} {text!r} is not known. Use gaussian:25, gaussian:5-50, poisson:25, salt-pepper:5% or multiplicative."
+            f"{option('noise')} {text!r} is not known. "
+            "Use gaussian:25, gaussian:5-50, poisson:25, salt-pepper:5% or multiplicative."
         )
 
     def add(self, clean: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,9 @@ def _patches(planes: list[np.ndarray]) -> np.ndarray:
 
 
 def _deviation(patches: np.ndarray) -> float:
-    """Images use few of a patch's directions; the variance left in the rest is noise (Chen et al. 2015)."""
+    """Images use few of a patch's directions; the variance left in the rest is noise (Chen et al.
+    2015).
+    """
     if len(patches) < 4 * PATCH * PATCH:
         return 0.0
     variances = np.linalg.eigvalsh(np.cov(patches.T))
@@ -36,7 +38,9 @@ def _deviation(patches: np.ndarray) -> float:
 
 
 def white_deviation(image: np.ndarray) -> float | None:
-    """The deviation of noise that is independent between pixels; None if the image is too small to tell."""
+    """The deviation of noise that is independent between pixels; None if the image is too small to
+    tell.
+    """
     if min(image.shape[:2]) < 32:
         return None
     return _deviation(_patches([image[..., c] for c in range(image.shape[2])]))
@@ -108,7 +112,8 @@ class CorrelatedNoise:
 def _flat_cells(image: np.ndarray) -> np.ndarray:
     """The flattest tenth of an image's cells, less their slopes.
 
-    A cell is judged by the cells around it, as choosing by its own variance would choose weak noise.
+    A cell is judged by the cells around it, as choosing by its own variance would choose weak
+    noise.
     """
     rows, columns = (min(side // CELL, 128) for side in image.shape[:2])
     if min(rows, columns) < 3:

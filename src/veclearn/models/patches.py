@@ -83,7 +83,8 @@ class Patches:
         self.side = int(min(PATCH, np.median(shortest)))
         if self.side < 8:
             raise InputError(
-                f"{images.name} has images of about {self.side} pixels a side. Training needs at least 8."
+                f"{images.name} has images of about {self.side} pixels a side. "
+                "Training needs at least 8."
             )
         areas = np.array([image.shape[0] * image.shape[1] for image in self.images]) * (
             shortest >= self.side
@@ -99,7 +100,8 @@ class Patches:
         self.correlated = any(isinstance(model, CorrelatedNoise) for model in self.models)
         if self.models and self.deviation < 0.05:
             raise InputError(
-                f"{images.name} shows no noise to learn from. If the images are clean, name the noise "
+                f"{images.name} shows no noise to learn from. "
+                "If the images are clean, name the noise "
                 f"to train against with {option('noise')}, such as gaussian:25."
             )
 

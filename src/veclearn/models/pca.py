@@ -60,8 +60,9 @@ class PCA(RowModel):
             return None
         if not isinstance(wanted, Integral) or not 1 <= wanted <= most:
             raise OptionError(
-                f"{option('n_components')} must be a share between 0 and 1, or a count from 1 to {most} "
-                f"(the lesser of n_samples and n_features = {self.encoder_.width}), not {wanted!r}."
+                f"{option('n_components')} must be a share between 0 and 1, or a count from 1 to "
+                f"{most} (the lesser of n_samples and n_features = {self.encoder_.width}), not "
+                f"{wanted!r}."
             )
         return int(wanted)
 
@@ -171,7 +172,9 @@ class PCA(RowModel):
         precision: float,
         single: bool = False,
     ) -> None:
-        """Keep the wanted axes. `precision` is the least share of the top variance that the solver resolves."""
+        """Keep the wanted axes. `precision` is the least share of the top variance that the solver
+        resolves.
+        """
         total, width = spread.sum(), len(mean)
         count = self._wanted(width)
         if count is None:
@@ -200,7 +203,8 @@ class PCA(RowModel):
         source, fitted = open_data(X), self.__sklearn_is_fitted__()
         if fitted and self._moments is None:
             raise InputError(
-                "This PCA kept no covariance to add to, as its data is wide. Fit it with solver='streamed'."
+                "This PCA kept no covariance to add to, as its data is wide. "
+                "Fit it with solver='streamed'."
             )
         rows = Rows(source, self.encoder_, 0) if fitted else self._prepare(source, Run(silent))
         require_memory(

@@ -1,12 +1,11 @@
-"""What the methods for tables, arrays and images share: preprocessing, and the way there and back."""
+"""What the methods for tables, arrays and images share: "
+"preprocessing, and the way there and back."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import polars as pl
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from threadpoolctl import threadpool_limits
 
@@ -88,7 +87,8 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             if getattr(self, name) is not None
         ]:
             raise OptionError(
-                f"{option(named[0])} is for tables, and {source.name} is {source.noun}. Leave it out."
+                f"{option(named[0])} is for tables, and {source.name} is {source.noun}. "
+                "Leave it out."
             )
         elif isinstance(source, Array) and source.values.ndim == 2:
             encoder, n = (
@@ -187,8 +187,8 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             or not np.isfinite(values).all()
         ):
             raise InputError(
-                f"{name} must be finite rows of {self.n_components_} numbers, and have shape {values.shape}. "
-                "Use the model that made them."
+                f"{name} must be finite rows of {self.n_components_} numbers, and have shape "
+                f"{values.shape}. Use the model that made them."
             )
         return values
 

@@ -215,8 +215,10 @@ class Trainer:
         )
         if not any(entry["loss"] for entry in self.history):
             raise InputError(
-                "No two words were left side by side on a line, so there is nothing to learn. Put a "
-                f"sentence or more on each line, or lower {option('min_count')} or set {option('sample')} to 0."
+                "No two words were left side by side on a line, so there is nothing to learn. "
+                "Put a "
+                f"sentence or more on each line, or lower {option('min_count')} or set "
+                f"{option('sample')} to 0."
             )
         return self.history
 

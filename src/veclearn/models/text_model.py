@@ -87,7 +87,8 @@ class TextModel(Model):
                 report=run.report,
             )
             run.note(
-                f"Read {corpus.n_tokens:,} words; {len(corpus.words):,} different ones occur {corpus.min_count} times or more."
+                f"Read {corpus.n_tokens:,} words; "
+                f"{len(corpus.words):,} different ones occur {corpus.min_count} times or more."
             )
             self.vectors_ = self._learn(corpus, base, run, n_threads, seed)
         self.settings_ |= {"min_count": corpus.min_count, "corpus_words": corpus.n_tokens}
@@ -97,11 +98,13 @@ class TextModel(Model):
         base = load_vectors(start) if files.is_path(start) else getattr(start, "vectors_", start)
         if base is not None and not isinstance(base, WordVectors):
             raise InputError(
-                f"start_from takes a fitted text model, WordVectors or a file, not {type(start).__name__}."
+                "start_from takes a fitted text model, WordVectors or a file, not "
+                f"{type(start).__name__}."
             )
         if base and base.tokenizer == CUSTOM and not callable(self.tokenizer):
             raise InputError(
-                f"The model to start from had a Python function as its tokenizer. Pass it again as {option('tokenizer')}."
+                "The model to start from had a Python function as its tokenizer. "
+                f"Pass it again as {option('tokenizer')}."
             )
         return base
 

@@ -1,16 +1,15 @@
 """word2vec (Mikolov et al. 2013): vectors that predict the words around them."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
 from veclearn.checkpoint import Run
 from veclearn.data.text.corpus import Corpus
 from veclearn.errors import require_choice, require_count, require_number
+from veclearn.models.continuing import Continuation
 from veclearn.models.sgd import Trainer
 from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
-from veclearn.models.continuing import Continuation
 from veclearn.models.whitening import Whitening
 from veclearn.models.word_network import Settings, WordNetwork, keep_probability
 from veclearn.vectors.word_vectors import WordVectors

@@ -9,8 +9,8 @@ import numpy as np
 
 from veclearn.data import array_files
 from veclearn.data.images import pixels as px
-from veclearn.data.images.collection import Collection, Range, as_frames
-from veclearn.data.images.files import SUFFIXES, read_picture, require_format, write_picture
+from veclearn.data.images.collection import Collection, Range
+from veclearn.data.images.files import read_picture, require_format, write_picture
 from veclearn.data.tables.writer import require_suffix, write_array
 from veclearn.errors import InputError, OutputError
 from veclearn.models.denoiser import Denoiser
@@ -78,8 +78,10 @@ def denoise_files(
         remarks = list(images.remarks)
         if cautious:
             remarks.append(
-                f"{len(cautious)} image(s), such as {cautious[0]}, were hardly changed: they are nearly clean, or their noise "
-                "is correlated between pixels, which this model cannot remove. Fit a denoiser on them without --noise."
+                f"{len(cautious)} image(s), such as {cautious[0]}, were hardly changed: "
+                "they are nearly clean, or their noise "
+                "is correlated between pixels, which this model cannot remove. "
+                "Fit a denoiser on them without --noise."
             )
         for remark in remarks:
             report(Progress(note=remark))

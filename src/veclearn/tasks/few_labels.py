@@ -46,7 +46,8 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         points, (rows, labels, n) = self._points(X, True), _known(y)
         if n != len(points):
             raise InputError(
-                f"There are {n:,} labels for {len(points):,} items. Give one for each, with None where it is unknown."
+                f"There are {n:,} labels for {len(points):,} items. "
+                "Give one for each, with None where it is unknown."
             )
         self.classes_, classes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -116,7 +117,9 @@ def _known(y: Any) -> tuple[np.ndarray, np.ndarray, int]:
 
 
 def _folds(classes: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Labels to teach and to ask, spread evenly over the classes. A class's only label is never asked."""
+    """Labels to teach and to ask, spread evenly over the classes. A class's only label is never
+    asked.
+    """
     order = np.random.default_rng(0).permutation(len(classes))
     order = order[np.argsort(classes[order], kind="stable")]
     order = order[np.bincount(classes)[classes[order]] > 1]

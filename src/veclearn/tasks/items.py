@@ -52,7 +52,9 @@ class Items:
         return int(found[0]) if len(found) else None
 
     def describe(self, rows: np.ndarray, most: int | None = None) -> pl.DataFrame:
-        """Some items with their details. Columns that the model left out come first, as they name things."""
+        """Some items with their details. Columns that the model left out come first, as they name
+        things.
+        """
         details = self.source.details()
         shown = sorted(
             (c for c in details.columns if c != self.names.name), key=self.was_trained_on
@@ -98,11 +100,13 @@ def encode_items(
         items = _given_codes(model, data, reading)
     elif data is None:
         raise InputError(
-            f"A {model.kind} model holds no items of its own. Name the INPUT whose rows or images you want."
+            f"A {model.kind} model holds no items of its own. "
+            "Name the INPUT whose rows or images you want."
         )
     elif text_column:
         raise InputError(
-            f"{option('text_column')} needs a text model, and this one is {model.kind}. Fit word2vec on the column."
+            f"{option('text_column')} needs a text model, and this one is {model.kind}. "
+            "Fit word2vec on the column."
         )
     else:
         source = model.open(data, **reading)
@@ -155,7 +159,8 @@ def _given_codes(codes: Any, data: Any, reading: dict[str, Any]) -> Items:
     source = Listed(name, pl.DataFrame()) if data is None else open_data(data, **reading)
     if data is not None and (n := source.count()) != len(found):
         raise InputError(
-            f"{name} has {len(found):,} codes but {source.name} has {n:,} items. Give the input that they were made from."
+            f"{name} has {len(found):,} codes but {source.name} has {n:,} items. "
+            "Give the input that they were made from."
         )
     if names is None:
         names = pl.Series(source.items) if hasattr(source, "items") else _numbers(len(found))

@@ -51,14 +51,16 @@ def _from_column(items: Items, name: str) -> pl.Series:
         raise InputError(f"There is no file {name}, and {error}") from None
     if items.was_trained_on(name):
         raise InputError(
-            f"The model was trained on {name}, so its codes already hold the answers and any accuracy "
-            f"would be false. Fit it again with --drop {shlex.quote(name)}."
+            f"The model was trained on {name}, so its codes already hold the answers and any "
+            f"accuracy would be false. Fit it again with --drop {shlex.quote(name)}."
         )
     return _one_spelling(_typed(values.as_text(column)))
 
 
 def _typed(text: pl.Series) -> pl.Series:
-    """NA marks a gap where nothing else does. Beside empty cells it is a label, as for North America."""
+    """NA marks a gap where nothing else does. Beside empty cells it is a label, as for North
+    America.
+    """
     trimmed = values.present(text, frozenset([""]))
     return trimmed if trimmed.null_count() > len(trimmed) / 2 else values.present(text, _GAPS)
 
@@ -82,13 +84,15 @@ def _from_table(items: Items, table: Table) -> pl.Series:
         if len(matches) != 1:
             cause = f"fits {len(matches)} items" if matches else "is not an item"
             raise InputError(
-                f"{where}: {name!r} {cause} of {items.source.name}, whose first is {items.names[0]!r}. "
-                "An item is a value of the --id column, a file's path in its folder, or a row's number from 0."
+                f"{where}: {name!r} {cause} of {items.source.name}, whose first is "
+                f"{items.names[0]!r}. An item is a value of the --id column, a file's path in its "
+                "folder, or a row's number from 0."
             )
         before, first_place = found.setdefault(matches[0], (text, place))
         if before != text:
             raise InputError(
-                f"{where}: {name!r} is labelled {text!r}, but {before!r} at {first_place}. Keep one."
+                f"{where}: {name!r} is labelled {text!r}, but {before!r} at {first_place}. "
+                "Keep one."
             )
     return pl.Series(
         [found[row][0] if row in found else None for row in range(len(items))], dtype=pl.String

@@ -71,7 +71,8 @@ def outlier_chunks(model: Any, data: Any) -> Iterator[pl.DataFrame]:
     """As `find_outliers`, some rows at a time."""
     if not isinstance(model, RowModel):
         raise InputError(
-            "Outliers need a model with a way back to its input. Fit pca, kernel-pca or autoencoder."
+            "Outliers need a model with a way back to its input. "
+            "Fit pca, kernel-pca or autoencoder."
         )
     scorer, done = _Scorer(model), 0
     names = np.array(model.encoder_.column_names())

@@ -11,7 +11,8 @@ SHARPENINGS = 10
 def poisson(
     graph: sparse.csr_array, rows: np.ndarray, classes: np.ndarray, n_classes: int
 ) -> np.ndarray:
-    """Poisson learning (Calder et al. 2020): each label is a source of its class and a sink of the rest.
+    """Poisson learning (Calder et al. 2020): each label is a source of its class and a sink of the
+    rest.
 
     Every class's sources have the same total, however many labels it has.
     """
@@ -60,7 +61,9 @@ def smoothed(
 
 
 def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray, n_classes: int) -> np.ndarray:
-    """Log odds from logistic regression on the labelled points alone; `points` have unit mean square length."""
+    """Log odds from logistic regression on the labelled points alone; `points` have unit mean
+    square length.
+    """
     model = LogisticRegression(C=20, class_weight="balanced", max_iter=300).fit(
         points[rows], classes
     )

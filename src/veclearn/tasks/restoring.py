@@ -22,7 +22,8 @@ _MARK = ".veclearn-restored"  # in a folder that `restore` wrote
 def restore(model: Any, codes: PathLike, output: PathLike) -> None:
     if not isinstance(model, RowModel):
         raise InputError(
-            "Only pca, kernel-pca and autoencoder models have a way back from their codes. Fit one of those."
+            "Only pca, kernel-pca and autoencoder models have a way back from their codes. "
+            "Fit one of those."
         )
     found, items, name = read_codes(codes)
     found, encoder = model.checked_codes(found, f"The codes in {name}"), model.encoder_

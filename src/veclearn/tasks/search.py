@@ -42,8 +42,9 @@ def _query_point(model: Any, query: Any, items: Items) -> tuple[np.ndarray, list
             return items.points[row], [row]
         if not os.path.exists(str(query)):
             raise InputError(
-                f"{query!r} is not a file or an item of {items.source.name}, whose first is {items.names[0]!r}. "
-                "An item is a value of the --id column, a file name, or a row's number from 0."
+                f"{query!r} is not a file or an item of {items.source.name}, whose first is "
+                f"{items.names[0]!r}. An item is a value of the --id column, a file name, or a "
+                "row's number from 0."
             )
     codes = model.transform(query)
     if len(codes) != 1:

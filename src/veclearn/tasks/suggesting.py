@@ -34,7 +34,9 @@ def suggested_rows(items: Items, known: pl.Series, n: int) -> np.ndarray:
 
 
 def to_fill_in(items: Items, known: pl.Series, rows: np.ndarray) -> pl.DataFrame:
-    """A table of labels: the new items, numbered, and then those that are known, so that it is whole."""
+    """A table of labels: the new items, numbered, and then those that are known, so that it is
+    whole.
+    """
     listed = np.concatenate([rows, known.is_not_null().arg_true().to_numpy().astype(int)])
     numbers = pl.Series(
         "number", [*range(1, len(rows) + 1), *[None] * (len(listed) - len(rows))], pl.Int64

@@ -51,7 +51,8 @@ def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> 
     model, buckets, min_n, max_n = args[6:10]
     if version > _VERSION:
         raise InputError(
-            f"{path} is a fastText model of version {version}, and we read up to {_VERSION}. Use its .vec file."
+            f"{path} is a fastText model of version {version}, and we read up to {_VERSION}. "
+            "Use its .vec file."
         )
     entries = [(reader.key(), _ENTRY.unpack(reader.take(_ENTRY.size))[0]) for _ in range(size)][
         :n_words
@@ -61,11 +62,13 @@ def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> 
     if quantised or model == _SUPERVISED or n_labels:
         what = "quantised (.ftz)" if quantised else "supervised"
         raise InputError(
-            f"{path} is a {what} fastText model, made to classify text. Give an unsupervised .bin or a .vec file."
+            f"{path} is a {what} fastText model, made to classify text. "
+            "Give an unsupervised .bin or a .vec file."
         )
     if (rows, columns) != (n_words + buckets, dim) or min(n_words, dim) < 1 or buckets < 0:
         raise InputError(
-            f"{path} is a damaged fastText model: its matrix does not match its header. Copy it again."
+            f"{path} is a damaged fastText model: its matrix does not match its header. "
+            "Copy it again."
         )
     keys, counts = map(list, zip(*entries[:limit], strict=True))
     require_memory(

@@ -19,10 +19,12 @@ from veclearn.vectors.word_vectors import WordVectors
 FORMATS = ("veclearn", "word2vec", "word2vec-binary", "glove", "fasttext", "projector", "parquet")
 MAX_DIM = 2**16
 _FOREIGN = {
-    rb"\x80[\x02-\x05]": "a Python pickle, such as a gensim model. Export its vectors with save_word2vec_format",
+    rb"\x80[\x02-\x05]": "a Python pickle, such as a gensim model. "
+    "Export its vectors with save_word2vec_format",
     rb"\x93NUMPY": "a NumPy array, which has no words. Pair the two with WordVectors(words, array)",
     rb"(?i)\s*<(!doctype|html)": "a web page, so a download may have failed. Download it again",
-    rb"PAR1": "a Parquet table. Read it with Polars, and pair its columns with WordVectors(words, array)",
+    rb"PAR1": "a Parquet table. Read it with Polars, and pair its columns with "
+    "WordVectors(words, array)",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the real file with `git lfs pull`",
     rb"\x89PNG|\xff\xd8\xff": "an image. Name a model or a file of word vectors",
     rb"(?s).{4}\0{4}\{": "a compressed model file. Decompress it",
@@ -41,7 +43,8 @@ def load_vectors(path: PathLike, *, limit: int | None = None) -> WordVectors:
         saved = store.read(path)
         if "words" not in saved.arrays:
             raise InputError(
-                f"{path} is a {saved.kind} model, which has no words. Fit word2vec on text for those."
+                f"{path} is a {saved.kind} model, which has no words. "
+                "Fit word2vec on text for those."
             )
         return WordVectors.from_saved(saved).head(limit)
     with files.open_bytes(path) as stream:
@@ -77,7 +80,8 @@ def _rows(
     if not dim or not text_format.count_numbers(first):
         raise InputError(
             f"{path} is not a model or a file of word vectors: it starts with "
-            f"{first[:30].decode('utf-8', 'replace')!r}. To learn vectors from text, run `veclearn fit word2vec`."
+            f"{first[:30].decode('utf-8', 'replace')!r}. "
+            "To learn vectors from text, run `veclearn fit word2vec`."
         )
     return None, text_format.read_rows(
         itertools.islice(_numbered_lines(head, stream), limit), dim, path
@@ -116,8 +120,8 @@ def _collect(chunks: Chunks, promised: int | None, path: PathLike) -> WordVector
         data += vectors[fresh].astype(np.float32).tobytes()
     if not words or rows < (promised or 0):
         raise InputError(
-            f"{path} is truncated: its first line promises more vectors than the {rows:,} that it holds. "
-            "Copy or download it again."
+            f"{path} is truncated: its first line promises more vectors than the {rows:,} that it "
+            "holds. Copy or download it again."
         )
     return WordVectors(list(words), np.frombuffer(data, np.float32).reshape(len(words), -1))
 

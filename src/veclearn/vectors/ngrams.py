@@ -15,7 +15,9 @@ class Ngrams:
     buckets: int
 
     def of(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
-        """Word w's n-grams are in the buckets `found[starts[w]:starts[w + 1]]`. Returns starts, found."""
+        """Word w's n-grams are in the buckets `found[starts[w]:starts[w + 1]]`. Returns starts,
+        found.
+        """
         parts = [
             self._hashed(words[i : i + _WORDS_AT_ONCE])
             for i in range(0, len(words) or 1, _WORDS_AT_ONCE)

@@ -54,7 +54,8 @@ def read_rows(
         except ValueError as error:
             number = next(number for number, line in chunk if count_numbers(line) < dim)
             raise InputError(
-                f"{path}, line {number}: expected a word and {dim} numbers. Correct or remove the line."
+                f"{path}, line {number}: expected a word and {dim} numbers. "
+                "Correct or remove the line."
             ) from error
         yield keys, values.reshape(-1, dim)
 

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from veclearn import store
-from veclearn.data.text import sources
-from veclearn.data.text import tokenizers
-from veclearn.errors import InputError, OptionError, UnknownWordError, require_choice, require_count
+from veclearn.data.text import sources, tokenizers
 from veclearn.data.text.phrases import Pairs, join_tokens
+from veclearn.errors import InputError, OptionError, UnknownWordError, require_choice, require_count
 from veclearn.output import PathLike
 from veclearn.vectors import pooling
 from veclearn.vectors.ngrams import Ngrams, SubwordTable
@@ -164,8 +163,9 @@ class WordVectors:
             tokens = [self.spelling(token) for token in text]
         elif self.tokenizer == CUSTOM:
             raise InputError(
-                "This model was fitted with a Python function as its tokenizer, which a file cannot hold. "
-                "Give token lists, or load it with veclearn.load(path, tokenizer=function)."
+                "This model was fitted with a Python function as its tokenizer, which a file "
+                "cannot hold. Give token lists, or load it with veclearn.load(path, "
+                "tokenizer=function)."
             )
         elif self.tokenizer is not None:
             tokens = list(
@@ -275,7 +275,8 @@ class WordVectors:
     def to_torch(
         self, freeze: bool = True, padding_idx: int | None = PADDING, **options: Any
     ) -> Any:
-        """An `nn.Embedding` for the ids of `encode`: row 0 pads, row 1 is unknown, and words follow.
+        """An `nn.Embedding` for the ids of `encode`: row 0 pads, row 1 is unknown, and words
+        follow.
 
         `options` are `max_norm`, `norm_type`, `scale_grad_by_freq` and `sparse`.
         """
@@ -283,13 +284,16 @@ class WordVectors:
 
         if padding_idx not in (PADDING, None):
             raise OptionError(
-                f"encode pads with id {PADDING}, so padding_idx must be {PADDING} or None, not {padding_idx!r}."
+                f"encode pads with id {PADDING}, so padding_idx must be {PADDING} or None, not "
+                f"{padding_idx!r}."
             )
         weights = np.concatenate([np.zeros((FIRST_WORD, self.dim), np.float32), self.vectors])
         return layer(weights, freeze=freeze, padding_idx=padding_idx, **options)
 
     def encode(self, texts: Any, length: int | None = None) -> Any:
-        """A (texts, length) tensor of ids for the layer of `to_torch`. None is the longest text's length."""
+        """A (texts, length) tensor of ids for the layer of `to_torch`. None is the longest text's
+        length.
+        """
         from veclearn.networks.embedding import padded
 
         require_count(length=length)

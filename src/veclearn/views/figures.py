@@ -67,7 +67,8 @@ def save_figure(figure: PlainFigure, path: PathLike) -> list[str]:
         figure.savefig(draft, format=Path(path).suffix[1:].lower())
     lacking = any("Glyph" in str(warning.message) for warning in caught)
     return [
-        "Some characters have no font here. Install Noto Sans for their script, or write a .html map."
+        "Some characters have no font here. "
+        "Install Noto Sans for their script, or write a .html map."
     ] * lacking
 
 

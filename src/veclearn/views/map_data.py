@@ -1,13 +1,12 @@
 """What a map shows, whether it is drawn as a picture or as a page."""
 
 import shlex
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from veclearn.data.source import find_column
 from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells, Origin
 from veclearn.errors import InputError, require_choice

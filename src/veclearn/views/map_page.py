@@ -50,7 +50,8 @@ def map_page(
     items = found.items
     if len(items) > MOST_POINTS:
         raise InputError(
-            f"A page holds up to {MOST_POINTS:,} points, not {len(items):,}. Map a sample, or write a .png."
+            f"A page holds up to {MOST_POINTS:,} points, not {len(items):,}. "
+            "Map a sample, or write a .png."
         )
     details = items.describe(np.arange(len(items)), MOST_COLUMNS).drop("item")
     for column in details:

@@ -20,10 +20,13 @@ DIM = 1 / 8  # images whose brightest pixel is below this share of white have th
 
 
 def as_frames(array: np.ndarray, name: str = "The array") -> np.ndarray:
-    """A view as (frames, height, width, channels). Three axes with a last of 3 or 4 are one colour image."""
+    """A view as (frames, height, width, channels). Three axes with a last of 3 or 4 are one colour
+    image.
+    """
     if array.dtype.kind not in "biuf" or not 2 <= array.ndim <= 4 or not array.size:
         raise InputError(
-            f"{name} has shape {array.shape} and type {array.dtype}. Give an image, or images along the first axis."
+            f"{name} has shape {array.shape} and type {array.dtype}. "
+            "Give an image, or images along the first axis."
         )
     if array.ndim == 2:
         return array[None, :, :, None]
@@ -67,7 +70,8 @@ class Collection(Source):
                 pictures.append(path)
             else:
                 raise InputError(
-                    f"{path} is not an image, a folder or an array file. A denoiser takes only those."
+                    f"{path} is not an image, a folder or an array file. "
+                    "A denoiser takes only those."
                 )
         if pictures:
             images = Images(pictures)
@@ -103,8 +107,8 @@ class Collection(Source):
             wanted = colour_part(targets.frames(partners[number])) if targets else None
             if wanted is not None and wanted.shape != frames.shape:
                 raise InputError(
-                    f"{name} has {frames.shape} frames, rows, columns and channels, but its target has {wanted.shape}. "
-                    "Give targets of the same size."
+                    f"{name} has {frames.shape} frames, rows, columns and channels, but its "
+                    f"target has {wanted.shape}. Give targets of the same size."
                 )
             yield frames, wanted
 
@@ -121,7 +125,8 @@ class Collection(Source):
         ]
         if -1 in found:
             raise InputError(
-                f"{targets.name} has no image named like {self.names[found.index(-1)]}. Give each image a target with its name."
+                f"{targets.name} has no image named like {self.names[found.index(-1)]}. "
+                "Give each image a target with its name."
             )
         return found
 

@@ -14,7 +14,9 @@ def _pooling(side: int) -> np.ndarray:
 
 
 def edge_features(images: np.ndarray) -> np.ndarray:
-    """For (n, height, width, channels): the strength of edges by direction and place, and the colours by place."""
+    """For (n, height, width, channels): the strength of edges by direction and place, and the
+    colours by place.
+    """
     n, height, width, channels = images.shape
     grey, rows, columns = images.mean(axis=3), _pooling(height), _pooling(width)
 

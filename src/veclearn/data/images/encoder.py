@@ -113,7 +113,8 @@ class ImageEncoder(Encoder):
                 )
         else:
             raise InputError(
-                f"{source.name} is {source.noun}, but the model was fitted on images. Give image files, or an array with an image in each row."
+                f"{source.name} is {source.noun}, but the model was fitted on images. "
+                "Give image files, or an array with an image in each row."
             )
 
     def _from_files(self, paths: list[Path]) -> np.ndarray:
@@ -139,6 +140,7 @@ def _one_frame(path: Path, at_least: int) -> np.ndarray:
     frames = read_picture(path, at_least).upright()
     if len(frames) > 1:
         raise InputError(
-            f"{path} is a stack of {len(frames)} images. Give it alone as the input, or save each image to a file."
+            f"{path} is a stack of {len(frames)} images. "
+            "Give it alone as the input, or save each image to a file."
         )
     return frames[0]

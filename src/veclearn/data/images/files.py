@@ -62,7 +62,9 @@ def _too_large(path: PathLike) -> InputError:
 
 
 def read_picture(path: PathLike, at_least: int | None = None) -> Picture:
-    """With `at_least`, a JPEG may be decoded at a fraction of its size that still has that many pixels a side."""
+    """With `at_least`, a JPEG may be decoded at a fraction of its size that still has that many
+    pixels a side.
+    """
     with _explained(path):
         with open(path, "rb") as file:
             head = file.read(26)
@@ -145,7 +147,8 @@ def require_format(path: PathLike, picture: Picture) -> None:
         len(frames) > 1 or frames.dtype not in depths or (opaque and has_alpha(frames))
     ):
         raise OutputError(
-            f"{path} could not hold {len(frames)} frame(s) of {frames.shape[3]} {frames.dtype} channel(s). End the name in .tif."
+            f"{path} could not hold {len(frames)} frame(s) of {frames.shape[3]} {frames.dtype} "
+            "channel(s). End the name in .tif."
         )
 
 

@@ -50,7 +50,8 @@ class Images(Source):
             ]
         if not self.paths:
             raise InputError(
-                f"{self.name} holds no PNG, JPEG, TIFF, WebP or BMP images. Convert them, or name a table's file instead of its folder."
+                f"{self.name} holds no PNG, JPEG, TIFF, WebP or BMP images. "
+                "Convert them, or name a table's file instead of its folder."
             )
 
     def details(self) -> pl.DataFrame:

@@ -15,7 +15,8 @@ def channels_last(images: np.ndarray) -> np.ndarray:
     if images.shape[1] <= 4:
         return images.transpose(0, 2, 3, 1)
     raise InputError(
-        f"An array of shape {images.shape} is not images: its second or last axis must hold 1 to 4 channels."
+        f"An array of shape {images.shape} is not images: "
+        "its second or last axis must hold 1 to 4 channels."
     )
 
 

@@ -81,7 +81,8 @@ class Cells:
             raise self.error(
                 name,
                 bad.arg_true()[0],
-                f"is not {noun}. Correct the cell, or fit with --drop {flag} or --categories {flag}.",
+                f"is not {noun}. Correct the cell, or fit with --drop {flag} or --categories "
+                f"{flag}.",
             )
         return found
 
@@ -119,7 +120,8 @@ class Cells:
             raise self.error(
                 name,
                 row,
-                "could have a decimal or a thousands comma. Name the decimal mark with --decimal , or --decimal .",
+                "could have a decimal or a thousands comma. "
+                "Name the decimal mark with --decimal , or --decimal .",
             )
         return settled.setdefault((question, name), answer)
 

@@ -71,7 +71,8 @@ class DelimitedFile:
         if "\0" in first or not first.strip(' \t\n,;"'):
             what = "not a text table" if "\0" in first else "empty"
             raise InputError(
-                f"{self.path} is {what}. Give a CSV, Excel, Parquet or JSON Lines table, an array or images."
+                f"{self.path} is {what}. Give a CSV, Excel, Parquet or JSON Lines table, an array "
+                "or images."
             )
         self.origin.separator = _separator(head)
         reader, rows, ends = _reader(head, self.origin.separator), [], [0]
@@ -102,7 +103,9 @@ class DelimitedFile:
     def _quoted_rows(
         self, block: str, blocks: Iterator[str], width: int, line: int
     ) -> tuple[list[str], list[int], int]:
-        """A block's cells, its rows' lines and the next line. A quoted cell can run into more blocks."""
+        """A block's cells, its rows' lines and the next line. A quoted cell can run into more
+        blocks.
+        """
         pending, start = deque(io.StringIO(block, newline="\n")), line
 
         def lines() -> Iterator[str]:
@@ -121,14 +124,17 @@ class DelimitedFile:
                 row = next(reader)
             except csv.Error as error:
                 raise InputError(
-                    f"{self.path}, line {start}: a quoted cell is never closed ({error}). Add the closing quote."
+                    f"{self.path}, line {start}: a quoted cell is never closed ({error}). "
+                    "Add the closing quote."
                 ) from error
             if not "".join(row).strip():
                 continue
             if len(row) != width and ("".join(row[width:]).strip() or len(row) == 1):
                 raise InputError(
-                    f"{self.path}, line {start}: found {len(row)} cell(s) where the table has {width} columns. "
-                    f"Remove the line if it is no data, and put quotes round cells that hold {self.origin.separator!r}."
+                    f"{self.path}, line {start}: "
+                    f"found {len(row)} cell(s) where the table has {width} columns. "
+                    "Remove the line if it is no data, and put quotes round cells that hold "
+                    f"{self.origin.separator!r}."
                 )
             flat += row[:width] + [""] * (width - len(row))
             places.append(start)

@@ -124,7 +124,8 @@ class TableEncoder(Encoder):
             source = source.as_table(Reading())
         if not isinstance(source, Table):
             raise InputError(
-                f"{source.name} is {source.noun}, but the model was fitted on a table. Give a table with its columns."
+                f"{source.name} is {source.noun}, but the model was fitted on a table. "
+                "Give a table with its columns."
             )
         names, id = self._names_in(source), self.id and match_column(self.id, source.names)
         step = 1 + 2 * CELLS_AT_ONCE // self.width

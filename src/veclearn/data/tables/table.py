@@ -214,7 +214,8 @@ class _JsonFile:
             record = None
         if not isinstance(record, dict):
             raise InputError(
-                f"{self.path}, line {number}: not a JSON object. JSON Lines has one whole object on each line; "
+                f"{self.path}, line {number}: not a JSON object. "
+                "JSON Lines has one whole object on each line; "
                 "`jq -c '.[]'` makes that from an array."
             )
         return record

@@ -28,7 +28,8 @@ def text_table(data: Any, column: str | None, **reading: Any) -> Any:
     if column is None and len(table.names) > 1:
         raise InputError(
             f"{table.name} is a table, and this is a text model. Name the column of texts with "
-            f"--text-column ({', '.join(table.names[:12])}); for the other columns, fit pca or autoencoder."
+            f"--text-column ({', '.join(table.names[:12])}); "
+            "for the other columns, fit pca or autoencoder."
         )
     return table
 

@@ -56,7 +56,9 @@ def read_corpus(
     n_threads: int = 1,
     report: Callback = silent,
 ) -> Corpus:
-    """`join` is True to learn phrases, or those to apply. With `keep_rare`, rare words leave a RARE."""
+    """`join` is True to learn phrases, or those to apply. With `keep_rare`, rare words leave a
+    RARE.
+    """
     blocks, query_rule = _blocks(source, tokenizer, encoding, report)
     rule, spill, numbered, n_tokens = (
         "whitespace" if callable(tokenizer) else tokenizer,
@@ -106,8 +108,8 @@ def _ranked(
     ]
     if len(order) < 2:
         raise InputError(
-            f"{sources.describe(source)} has {n_tokens:,} words, and fewer than two different ones occur "
-            f"{min_count} times or more. Give more text, or lower {option('min_count')}."
+            f"{sources.describe(source)} has {n_tokens:,} words, and fewer than two different "
+            f"ones occur {min_count} times or more. Give more text, or lower {option('min_count')}."
         )
     numbers = np.full(len(words), RARE, np.int32)
     numbers[order] = np.arange(len(order))

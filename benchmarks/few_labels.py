@@ -1,0 +1,201 @@
+"""Classification from a few labels: accuracy on the unlabelled items, as means over 5 draws."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import measure
+import numpy as np
+import polars as pl
+from sklearn import datasets
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
+from sklearn.semi_supervised import LabelSpreading
+
+import veclearn as vl
+from veclearn.data.files import read_lines
+from veclearn.tasks.items import unit_rows
+
+
+def draws(labels: np.ndarray, each: int) -> list[np.ndarray]:
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    rngs = map(np.random.default_rng, range(5))
+    return [
+        np.concatenate([rng.choice(group, each, replace=False) for group in groups]) for rng in rngs
+    ]
+
+
+def masked(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return np.where(np.isin(np.arange(len(labels)), known), labels, -1)
+
+
+def accuracy(found: np.ndarray, labels: np.ndarray, known: np.ndarray) -> float:
+    return float(np.delete(found == labels, known).mean())
+
+
+def ours(codes: np.ndarray, labels: np.ndarray, known: np.ndarray) -> float:
+    return accuracy(
+        vl.FewLabelClassifier(cv=0).fit(codes, masked(labels, known)).transduction_, labels, known
+    )
+
+
+def mnist(data: Path, saved: Path | None, folder: Path) -> None:
+    sets = np.load(data / "mnist.npz")
+    model = vl.load(saved) if saved else vl.Autoencoder(random_state=0).fit(sets["x_train"])
+    codes, late, labels = (
+        model.transform(sets["x_train"]),
+        model.transform(sets["x_test"]),
+        sets["y_train"].astype(int),
+    )
+    measure.heading("MNIST labels", "Unlabelled items", "Surer half", "Test images, later")
+    chosen = {"1 a class": draws(labels, 1), "10 a class": draws(labels, 10)}
+    chosen |= {f"{n} from suggest": [vl.suggest(codes, n=n)["item"].to_numpy()] for n in (30, 100)}
+    chosen |= {
+        f"{n} at random": [np.random.default_rng(s).choice(len(codes), n, False) for s in range(5)]
+        for n in (30, 100)
+    }
+    for name, some in chosen.items():
+        results = []
+        for known in some:
+            fitted = vl.FewLabelClassifier(cv=0).fit(codes, masked(labels, known))
+            surer = (fitted.transduction_ == labels)[
+                np.argsort(fitted.confidence_)[len(labels) // 2 :]
+            ].mean()
+            results.append(
+                [
+                    accuracy(fitted.transduction_, labels, known),
+                    surer,
+                    fitted.score(late, sets["y_test"]),
+                ]
+            )
+        measure.row(name, *np.mean(results, axis=0))
+    model.save(folder / "model")
+    np.save(folder / "all.npy", np.concatenate([sets["x_train"], sets["x_test"]]))
+    pl.DataFrame({"item": (known := chosen["10 a class"][0]), "label": labels[known]}).write_csv(
+        folder / "labels.csv"
+    )
+    cost = measure.veclearn(
+        "classify",
+        folder / "model",
+        folder / "all.npy",
+        "--labels",
+        folder / "labels.csv",
+        "-o",
+        folder / "out.csv",
+    )
+    print(f"\nThe classify command on 70,000 images: {cost.seconds:.0f} s")
+
+
+def articles(data: Path) -> tuple[list[str], np.ndarray]:
+    """The paragraphs of the ten longest runs between short title lines, labelled by their run."""
+    lines = itertools.islice(read_lines(data / "wiki.txt.xz"), 30_000)
+    runs = [
+        list(run)
+        for short, run in itertools.groupby(lines, lambda line: len(line.split()) < 5)
+        if not short
+    ]
+    longest = sorted(runs, key=len)[-10:]
+    return sum(longest, []), np.repeat(np.arange(10), list(map(len, longest)))
+
+
+def compare(name: str, raw: Any, codes: dict[str, np.ndarray], labels: np.ndarray) -> None:
+    """Each peer gets the better of two usual settings."""
+    some, dense = draws(labels, 5), raw.toarray() if hasattr(raw, "toarray") else raw
+    forms = [raw] if hasattr(raw, "toarray") else [raw, scale(raw)]
+    linear = max(
+        np.mean(
+            [
+                accuracy(
+                    LogisticRegression(max_iter=5000).fit(x[k], labels[k]).predict(x), labels, k
+                )
+                for k in some
+            ]
+        )
+        for x in forms
+    )
+    spread = max(
+        np.mean(
+            [
+                accuracy(
+                    LabelSpreading("knn", alpha=0.8, max_iter=200)
+                    .fit(x, masked(labels, k))
+                    .transduction_,
+                    labels,
+                    k,
+                )
+                for k in some
+            ]
+        )
+        for x in ([dense] if len(forms) == 1 else forms)
+    )
+    for model, points in codes.items():
+        measure.row(
+            name, model, np.mean([ours(points, labels, known) for known in some]), linear, spread
+        )
+
+
+def others(data: Path) -> None:
+    measure.heading(
+        "5 labels a class", "Codes", "veclearn", "Logistic regression", "LabelSpreading"
+    )
+    penguins = pl.read_csv(data / "penguins.csv", null_values="NA").drop_nulls()
+    sets = {
+        name: getattr(datasets, f"load_{name}")(return_X_y=True)
+        for name in ("digits", "wine", "breast_cancer")
+    }
+    sets["penguins"] = (
+        penguins.drop("species").to_dummies(["island", "sex"]).to_numpy(),
+        penguins["species"].rank("dense").to_numpy().astype(int),
+    )
+    for name, (x, labels) in sets.items():
+        table, scaled = penguins.drop("species") if name == "penguins" else x, name != "digits"
+        compare(
+            name,
+            x,
+            {
+                m.__name__: m(scale=scaled, random_state=0).fit_transform(table)
+                for m in (vl.PCA, vl.Autoencoder)
+            },
+            labels,
+        )
+    texts, labels = articles(data)
+    vectors = vl.Word2Vec(random_state=0).fit(texts).vectors_
+    codes = {
+        f"Word2Vec, {way}": unit_rows(vectors.embed(texts, weighting=way))
+        for way in ("frequency", "mean")
+    }
+    compare("article paragraphs", TfidfVectorizer().fit_transform(texts), codes, labels)
+
+
+def many() -> None:
+    measure.heading("Items in 10 groups", "Seconds", "Accuracy")
+    for n in (100_000, 1_000_000):
+        codes, labels = datasets.make_blobs(n, 32, centers=10, cluster_std=6, random_state=0)
+        measure.row(
+            f"{n:,}", *measure.timed(ours, codes.astype(np.float32), labels, draws(labels, 10)[0])
+        )
+
+
+def main() -> None:
+    parser = measure.parser(
+        __doc__,
+        "a folder with mnist.npz, penguins.csv and wiki.txt.xz",
+        ["mnist", "others", "many"],
+    )
+    parser.add_argument(
+        "--model", type=Path, help="a default autoencoder of MNIST, to save fitting one"
+    )
+    args = parser.parse_args()
+    with measure.workspace() as folder:
+        runs = {
+            "mnist": lambda: mnist(args.data, args.model, folder),
+            "others": lambda: others(args.data),
+            "many": many,
+        }
+        for part in args.only:
+            runs[part]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,178 @@
+"""The autoencoder, PCA, kernel PCA and outlier scores beside their peers."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import measure
+import numpy as np
+import polars as pl
+import textbook
+import torch
+from sklearn import datasets, decomposition
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
+
+import veclearn as vl
+
+
+def nearest_accuracy(
+    train: np.ndarray, labels: np.ndarray, test: np.ndarray, answers: np.ndarray
+) -> float:
+    return KNeighborsClassifier(1).fit(train, labels).score(test, answers)
+
+
+def flat(images: np.ndarray) -> np.ndarray:
+    return images.reshape(len(images), -1) / np.float32(255)
+
+
+def autoencoders(mnist: dict[str, np.ndarray], keep: Path) -> None:
+    x, y, test, answers = (mnist[name] for name in ("x_train", "y_train", "x_test", "y_test"))
+    measure.heading("MNIST", "Seconds", "Test MSE", "1-NN accuracy")
+    seconds, (encoder, decoder) = measure.timed(textbook.autoencoder, flat(x))
+    codes, test_codes = (encoder(torch.from_numpy(flat(images))) for images in (x, test))
+    error = np.mean((decoder(test_codes).numpy() - flat(test)) ** 2)
+    measure.row(
+        "textbook, 2 dimensions",
+        f"{seconds:.0f}",
+        f"{error:.4f}",
+        nearest_accuracy(codes, y, test_codes, answers),
+    )
+    for dim in (2, 32):
+        seconds, model = measure.timed(vl.Autoencoder(dim, random_state=0).fit, x)
+        model.save(keep / f"mnist-{dim}.safetensors")
+        accuracy = nearest_accuracy(model.transform(x), y, model.transform(test), answers)
+        measure.row(
+            f"veclearn, {dim} dimensions", f"{seconds:.0f}", f"{-model.score(test):.4f}", accuracy
+        )
+
+
+def small_tables(data: Path) -> None:
+    measure.heading("MSE at 2 dimensions", "PCA", "Autoencoder")
+    for name, table in {
+        "iris": datasets.load_iris().data,
+        "wine": datasets.load_wine().data,
+        "penguins": data / "penguins.csv",
+    }.items():
+        measure.row(
+            name,
+            *(
+                -method(2, scale=True).fit(table).score(table)
+                for method in (vl.PCA, vl.Autoencoder)
+            ),
+        )
+
+
+def pca(mnist: dict[str, np.ndarray]) -> None:
+    measure.heading("PCA of MNIST to 50", "Seconds", "Variance captured")
+    for x in (flat(mnist["x_train"]), flat(mnist["x_train"]).astype(float)):
+        models = {"scikit-learn": decomposition.PCA(50), "veclearn": vl.PCA(50)}
+        if x.dtype == float:
+            models |= {
+                "IncrementalPCA": decomposition.IncrementalPCA(50),
+                "veclearn, randomised": vl.PCA(50, solver="randomized"),
+            }
+        for name, model in models.items():
+            seconds = min(
+                measure.timed(model.fit, x)[0]
+                for _ in range(3 if name in ("scikit-learn", "veclearn") else 1)
+            )
+            measure.row(
+                f"{name}, {x.dtype}",
+                f"{seconds:.2f}",
+                f"{model.explained_variance_ratio_.sum():.5f}",
+            )
+
+
+def kernel_pca(mnist: dict[str, np.ndarray], folder: Path) -> None:
+    x, y, test = flat(mnist["x_train"][:20_000]), mnist["y_train"][:20_000], flat(mnist["x_test"])
+    measure.heading("Kernel PCA of 20,000 digits to 32", "Seconds", "1-NN accuracy")
+    ours = vl.KernelPCA(32)
+    seconds, codes = measure.timed(ours.fit_transform, x)
+    measure.row(
+        "veclearn",
+        f"{seconds:.1f}",
+        nearest_accuracy(codes, y, ours.transform(test), mnist["y_test"]),
+    )
+    # Its default solver takes many minutes here, so it gets its fastest.
+    theirs = decomposition.KernelPCA(
+        32, kernel="rbf", gamma=float(ours.gamma_), eigen_solver="randomized"
+    )
+    seconds, codes = measure.timed(theirs.fit_transform, x)
+    measure.row(
+        "scikit-learn, randomized",
+        f"{seconds:.1f}",
+        nearest_accuracy(codes, y, theirs.transform(test), mnist["y_test"]),
+    )
+    np.save(folder / "million.npy", np.random.default_rng(0).normal(size=(1_000_000, 50)))
+    cost = measure.veclearn("fit", "kernel-pca", folder / "million.npy", "-o", folder / "m")
+    print(f"\nA million rows of 50 columns: {cost.seconds:.0f} s, {cost.megabytes:.0f} MB")
+
+
+def rare_classes(
+    data: Path, mnist: dict[str, np.ndarray], seed: int
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Sets in which one class is cut down to a twentieth of the rows."""
+    wines = pl.read_csv(data / "winequality-white.csv", separator=";", infer_schema_length=None)
+    penguins = pl.read_csv(data / "penguins.csv", null_values="NA").drop_nulls()
+    digits, labels = mnist["x_train"][:6000], mnist["y_train"][:6000]
+    sets = {
+        name: getattr(datasets, f"load_{name}")(return_X_y=True)
+        for name in ("iris", "wine", "breast_cancer", "digits")
+    }
+    sets = {
+        name: (x, y == (0 if name == "breast_cancer" else seed % (y.max() + 1)))
+        for name, (x, y) in sets.items()
+    }
+    sets["penguins"] = (
+        penguins[:, 2:6].to_numpy(),
+        (penguins["species"].rank("dense") == 1 + seed % 3).to_numpy(),
+    )
+    sets["wine quality"] = wines.drop("quality").to_numpy(), wines["quality"].to_numpy() <= 4
+    sets["MNIST"] = digits, labels == seed % 10
+    for name, (x, rare) in sets.items():
+        few = np.random.default_rng(seed).permutation(np.flatnonzero(rare))[: np.sum(~rare) // 19]
+        rows = np.sort(np.concatenate([np.flatnonzero(~rare), few]))
+        yield name, x[rows], rare[rows]
+
+
+def outliers(data: Path, mnist: dict[str, np.ndarray]) -> None:
+    measure.heading("ROC AUC", "IsolationForest", "PCA", "Kernel PCA", "Autoencoder")
+    results: dict[str, list[list[float]]] = {}
+    for name, x, rare in (found for seed in range(3) for found in rare_classes(data, mnist, seed)):
+        rows = x.reshape(len(x), -1)
+        scores = [-IsolationForest(random_state=0).fit(rows).score_samples(rows)]
+        for method in (vl.PCA, vl.KernelPCA, vl.Autoencoder):
+            short = {"epochs": 10} if method is vl.Autoencoder and name == "MNIST" else {}
+            model = method(
+                scale=True if x.ndim == 2 and name != "digits" else None, random_state=0, **short
+            )
+            scores.append(vl.find_outliers(model.fit(x), x)["score"])
+        results.setdefault(name, []).append([roc_auc_score(rare, score) for score in scores])
+    for name, draws in results.items():
+        measure.row(name, *np.mean(draws, axis=0))
+    measure.row("mean", *np.mean(list(results.values()), axis=(0, 1)))
+
+
+def main() -> None:
+    parts = ["autoencoder", "tables", "pca", "kernel-pca", "outliers"]
+    parser = measure.parser(
+        __doc__, "a folder with mnist.npz, penguins.csv and winequality-white.csv", parts
+    )
+    parser.add_argument("--keep", type=Path, help="a folder to save the MNIST models in")
+    args = parser.parse_args()
+    mnist = dict(np.load(args.data / "mnist.npz"))
+    with measure.workspace() as folder:
+        runs = {
+            "autoencoder": lambda: autoencoders(mnist, args.keep or folder),
+            "tables": lambda: small_tables(args.data),
+            "pca": lambda: pca(mnist),
+            "kernel-pca": lambda: kernel_pca(mnist, folder),
+            "outliers": lambda: outliers(args.data, mnist),
+        }
+        for part in args.only:
+            runs[part]()
+
+
+if __name__ == "__main__":
+    main()

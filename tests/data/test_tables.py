@@ -1,0 +1,184 @@
+import datetime
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import samples
+from hypothesis import given
+from hypothesis import strategies as st
+
+import veclearn as vl
+from veclearn.data.tables import delimited, writer
+from veclearn.errors import InputError
+
+TABLE = samples.orchard().with_columns(pl.when(pl.int_range(pl.len()) != 5).then("height"))
+CLEAN = TABLE.write_csv()
+
+
+def codes(data, **options):
+    return vl.PCA(3, **options).fit_transform(data)
+
+
+def saved(text, name="t.csv", encoding="utf-8"):
+    Path(name).write_bytes(text.encode(encoding))
+    return name
+
+
+def dates(pattern):
+    return TABLE.write_csv(date_format=pattern)
+
+
+SPELLINGS = {
+    "semicolons and decimal commas": TABLE.write_csv(separator=";", decimal_comma=True),
+    "tabs": TABLE.write_csv(separator="\t"),
+    "quotes": TABLE.write_csv(quote_style="always"),
+    "title": "Orchard survey\nTaken in May, by hand\n\n" + CLEAN,
+    "padded title": "Orchard survey,,,,,\n,,,,,\n" + CLEAN,
+    "declared separator": "sep=;\n" + TABLE.write_csv(separator=";"),
+    "blank rows": CLEAN.replace("\nT01", "\n\n,,,,,\nT01") + "\n \n",
+    "crlf and spaces": CLEAN.replace(",", " , ").replace("\n", "\r\n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "NA": TABLE.write_csv(null_value="NA"),
+    "question mark": TABLE.write_csv(null_value="?"),
+    "mixed case": CLEAN.replace("Comice", "COMICE", 9).replace("true", "Yes", 9),
+    "day first": dates("%d/%m/%Y"),
+    "month first": dates("%m/%d/%y"),
+    "named month": dates("%d %b %Y"),
+    "thousands": re.sub(r",(\d)(\d{3}\.\d),", r',"$\1,\2",', CLEAN),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_file_as_people_save_it_gives_the_clean_result(name):
+    np.testing.assert_allclose(codes(saved(SPELLINGS[name])), codes(TABLE), atol=1e-9)
+
+
+def test_every_format_gives_the_same_result(monkeypatch):
+    TABLE.write_parquet("t.parquet")
+    TABLE.write_ndjson("t.jsonl")
+    frame = pd.DataFrame({column.name: column.to_numpy() for column in TABLE})
+    frame.to_excel("t.xlsx", startrow=2, startcol=1, index=False)
+    for data in (
+        "t.parquet",
+        "t.jsonl",
+        "t.xlsx",
+        frame,
+        saved(CLEAN, "w.csv", "cp1252"),
+        saved(CLEAN, "u.csv", "utf-16"),
+    ):
+        np.testing.assert_allclose(codes(data), codes(TABLE), atol=1e-9)
+
+
+def test_blocks_do_not_change_the_result(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 900)
+    monkeypatch.setattr(delimited.files, "BLOCK", 300)
+    notes = TABLE.with_columns(
+        note=pl.format('a "long" note,\non {} that runs\nover lines', "tree")
+    )
+    np.testing.assert_allclose(codes(saved(notes.write_csv())), codes(TABLE), atol=1e-9)
+    np.testing.assert_allclose(codes(saved(CLEAN)), codes(TABLE), atol=1e-9)
+
+
+@pytest.mark.parametrize("columns", [TABLE.columns, ["crop", "height"]])
+def test_a_file_without_a_header_keeps_its_first_row(columns):
+    bare, model = (
+        saved(TABLE[columns].write_csv(include_header=False)),
+        vl.PCA(2, scale=True).fit(TABLE[columns]),
+    )
+    np.testing.assert_allclose(vl.PCA(2).fit_transform(bare), model.transform(TABLE), atol=1e-9)
+    np.testing.assert_allclose(model.transform(bare), model.transform(TABLE), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "a,b\n" + "1.5,2\n2.5,7\n" * 9 + "lots,3\n",
+            "t.csv, line 20, column 'a': 'lots' is not a number",
+        ),
+        ("a,b\n1.5,2\ninf,3\n2,2\n", "line 3, column 'a'.*infinite"),
+        ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "line 3: found 3 cell"),
+        ('a,b\n1,2\n3,4\n5,"x\n6,7\n', "line 4: a quoted cell is never closed"),
+        ("a,b\n01/02/2024,1\n03/04/2024,5\n", "line 2, column 'a'.*--dates"),
+        ("a\tb\n1,234\t1\n2,345\t5\n", "line 2, column 'a'.*--decimal"),
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+    ],
+)
+def test_a_bad_or_ambiguous_file_is_named_with_its_place(text, message):
+    with pytest.raises(InputError, match=message):
+        vl.PCA(1).fit(saved(text))
+
+
+def test_an_option_settles_an_ambiguous_file():
+    data = vl.open_data(saved("a,b\n01/02/2024,1\n03/04/2024,5\n"), dates="mdy")
+    model = vl.PCA(1).fit(data)
+    assert model.inverse_transform(model.transform(data))["a"][0] == datetime.date(2024, 1, 2)
+
+
+def test_identifiers_text_and_mostly_empty_columns_are_left_out():
+    extra = TABLE.with_row_index("n").with_columns(
+        owner_id=pl.int_range(pl.len()) % 7,
+        note=pl.format("this is a note on {}", "tree"),
+        grade=pl.when(pl.int_range(pl.len()) < 9).then(pl.lit("good")),
+    )
+    left_out = vl.PCA(2).fit(extra).encoder_.left_out
+    assert left_out == {
+        "n": "identifier",
+        "tree": "identifier",
+        "owner_id": "identifier",
+        "note": "free text",
+        "grade": "mostly empty",
+    }
+
+
+def test_new_data_is_matched_by_name_and_each_row_stands_alone():
+    model = vl.PCA(3).fit(TABLE)
+    shuffled = TABLE[TABLE.columns[::-1]].rename({"crop": " CROP"}).with_columns(extra=1)
+    np.testing.assert_allclose(model.transform(shuffled[5:6]), model.transform(TABLE)[5:6])
+    assert model.transform(TABLE[:1].with_columns(variety=pl.lit("new"))).shape == (1, 3)
+    with pytest.raises(InputError, match="no column 'crop'"):
+        model.transform(TABLE.drop("crop"))
+
+
+def test_a_table_is_restored_with_its_own_columns_and_units():
+    table = samples.orchard().drop("tree")
+    model = vl.PCA(8).fit(table)
+    restored = model.inverse_transform(model.transform(table))
+    assert restored.drop("height", "crop").equals(table.drop("height", "crop"))
+    np.testing.assert_allclose(restored["crop"], table["crop"])
+
+
+def test_scaling_keeps_tiny_units_and_ignores_constants():
+    x = np.random.default_rng(0).normal(size=(50, 2))
+    table = pl.DataFrame(
+        {"tiny": x[:, 0] * 1e-15, "large": x[:, 1] * 1e6, "constant": [0.1 + 0.2, 0.3] * 25}
+    )
+    np.testing.assert_allclose(
+        vl.PCA(3, scale=True).fit(table).explained_variance_ratio_, [0.5, 0.5, 0], atol=0.15
+    )
+    assert vl.PCA(1).fit(table).explained_variance_ratio_[0] == pytest.approx(
+        1
+    )  # all numeric, so unscaled
+
+
+@given(
+    st.lists(
+        st.text("=+-@'\t 1a,\"\n", min_size=1, max_size=5).map(str.lstrip).filter(bool),
+        min_size=1,
+        max_size=5,
+    )
+)
+def test_written_text_is_never_a_formula_and_reads_back(tmp_path_factory, texts):
+    path = tmp_path_factory.mktemp("csv") / "out.csv"
+    writer.write_table(path, [pl.DataFrame({"=name": texts, "x": -1.5})])
+    raw = pl.read_csv(path, infer_schema=False)
+    assert all(
+        not cell.startswith(tuple("=+-@\t")) or re.fullmatch(r"[+-]1+", cell)
+        for cell in [raw.columns[0], *raw[:, 0]]
+    )
+    assert set(raw["x"]) == {"-1.5"}
+    assert vl.open_data(path, header=True).column("=name").to_list() == texts

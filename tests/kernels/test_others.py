@@ -1,0 +1,119 @@
+"""The merging, GloVe and layout kernels against plain NumPy. "
+"The token kernels' twin is in data/."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from veclearn.checkpoint import Team
+from veclearn.data.text.corpus import read_corpus
+from veclearn.kernels import glove, layout
+from veclearn.kernels.rows import width_of
+from veclearn.machine import Threads
+from veclearn.models import cooccurrence
+from veclearn.models.copies import Copies, Damping
+from veclearn.models.exchange import Exchange
+from veclearn.progress import silent
+
+
+def test_merging_threads_copies_equals_exchanging_machines_changes():
+    rng, copies = np.random.default_rng(0), Copies(6, 16, 3, 6)
+    copies.shared[:] = rng.normal(size=(6, 16))
+    before, sent = copies.shared.copy(), []
+    for worker, rows in enumerate([[0, 1, 4], [0, 4, 5], [0, 2]]):
+        copies.borrow(worker, np.array(rows, np.int32))
+        sent.append((np.array(rows), rng.normal(size=(len(rows), 16)).astype(np.float32)))
+        copies.table[copies.slots[worker, rows]] += sent[-1][1]
+    directions = np.linalg.qr(rng.normal(size=(16, 2)))[0].T.astype(np.float32, order="C")
+    damping = Damping(
+        np.array([1e9, 1, 1, 1, 2, 1]), 3, directions, np.array([[1, 0.1], [0.5, 0.05]])
+    )
+    with Threads(3) as threads:
+        copies.merge(threads, damping)
+
+    class Others(Team):
+        def gather(self, value):
+            return sent
+
+    Exchange(Others(), twin := before.copy())(damping)
+    np.testing.assert_allclose(copies.shared, twin, atol=1e-5)
+    np.testing.assert_allclose(
+        twin[0] - before[0], np.mean([change[0] for _, change in sent], axis=0), atol=1e-5
+    )
+    np.testing.assert_allclose(twin[1] - before[1], sent[0][1][1], atol=1e-5)
+
+
+@pytest.mark.parametrize("budget", [1e9, 100])
+def test_pair_counts_match_a_plain_loop_in_memory_and_on_disk(budget, monkeypatch):
+    monkeypatch.setattr(cooccurrence, "PAIRS_AT_ONCE", 999)
+    rng = np.random.default_rng(0)
+    lines = [[f"w{n}" for n in rng.zipf(1.3, rng.integers(30)) % 200] for _ in range(300)]
+    corpus, wanted = read_corpus(lines, min_count=1), Counter()
+    for line in lines:
+        for p, word in enumerate(line):
+            for q in range(max(p - 3, 0), p):
+                wanted[word, line[q]] += 1 / (p - q)
+                wanted[line[q], word] += 1 / (p - q)
+    with Threads(2) as threads:
+        counts = cooccurrence.count_pairs(corpus, 3, budget, threads, np.random.default_rng, silent)
+    found = {}
+    for (a, b), cell in counts.cells.items():
+        for i, j, level, _ in cooccurrence.take(cell).tolist():
+            pair = corpus.words[i * counts.groups + a], corpus.words[j * counts.groups + b]
+            found[pair] = found[pair[::-1]] = np.exp(level / glove.LEVELS_A_UNIT + glove.LOWEST_LOG)
+    assert counts.groups > 1
+    assert found == pytest.approx(dict(wanted), rel=1e-3)
+
+
+def test_glove_steps_match_numpy():
+    rng = np.random.default_rng(0)
+    vectors, state = (
+        rng.normal(0, 0.4, (2, 4, 16)).astype(np.float32),
+        np.ones((2, 4, 4), np.float32),
+    )
+    records = np.column_stack(
+        [rng.integers(4, size=(30, 2)), rng.integers(14_000, 22_000, (30, 2))]
+    ).astype(np.uint16)
+    weights = np.linspace(0, 2, 2**16, dtype=np.float32)
+    twin, sums, wanted = vectors.astype(float), state.astype(float), 0
+    for i, j, level, _ in records:
+        word, context = twin[0, i].copy(), twin[1, j].copy()
+        error = (
+            word @ context
+            + sums[0, i, 0]
+            + sums[1, j, 0]
+            - (level / glove.LEVELS_A_UNIT + glove.LOWEST_LOG)
+        )
+        slope = weights[level] * error
+        wanted += slope * error / 2
+        for at, other in (((0, i), context), ((1, j), word)):
+            twin[at] -= 0.05 * slope * other / np.sqrt(sums[at][2])
+            sums[at] += (
+                -slope / np.sqrt(sums[at][1]),
+                slope**2,
+                np.mean((0.05 * slope * other) ** 2),
+                0,
+            )
+    loss, n = glove.train(*vectors, width_of(16), *state, records, 0, False, weights, 16, 0.05)
+    assert (loss, n) == (pytest.approx(wanted, rel=1e-4), 30)
+    np.testing.assert_allclose(vectors, twin, atol=1e-4)
+
+
+def test_layout_steps_match_numpy():
+    rng = np.random.default_rng(0)
+    places, (heads, tails), strangers = (
+        rng.normal(size=(9, 2)),
+        np.array([[0, 3, 5], [1, 0, 8]]),
+        rng.integers(9, size=8),
+    )
+    twin = places.copy()
+    for edge, (i, j) in enumerate(zip(heads, tails, strict=True)):
+        pull = 0.1 * (twin[i] - twin[j]) / (1 + np.sum((twin[i] - twin[j]) ** 2))
+        moved, twin[j] = twin[i] - pull, twin[j] + pull
+        for other in strangers[edge : edge + layout.PUSHES]:
+            square = np.sum((moved - twin[other]) ** 2)
+            moved = moved + 0.1 * (moved - twin[other]) / ((0.05 + square) * (1 + square))
+        twin[i] = moved
+    layout.relax(places, heads, tails, strangers, 0.1)
+    np.testing.assert_allclose(places, twin)

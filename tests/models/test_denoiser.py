@@ -1,0 +1,143 @@
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+import samples
+import tifffile
+from PIL import Image
+from samples import psnr, with_noise
+from scipy import ndimage
+
+import veclearn as vl
+from veclearn.data.images.files import read_picture
+from veclearn.errors import InputError, OptionError, OutputError
+from veclearn.models import tiles
+from veclearn.models.noise_estimate import CorrelatedNoise, estimate_noise
+
+TRAIN, CLEAN = samples.scenes(16), samples.scenes(2, 96, seed=5)
+NOISY = with_noise(CLEAN, 25)
+
+
+def trained(images, targets=None, **options):
+    return vl.Denoiser(**{"steps": 150, "batch_size": 4, "random_state": 0} | options).fit(
+        images, targets
+    )
+
+
+def test_it_cleans_unseen_images_without_shifting_them(denoiser):
+    cleaned = denoiser.denoise(NOISY)
+    assert psnr(cleaned, CLEAN) > psnr(NOISY, CLEAN) + 7
+    assert cleaned.dtype == np.uint8 and abs(cleaned.mean() - CLEAN.mean()) < 1
+
+
+def test_it_learns_from_one_dim_noisy_image_alone():
+    clean = samples.scenes(1, 160)[0] * 4.0 + 900
+    noisy = np.rint(clean + np.random.default_rng(0).normal(0, 100, clean.shape)).astype(np.uint16)
+    notes = []
+    model = vl.Denoiser(steps=150, batch_size=4, random_state=0).fit(noisy, progress=notes.append)
+    assert psnr(model.denoise(noisy), clean) > psnr(noisy, clean) + 5
+    assert any("Estimated noise level" in (report.note or "") for report in notes)
+
+
+def test_it_learns_from_pairs_of_noisy_shots():
+    model = trained(with_noise(TRAIN, 25, 1), with_noise(TRAIN, 25, 2))
+    assert psnr(model.denoise(NOISY), CLEAN) > psnr(NOISY, CLEAN) + 5
+
+
+@pytest.mark.parametrize("noise", ["poisson", "salt-pepper", "multiplicative"])
+def test_it_learns_other_noises(noise):
+    scores = vl.evaluate_denoiser(trained(TRAIN, noise=noise), CLEAN)
+    assert scores["psnr"] > scores["noisy_psnr"] + 4 and scores["ssim"] > scores["noisy_ssim"]
+
+
+def test_the_noise_estimate_follows_brightness_and_grain():
+    rng, clean = np.random.default_rng(0), samples.scenes(1, 300)[0, ..., None] / 255
+    (white,) = estimate_noise([clean + rng.normal(size=clean.shape) * 0.1 * clean**0.5])
+    assert np.interp([0.3, 0.7], *white.curves[0]) == pytest.approx(
+        [0.1 * 0.3**0.5, 0.1 * 0.7**0.5], rel=0.12
+    )
+    grain = ndimage.gaussian_filter(rng.normal(0, 0.2, clean.shape), (0.8, 0.8, 0))
+    (model,) = estimate_noise([np.linspace(0, 1, 300)[:, None, None] + grain])
+    assert isinstance(model, CorrelatedNoise)
+    assert model.draw(clean, rng).std() == pytest.approx(grain.std(), rel=0.15)
+
+
+def test_a_nearly_clean_image_is_not_made_worse(denoiser):
+    faint = with_noise(CLEAN, 1)
+    assert psnr(denoiser.denoise(faint), CLEAN) > psnr(faint, CLEAN) - 0.5
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (7, 5), (33, 47, 3), (20, 20, 4), (2, 9, 9)])
+def test_any_size_and_channels(denoiser, shape):
+    flat = np.full(shape, 255, np.uint8)
+    assert np.array_equal(denoiser.denoise(flat), flat)
+
+
+def test_every_depth_gives_the_same_result(denoiser):
+    wanted = denoiser.denoise(NOISY.astype(np.float32))
+    np.testing.assert_allclose(denoiser.denoise(NOISY / 255 - 3) * 255 + 765, wanted, atol=0.01)
+    np.testing.assert_allclose(
+        denoiser.denoise(NOISY.astype(np.uint16) * 4 + 1000), wanted * 4 + 1000, atol=0.6
+    )
+
+
+def test_tiles_equal_the_whole(denoiser, monkeypatch):
+    image = with_noise(samples.scenes(1, 261)[0, :203], 25).astype(np.float32)
+    whole = denoiser.denoise(image)
+    monkeypatch.setattr(tiles, "TILE", 48)
+    np.testing.assert_allclose(denoiser.denoise(image), whole, atol=1e-3)
+
+
+def test_files_keep_their_names_depth_alpha_orientation_and_profile(denoiser):
+    Path("in/sub").mkdir(parents=True)
+    colour, exif = np.dstack([NOISY[0], NOISY[1], NOISY[0], CLEAN[0]])[:80], Image.Exif()
+    exif[274] = 6
+    Image.fromarray(colour).save("in/alpha.png", icc_profile=b"profile")
+    Image.fromarray(colour[..., :3]).save("in/sub/turned.jpg", exif=exif, quality=100)
+    Path("in/deep.png").write_bytes(imagecodecs.png_encode(colour[..., :3].astype(np.uint16) * 200))
+    tifffile.imwrite(
+        "in/stack.tif", NOISY.astype(np.float32), imagej=True, metadata={"axes": "TYX"}
+    )
+    vl.denoise_files(denoiser, "in", "out")
+    for name in ("alpha.png", "sub/turned.jpg", "deep.png", "stack.tif"):
+        before, after = read_picture(f"in/{name}"), read_picture(f"out/{name}")
+        assert (after.frames.shape, after.frames.dtype, after.orientation) == (
+            before.frames.shape,
+            before.frames.dtype,
+            before.orientation,
+        )
+        assert after.tags.get("icc_profile") == before.tags.get("icc_profile") and after.tiff.get(
+            "axes"
+        ) == before.tiff.get("axes")
+        assert (
+            np.diff(after.frames[..., 0] * 1.0).std()
+            < 0.7 * np.diff(before.frames[..., 0] * 1.0).std()
+        )
+    assert np.array_equal(read_picture("out/alpha.png").frames[0, ..., 3], colour[..., 3])
+    for source, output in [
+        ("in", "in"),
+        ("in/deep.png", "in/deep.png"),
+        ("in/deep.png", "in"),
+        ("in/deep.png", "shallow.jpg"),
+    ]:
+        with pytest.raises(OutputError):
+            vl.denoise_files(denoiser, source, output)
+
+
+def test_a_timed_run_is_repeated_by_its_steps():
+    timed = vl.Denoiser("gaussian:25", minutes=0.02, random_state=3).fit(TRAIN)
+    again = vl.Denoiser("gaussian:25", steps=timed.steps_, random_state=3).fit(TRAIN)
+    assert all(
+        np.array_equal(timed.weights_[name], again.weights_[name]) for name in timed.weights_
+    )
+
+
+def test_bad_noise_and_unmatched_targets_are_explained():
+    with pytest.raises(OptionError, match="gaussian:25"):
+        vl.Denoiser("gauss").fit(TRAIN)
+    for name in ("a/one.png", "a/two.png", "b/one.tif", "b/three.png"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.fromarray(NOISY[0]).save(name)
+    with pytest.raises(InputError, match="no image named like two.png"):
+        trained("a", "b")

@@ -1,0 +1,124 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import samples
+
+import veclearn as vl
+from veclearn import store
+from veclearn.errors import InputError
+
+TEXTS = samples.topic_texts(6000)[0]
+CASES = {
+    "word2vec": (lambda **k: vl.Word2Vec(16, epochs=20, n_jobs=2, **k), TEXTS),
+    "fasttext": (lambda **k: vl.FastText(16, epochs=5, **k), TEXTS),
+    "glove": (lambda **k: vl.GloVe(16, epochs=20, **k), TEXTS),
+    "lm": (lambda **k: vl.NGramLanguageModel(16, hidden=32, epochs=1, **k), TEXTS[:700]),
+    "autoencoder": (lambda **k: vl.Autoencoder(2, epochs=15, **k), samples.blobs()[0]),
+    "denoiser": (
+        lambda **k: vl.Denoiser("gaussian:25", steps=16, batch_size=2, **k),
+        samples.scenes(),
+    ),
+}
+
+
+def interrupt_halfway(report):
+    if report.stage == "training" and report.done > 0.45 * report.total:
+        signal.raise_signal(signal.SIGINT)
+
+
+def arrays(model):
+    model.save("model")
+    return {name: array.copy() for name, array in store.read("model").arrays.items()}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_resumed_run_ends_as_one_that_was_never_stopped(name):
+    make, data = CASES[name]
+    with pytest.raises(KeyboardInterrupt):
+        make(random_state=1).fit(data, checkpoint="state", progress=interrupt_halfway)
+    reports = []
+    resumed, whole = (
+        make(random_state=1).fit(data, checkpoint="state", resume=True, progress=reports.append),
+        make(random_state=1).fit(data),
+    )
+    assert (
+        min(report.done / report.total for report in reports if report.stage == "training") > 0.45
+    )
+    np.testing.assert_equal(arrays(resumed), arrays(whole))
+    assert resumed.history_ == whole.history_
+    with pytest.raises(InputError, match="random_state 1, not 2"):
+        make(random_state=2).fit(data, checkpoint="state", resume=True)
+    with pytest.raises(InputError, match="other input"):
+        make(random_state=1).fit(data[::-1], checkpoint="state", resume=True)
+
+
+WORKER = """
+import os, sys, numpy as np, veclearn as vl
+rank = int(os.environ["RANK"])
+if sys.argv[1] == "die" and rank == 1:
+    from veclearn.checkpoint import Run
+    calls = iter(range(12))
+    Run.reached = lambda *_: next(calls, None) is None and os._exit(9)
+options = dict(distributed=True, checkpoint="state", resume=True)
+vl.Word2Vec(16, epochs=20, random_state=0).fit("text.txt", **options).save(f"words{rank}")
+points = np.load("points.npy")
+vl.PCA(3).fit(np.tile(points, (500, 1)), distributed=True).save(f"pca{rank}")
+vl.Autoencoder(2, epochs=30).fit(points, distributed=True).save(f"network{rank}")
+"""
+
+
+def torchrun(*words):
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    return subprocess.run(
+        [*launch, *words],
+        capture_output=True,
+        text=True,
+        timeout=240,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
+def test_two_processes_share_a_fit_and_resume_after_one_dies():
+    Path("text.txt").write_text("\n".join(TEXTS))
+    Path("worker.py").write_text(WORKER)
+    np.save("points.npy", points := samples.blobs()[0])
+    assert torchrun("worker.py", "die").returncode != 0
+    assert store.read("state").meta["state"]["done"] >= 12 and not Path("words0").exists()
+    done = torchrun("worker.py", "live")
+    assert done.returncode == 0, done.stderr[-3000:]
+    for name in ("words", "pca", "network"):
+        np.testing.assert_equal(store.read(f"{name}0").arrays, store.read(f"{name}1").arrays)
+    np.testing.assert_allclose(
+        vl.load("pca0").components_, vl.PCA(3).fit(points).components_, atol=1e-8
+    )
+    assert vl.load("network0").score(points) > vl.PCA(2).fit(points).score(points)
+
+    done = torchrun(
+        "-m",
+        "veclearn",
+        "fit",
+        "word2vec",
+        "text.txt",
+        "-o",
+        "cli",
+        "--dim=16",
+        "--epochs=20",
+        "--seed=0",
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert np.array_equal(vl.load_vectors("cli").vectors, vl.load_vectors("words0").vectors)
+    assert samples.topic_purity(vl.load_vectors("cli")) > 0.95

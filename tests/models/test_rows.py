@@ -1,0 +1,181 @@
+import numpy as np
+import pytest
+import samples
+from scipy import sparse
+from sklearn import datasets, decomposition
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import veclearn as vl
+from veclearn.data import arrays
+from veclearn.errors import OptionError
+
+RNG = np.random.default_rng(0)
+DATA = (
+    RNG.normal(size=(401, 30))
+    * np.geomspace(5, 0.05, 30)
+    @ np.linalg.qr(RNG.normal(size=(30, 30)))[0]
+    + 7
+)
+
+
+def excused(estimator):
+    if isinstance(estimator, vl.FewLabelClassifier):
+        return {
+            "check_classifiers_classes": "-1 marks an unlabelled item, as in "
+            "sklearn.semi_supervised"
+        }
+    return {}
+
+
+@parametrize_with_checks(
+    [vl.PCA(), vl.KernelPCA(), vl.Autoencoder(epochs=2, hidden=(8,)), vl.FewLabelClassifier(cv=0)],
+    expected_failed_checks=excused,
+)
+def test_scikit_learns_contract(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(arrays, "CELLS_AT_ONCE", 3000)  # so the last chunk has one row
+
+
+@pytest.mark.parametrize("solver", ["exact", "streamed"])
+@pytest.mark.parametrize("data", [DATA, DATA[:12]], ids=["tall", "wide"])
+def test_pca_agrees_with_scikit_learn(solver, data, small_chunks):
+    ours, theirs = (
+        vl.PCA(8, solver=solver).fit(data),
+        decomposition.PCA(8, svd_solver="full").fit(data),
+    )
+    np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-6)
+    np.testing.assert_allclose(
+        ours.explained_variance_ratio_, theirs.explained_variance_ratio_, rtol=1e-6
+    )
+    np.testing.assert_allclose(ours.transform(data), theirs.transform(data), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [RNG.normal(size=(500, 300)), sparse.random_array((500, 300), density=0.05, rng=0)],
+    ids=["flat", "sparse"],
+)
+def test_the_randomised_solver_captures_the_variance(data):
+    found, best = (
+        vl.PCA(10, solver=solver).fit_transform(data).var(axis=0).sum()
+        for solver in ("randomized", "exact")
+    )
+    assert found > 0.999 * best
+
+
+def test_a_share_of_variance_and_partial_fit_across_a_save():
+    assert vl.PCA(0.9).fit(DATA).n_components_ == decomposition.PCA(0.9).fit(DATA).n_components_
+    vl.PCA(5).partial_fit(DATA[:1]).partial_fit(DATA[1:200]).save("m")
+    parts = vl.load("m").partial_fit(DATA[200:400]).partial_fit(DATA[400:])
+    np.testing.assert_allclose(parts.transform(DATA), vl.PCA(5).fit_transform(DATA), atol=1e-8)
+    with pytest.raises(OptionError, match="1 to 30"):
+        vl.PCA(31).fit(DATA)
+
+
+@pytest.mark.parametrize("solver", ["exact", "streamed", "randomized"])
+@pytest.mark.parametrize("copies", [1, 10])
+def test_float32_far_from_zero(solver, copies, small_chunks):
+    far = (np.tile(DATA, copies) + 1e5).astype(np.float32)
+    ours, theirs = (
+        vl.PCA(4, solver=solver).fit(far),
+        decomposition.PCA(4, svd_solver="full").fit(far.astype(float)),
+    )
+    np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-4)
+    np.testing.assert_allclose(ours.transform(far), theirs.transform(far.astype(float)), atol=2e-3)
+
+
+@pytest.mark.parametrize("solver", ["exact", "streamed"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_whitening_a_low_rank_table_gives_no_huge_values(solver, dtype):
+    low = (DATA[:, :3] @ RNG.normal(size=(3, 300)) + 50).astype(dtype)
+    model = vl.PCA(6, whiten=True, solver=solver).fit(low)
+    np.testing.assert_allclose(
+        model.transform(low).std(axis=0, ddof=1), [1, 1, 1, 0, 0, 0], atol=1e-3
+    )
+    assert np.abs(model.transform(low + RNG.normal(0, 0.01, low.shape))).max() < 10
+
+
+def test_pca_predicts_missing_cells_better_than_the_mean():
+    gaps = RNG.random(DATA.shape) < 0.1
+    model = vl.PCA(10).fit(holed := np.where(gaps, np.nan, DATA))
+    errors = (model.inverse_transform(model.transform(holed)) - DATA)[gaps]
+    assert np.mean(errors**2) < 0.2 * DATA.var(axis=0).mean()
+
+
+def test_kernel_pca_agrees_with_scikit_learn_and_nystrom_with_exact():
+    exact = vl.KernelPCA(4, gamma=0.003).fit_transform(DATA)
+    np.testing.assert_allclose(
+        np.abs(exact),
+        np.abs(decomposition.KernelPCA(4, kernel="rbf", gamma=0.003).fit_transform(DATA)),
+        atol=1e-6,
+    )
+    np.testing.assert_allclose(
+        np.abs(vl.KernelPCA(4, gamma=0.003, landmarks=300).fit_transform(DATA)),
+        np.abs(exact),
+        atol=0.01,
+    )
+
+
+@pytest.mark.parametrize(
+    ("n", "factor", "dim"), [(400, 0.3, 2), (400, 0.5, None), (3000, 0.3, 2), (600, 0.7, None)]
+)
+def test_kernel_pca_separates_circles_and_keeps_the_mean(n, factor, dim):
+    points, ring = datasets.make_circles(n, factor=factor, noise=0.04, random_state=0)
+    model = vl.KernelPCA(dim).fit(points := points * 30 + 500)
+    codes = model.transform(points)
+    assert LogisticRegression(C=1e4).fit(codes, ring).score(codes, ring) > 0.98
+    np.testing.assert_allclose(
+        model.inverse_transform(codes).mean(axis=0), points.mean(axis=0), atol=0.1
+    )
+
+
+def test_the_autoencoder_maps_unseen_digits_far_better_than_pca():
+    digits = datasets.load_digits()
+    train, test = digits.images[:1400], digits.images[1400:]
+    ours, linear = vl.Autoencoder(2, random_state=0).fit(train), vl.PCA(2).fit(train)
+    accuracy = (
+        KNeighborsClassifier(1)
+        .fit(ours.transform(train), digits.target[:1400])
+        .score(ours.transform(test), digits.target[1400:])
+    )
+    assert accuracy > 0.85  # PCA gives 0.55
+    assert ours.score(test) > 0.8 * linear.score(test)  # both are negative
+    assert ours.history_[-1]["held_out_loss"] < ours.history_[0]["held_out_loss"]
+    np.testing.assert_allclose(ours.transform(test[:1]), ours.transform(test)[:1], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "data", [datasets.load_iris().data, samples.orchard()], ids=["iris", "table"]
+)
+def test_the_autoencoder_restores_small_tables_as_well_as_pca(data):
+    assert vl.Autoencoder(2, random_state=0).fit(data).score(data) >= vl.PCA(2).fit(data).score(
+        data
+    )
+
+
+def test_a_convolutional_classic_autoencoder_learns_odd_sized_images():
+    images = samples.scenes(300, 21, channels=3)[:, :18]
+    model = vl.Autoencoder(
+        8, hidden=[64], neighbour_weight=0, noise=0.1, epochs=15, batch_size=32, random_state=0
+    ).fit(images)
+    restored = model.inverse_transform(model.transform(images))
+    assert (restored.shape, restored.dtype) == (images.shape, np.uint8) and model.settings_[
+        "network"
+    ]["shape"]
+    assert model.score(images) > vl.PCA(8).fit(images).score(images)
+
+
+def test_a_seed_fixes_the_autoencoder():
+    points, labels = samples.blobs()
+    a, b, c = (
+        vl.Autoencoder(2, epochs=20, random_state=seed).fit_transform(points) for seed in (1, 1, 2)
+    )
+    assert np.array_equal(a, b) and not np.array_equal(a, c)
+    assert cross_val_score(KNeighborsClassifier(), a, labels).mean() > 0.95

@@ -1,0 +1,158 @@
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+import samples
+from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import veclearn as vl
+from veclearn.errors import InputError, OptionError, TrainingError
+
+TEXTS, TOPICS = samples.topic_texts()
+METHODS = [vl.Word2Vec, vl.FastText, vl.GloVe]
+
+
+@pytest.mark.parametrize("method", [vl.Word2Vec, vl.FastText])
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow", "positional"])
+@pytest.mark.parametrize("loss", ["negative", "hierarchical"])
+def test_every_way_finds_the_topics(method, architecture, loss):
+    model = method(16, architecture=architecture, loss=loss, epochs=10).fit(TEXTS)
+    assert samples.topic_purity(model.vectors_) > 0.95
+    assert model.history_[-1]["loss"] < model.history_[0]["loss"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"window": 30, "negatives": 25},
+        {"window": 1, "negatives": 1, "n_components": 3},
+        {"n_jobs": 16},
+    ],
+)
+def test_defaults_and_extreme_options_find_the_topics(options):
+    assert samples.topic_purity(vl.Word2Vec(**options).fit(TEXTS).vectors_) > 0.9
+
+
+def test_glove_finds_the_topics():
+    model = vl.GloVe(16).fit(TEXTS)
+    assert samples.topic_purity(model.vectors_) > 0.95
+    assert model.history_[-1]["loss"] < model.history_[0]["loss"] / 2
+
+
+def test_the_loss_is_a_true_mean():
+    untrained = vl.Word2Vec(16, epochs=1, learning_rate=1e-9).fit(TEXTS)
+    assert untrained.history_[0]["loss"] == pytest.approx(6 * math.log(2), rel=1e-3)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_seed_fixes_the_result_on_several_threads(method):
+    texts = samples.topic_texts(12_000)[0]
+    a, b, c = (
+        method(16, epochs=12, n_jobs=3, random_state=seed).fit(texts).vectors_ for seed in (1, 1, 2)
+    )
+    assert np.array_equal(a.vectors, b.vectors) and not np.array_equal(a.vectors, c.vectors)
+    assert samples.topic_purity(a) > 0.95
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_divergence_and_lone_words_make_no_model(method):
+    with pytest.raises(TrainingError, match="--learning-rate"):
+        method(16, learning_rate=1e4).fit(TEXTS)
+    with pytest.raises(InputError, match="nothing to learn"):
+        method(16).fit(["one", "two"] * 20)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_components": 0},
+        {"window": -1},
+        {"sample": -1},
+        {"loss": "x"},
+        {"n_jobs": 0},
+        {"epochs": 1.5},
+    ],
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(OptionError, match=next(iter(options))):
+        vl.Word2Vec(**options).fit(TEXTS)
+
+
+def test_fasttext_places_unseen_words_and_stores_only_trained_buckets():
+    vectors = vl.FastText(16, epochs=10).fit(TEXTS).vectors_
+    assert vectors.similar("Hammers")[0].word in samples.TOPICS["tools"]
+    assert len(vectors.subwords.ids) < 1000
+    assert vectors.embed(["hammers"]).any()
+
+
+def test_chinese_needs_no_options():
+    topics = {
+        "people": ["孔明", "曹操", "刘备", "关羽"],
+        "weather": ["下雨", "刮风", "晴天", "寒冷"],
+    }
+    model = vl.FastText(16, epochs=10).fit(
+        [text.replace(" ", "") + "。" for text in samples.topic_texts(800, topics=topics)[0]]
+    )
+    assert {near.word for near in model.vectors_.similar("孔明", 3)} == {"曹操", "刘备", "关羽"}
+    assert (model.settings_["min_n"], model.settings_["max_n"]) == (1, 3)
+
+
+def test_phrases_are_learned_saved_and_applied():
+    vl.Word2Vec(16, phrases=True, epochs=3).fit(
+        [text.replace("tiger", "Snow Leopard") for text in TEXTS]
+    ).save("m")
+    vectors = vl.load("m").vectors_
+    assert [word for word in vectors if "_" in word] == ["snow_leopard"]
+    assert vectors.similar("Snow leopard")[0].word in samples.TOPICS["animals"]
+    assert vectors.tokenize("a snow leopard") == ["a", "snow_leopard"]
+
+
+def test_a_function_can_be_the_tokenizer():
+    def cut(text):
+        return text.upper().split()
+
+    vl.Word2Vec(16, tokenizer=cut, epochs=1).fit(TEXTS).save("m")
+    assert vl.load("m", tokenizer=cut).transform(["cat"]).any()
+    with pytest.raises(InputError, match="tokenizer=function"):
+        vl.load("m").transform(["cat"])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("imported", [False, True])
+def test_more_text_adds_words_and_keeps_the_old_ones(method, imported):
+    first = method(16, epochs=10, random_state=0).fit(TEXTS)
+    old, more = (
+        first.vectors_,
+        samples.topic_texts(
+            400, 1, {"a": [*samples.TOPICS["animals"], "zebu"], "t": samples.TOPICS["tools"]}
+        )[0],
+    )
+    if imported:
+        old.save("v.txt", "word2vec")
+    new = (
+        method(start_from="v.txt", epochs=10, random_state=0).fit(more)
+        if imported
+        else first.partial_fit(more)
+    ).vectors_
+    assert new.similar("zebu")[0].word in samples.TOPICS["animals"]
+    assert samples.topic_purity(new) > 0.85
+    np.testing.assert_array_equal(new["apple"], old["apple"])
+
+
+def test_text_estimators_work_in_pipelines_searches_and_process_pools():
+    frame = pl.DataFrame({"body": TEXTS[:600], "n": range(600)})
+    features = ColumnTransformer([("text", vl.Word2Vec(16, epochs=10), "body")])
+    search = GridSearchCV(
+        make_pipeline(features, LogisticRegression()),
+        {"columntransformer__text__window": [3]},
+        cv=2,
+        n_jobs=2,
+    )
+    assert search.fit(frame, TOPICS[:600]).best_score_ > 0.95
+    assert vl.GloVe(16, text_column="body").fit_transform(frame).shape == (600, 16)
+    assert len(vl.Word2Vec(16, epochs=1).fit_transform(iter(TEXTS))) == len(TEXTS)

@@ -1,0 +1,75 @@
+"""Small data sets whose right answers are known."""
+
+import numpy as np
+import polars as pl
+from scipy import ndimage
+
+TOPICS = {
+    "animals": ["cat", "dog", "horse", "sheep", "goat", "rabbit", "mouse", "tiger"],
+    "colours": ["red", "green", "blue", "yellow", "purple", "orange", "black", "white"],
+    "tools": ["hammer", "saw", "drill", "wrench", "chisel", "pliers", "file", "clamp"],
+    "fruit": ["apple", "pear", "plum", "cherry", "mango", "lemon", "grape", "melon"],
+}
+
+
+def topic_texts(n=2000, seed=0, topics=TOPICS):
+    """Lines whose words all come from one topic, and each line's topic."""
+    rng = np.random.default_rng(seed)
+    names = rng.choice(list(topics), n).tolist()
+    return [" ".join(rng.choice(topics[name], 10)) for name in names], names
+
+
+def topic_purity(vectors):
+    """The share of nearest words that have the right topic: about 0.23 by chance."""
+    hits = [
+        near.word in words
+        for words in TOPICS.values()
+        for word in words
+        for near in vectors.similar(word, 5)
+    ]
+    return np.mean(hits)
+
+
+def orchard(n=120, seed=0):
+    """A table with every kind of column."""
+    rng = np.random.default_rng(seed)
+    kind = rng.integers(3, size=n)
+    height = 2 + kind + rng.normal(0, 0.2, n)
+    return pl.DataFrame(
+        {
+            "tree": [f"T{i:03}" for i in range(n)],
+            "variety": np.array(["Bramley", "Comice", "Reine-Claude dorée"])[kind],
+            "height": height.round(2),
+            "crop": (1000 * height + rng.normal(0, 60, n)).round(1),
+            "grafted": kind > 0,
+            "planted": np.datetime64("2001-01-13") + rng.integers(4000, size=n),
+        }
+    )
+
+
+def blobs(sizes=(150, 150, 150), width=12, seed=0):
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    centres = np.random.default_rng(99).normal(0, 2.5, (len(sizes), width))
+    return centres[labels] + rng.normal(size=(len(labels), width)), labels
+
+
+def scenes(n=8, side=64, seed=0, channels=0):
+    """8-bit images of smooth patches with sharp borders."""
+    rng = np.random.default_rng(seed)
+    fields = ndimage.gaussian_filter(rng.normal(size=(n, side, side, channels or 1)), (0, 6, 6, 0))
+    images = (
+        np.rint(128 + 45 * np.sign(fields) + 18 * fields / fields.std())
+        .clip(0, 255)
+        .astype(np.uint8)
+    )
+    return images if channels else images[..., 0]
+
+
+def with_noise(images, sigma, seed=1):
+    noise = np.random.default_rng(seed).normal(0, sigma, images.shape)
+    return np.rint(images + noise).clip(0, 255).astype(np.uint8)
+
+
+def psnr(a, b):
+    return 10 * np.log10(255**2 / np.mean((np.asarray(a, float) - b) ** 2))

@@ -1,0 +1,108 @@
+"""The examples, the manual's code and the built package all run."""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+import samples
+from PIL import Image
+
+import veclearn as vl
+from veclearn.cli.app import app
+from veclearn.models import denoiser
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("pca_iris", "98%"),
+        ("autoencoder_digits", r"keep [4-9]\d%"),
+        ("denoise_digits", r"gain \d\d dB"),
+        ("word_vectors", r"(?s)cat: kitty(.*'barge', 'ferry'){4}"),
+        ("trigram_model", r"^3 of"),
+        ("torch_classifier", r"(9\d|100)%"),
+    ],
+)
+def test_an_example_ends_in_its_result(name, printed, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.setattr(sys, "argv", [name, "--quick"])
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+    assert re.search(printed, capsys.readouterr().out)
+
+
+def write_the_manuals_inputs():
+    topics = samples.TOPICS | {"people": ["king", "queen", "man", "woman"]}
+    texts, names = samples.topic_texts(300, topics=topics)
+    Path("notes.txt").write_text("\n".join(texts))
+    Path("questions.txt").write_text("man king woman queen\n")
+    pl.DataFrame({"body": texts, "topic": names[:25] + [None] * 275}).write_csv("reviews.csv")
+    samples.orchard().write_csv("orchard.csv")
+    for i, image in enumerate(samples.scenes(12, 36)):
+        for folder, pixels in (("photos", image), ("noisy", samples.with_noise(image, 20, i))):
+            Path(folder).mkdir(exist_ok=True)
+            Image.fromarray(pixels).save(f"{folder}/{i}.png")
+    pl.DataFrame({"item": [f"{i}.png" for i in range(4)], "label": list("abab")}).write_csv(
+        "labels.csv"
+    )
+    np.save("codes.npy", samples.blobs((6, 6))[0])
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("```(sh|python)", page.read_text("utf-8"))],
+    ids=lambda page: page.name,
+)
+def test_a_pages_code_runs(page, cli, monkeypatch):
+    """Blocks marked sh and python run in order. Those marked console show runs on outside data."""
+    write_the_manuals_inputs()
+    monkeypatch.setattr(denoiser, "DEFAULT_MINUTES", 0.005)
+    monkeypatch.setattr("veclearn.models.autoencoder.default_steps", lambda n: 20)
+    names = {}
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.S):
+        if language == "python":
+            exec(code, names)
+        for line in code.splitlines() if language == "sh" else []:
+            cli(*shlex.split(line, comments=True)[1:])
+
+
+def test_the_reference_names_every_command_and_python_name():
+    reference = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert [name for name in [*app.commands, *dir(vl)] if f"`{name}" not in reference] == []
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [
+        page.parent / link
+        for page in PAGES
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
+    ]
+    assert len(links) > 10 and [link for link in links if not link.exists()] == []
+
+
+def test_the_wheel_runs_outside_the_checkout(orchard_csv):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()],
+        cwd=ROOT,
+        check=True,
+    )
+    zipfile.ZipFile(next(Path().glob("*.whl"))).extractall()
+    code = (
+        "import veclearn as vl; print(vl.__file__); "
+        "vl.map_page(vl.PCA(2).fit('orchard.csv'), 'orchard.csv').save('m.html')"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert (
+        Path(done.stdout.strip()).resolve().with_name("py.typed")
+        == Path("veclearn/py.typed").resolve()
+    )
+    assert Path("veclearn/py.typed").exists() and "Comice" in Path("m.html").read_text("utf-8")

@@ -1,0 +1,88 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+import samples
+from playwright.sync_api import expect, sync_playwright
+
+import veclearn as vl
+
+NASTY = "</script><img src=x onerror=document.title='run'> $x^$"
+
+
+def test_maps_have_a_legend_or_a_colour_bar_and_show_the_codes():
+    table = samples.orchard().with_columns(pl.col("variety").replace("Comice", "_cost $1 $x^"))
+    model = vl.PCA(4).fit(table)
+    figure = vl.plot_map(model, table, "variety")
+    assert "_cost $1 $x^" in [text.get_text() for text in figure.legends[0].get_texts()]
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    np.testing.assert_allclose(
+        np.sort(figure.axes[0].collections[0].get_offsets(), 0),
+        np.sort(model.transform(table)[:, :2], 0),
+    )
+    assert vl.plot_map(model, table, "outliers").axes[1].get_ylabel() == "outlier score"
+
+
+def test_a_word_map_names_its_words_and_curves_show_the_history(words):
+    assert len(vl.plot_map(words).axes[0].texts) >= 8
+    assert list(vl.plot_loss(words).axes[0].lines[0].get_ydata()) == [
+        entry["loss"] for entry in words.history_
+    ]
+
+
+@pytest.fixture
+def page():
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        opened = playwright.chromium.launch(
+            executable_path=browser, args=["--enable-unsafe-swiftshader"]
+        )
+        page, problems = opened.new_page(offline=True), []
+        page.on("pageerror", lambda error: problems.append(error))
+        yield page
+        opened.close()
+    assert not problems
+
+
+def test_the_page_searches_shows_neighbours_and_makes_labels_that_classify_takes(page):
+    points, groups = samples.blobs((60, 60))
+    names = [NASTY, "=1+1", *(f"row {i}" for i in range(2, 120))]
+    table = pl.DataFrame(points).with_columns(name=pl.Series(names))
+    model = vl.PCA(5, id="name").fit(table)
+    vl.map_page(model, table).save("map.html")
+    page.goto(Path("map.html").resolve().as_uri())
+    page.wait_for_selector("body[data-ready]")
+
+    page.fill("#search", "onerror")
+    page.click("#list button")
+    expect(page.locator("#chosen b")).to_have_text(NASTY)
+    expect(page.locator("#list button").first).to_contain_text(
+        vl.find_similar(model, NASTY, table)["item"][0]
+    )
+    assert page.title() != "run"
+
+    where = page.evaluate("[plot._fullLayout.xaxis.l2p(x[70]), plot._fullLayout.yaxis.l2p(y[70])]")
+    page.mouse.move(*where, steps=3)
+    expect(page.locator("#tip b")).to_have_text("row 70")
+
+    page.click("#lasso")
+    width, height = page.evaluate("[plot.clientWidth, plot.clientHeight]")
+    for label, edge in (("=left", 22), ("right", width - 22)):
+        page.mouse.move(width / 2, 40)
+        page.mouse.down()
+        for corner in [(width / 2, 0), (edge, 0), (edge, height), (width / 2, height)]:
+            page.mouse.move(*corner, steps=4)
+        page.mouse.up()
+        page.fill("#label", label)
+        page.click("#apply")
+    with page.expect_download() as download:
+        page.click("#download")
+    download.value.save_as("labels.csv")
+    assert '"\'=left"' in Path("labels.csv").read_text("utf-8")
+    found = vl.classify(model, table, "labels.csv")["label"]
+    assert (
+        set(found) == {"=left", "right"} and (found == found[0]).to_list() == (groups == 0).tolist()
+    )
