@@ -18,7 +18,8 @@ set -e; cd "$2"
 "$0/vocab_count" -min-count 5 < "$1" > vocab
 "$0/cooccur" -memory 4 -vocab-file vocab -window-size 10 < "$1" > pairs
 "$0/shuffle" -memory 4 < pairs > shuffled
-"$0/glove" -save-file glove -input-file shuffled -vocab-file vocab -threads "$3" -x-max 10 -iter 15 -vector-size 100
+"$0/glove" -save-file glove -input-file shuffled -vocab-file vocab \
+    -threads "$3" -x-max 10 -iter 15 -vector-size 100
 """
 SKIPGRAM = (
     "fasttext --dim 100 --window 5 --negatives 5 --min-count 5 --epochs 5 --min-n 3 --max-n 6"

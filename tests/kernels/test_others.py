@@ -56,7 +56,9 @@ def test_pair_counts_match_a_plain_loop_in_memory_and_on_disk(budget, monkeypatc
                 wanted[word, line[q]] += 1 / (p - q)
                 wanted[line[q], word] += 1 / (p - q)
     with Threads(2) as threads:
-        counts = cooccurrence.count_pairs(corpus, 3, budget, threads, np.random.default_rng, silent)
+        counts = cooccurrence.count_pairs(
+            corpus, 3, 0, budget, threads, np.random.default_rng, silent
+        )
     found = {}
     for (a, b), cell in counts.cells.items():
         for i, j, level, _ in cooccurrence.take(cell).tolist():

@@ -69,7 +69,7 @@ def twin(table, network, noise, architecture):
     [(5, 16, False), (0, 16, False), (1, 100, True), (19, 100, False)],
 )
 def test_a_pass_descends_the_twins_gradient(architecture, negatives, dim, pieces):
-    rng, rate = np.random.default_rng(0), 1e-3
+    rng, rate = np.random.default_rng(0), 2e-4
     subwords = (
         Subwords(np.arange(10) * 2, rng.integers(6, size=18).astype(np.int32), 6)
         if pieces

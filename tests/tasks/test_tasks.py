@@ -55,7 +55,9 @@ def test_unequal_classes_and_an_island_with_no_label():
 
 @pytest.fixture(scope="module")
 def orchard():
-    return samples.orchard(), vl.PCA(3, drop=["variety"], id="tree").fit(samples.orchard())
+    return samples.orchard(), vl.PCA(3, drop=["variety", "planted"], id="tree").fit(
+        samples.orchard()
+    )
 
 
 def test_labels_come_from_a_column_a_table_or_a_dict(orchard):

@@ -51,7 +51,9 @@ text = stack(
     opening.text_column,
     common.encoding,
 )
-window = click.option("--window", type=int, help="Farthest neighbour on each side. [default: 5]")
+window = click.option(
+    "--window", type=int, help="Farthest neighbour on each side. [default: 8; 5 for fasttext]"
+)
 prediction = stack(
     click.option(
         "--architecture",
@@ -68,7 +70,9 @@ prediction = stack(
         help="Thin out words above this frequency; 0 keeps all. [default: 1e-4]",
     ),
     click.option(
-        "--weight-decay", type=float, help="Pull on vectors with little evidence. [default: 10]"
+        "--weight-decay",
+        type=float,
+        help="Pull on vectors with little evidence. [default: 15; 3 if hierarchical]",
     ),
 )
 

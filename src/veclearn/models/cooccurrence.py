@@ -13,6 +13,7 @@ from veclearn.progress import Callback, Progress
 
 PAIRS_AT_ONCE = 2**22
 GROUPS = 32
+EXPECTED = 0.5  # the count by chance from which a pair's absence tells something
 
 
 class Shelf:
@@ -39,12 +40,17 @@ class Cooccurrences:
 def count_pairs(
     corpus: Corpus,
     window: int,
+    extra: float,
     budget: float,
     threads: Threads,
     rng: Callable[[int], np.random.Generator],
     report: Callback,
 ) -> Cooccurrences:
-    """Two words at distance d on a line add 1 / d to their count."""
+    """Two words at distance d on a line add 1 / d to their count.
+
+    Pairs that chance alone should have brought together get `extra` more. Without a record for
+    them, nothing would say that words which never meet are unrelated.
+    """
     n_words, n_pairs = len(corpus.words), len(corpus.ids) * window
     # A word's number in its group has 16 bits, and a cell must fit in memory.
     groups = max(
@@ -78,9 +84,20 @@ def count_pairs(
             )
         )
 
+    def smoothing(a: int, b: int) -> np.ndarray:
+        rows, columns = corpus.counts[a::groups], corpus.counts[b::groups]
+        least = EXPECTED * corpus.counts.sum() / (2 * np.sum(1 / np.arange(1, window + 1)))
+        reach = np.searchsorted(-columns, -least / rows, "right")
+        i = np.arange(len(rows)).repeat(reach)
+        j = np.arange(len(i)) - (np.cumsum(reach) - reach).repeat(reach)
+        keys = (i << 16 | j)[i <= j if a == b else slice(None)]
+        return (keys << 32 | int(np.float32(extra).view(np.uint32))).astype(np.uint64)
+
     def add_up(cell: tuple[int, int]) -> np.ndarray:
         number = cell[0] * groups + cell[1]
         entries = np.concatenate([take(run, *bounds[number : number + 2]) for run, bounds in runs])
+        if extra and len(entries):
+            entries = np.concatenate([entries, smoothing(*cell)])
         entries.sort()
         records = np.zeros((len(entries), 4), np.uint16)
         records = records[

@@ -34,12 +34,13 @@ if TYPE_CHECKING:
     from veclearn.networks.denoiser import DenoiserNetwork
 
 DEFAULT_MINUTES = 3.0
-SIZES = {  # widths, and residual blocks, at each scale
-    "small": ([32, 64], [1, 2]),
-    "medium": ([32, 64, 96], [2, 1, 1]),
-    "large": ([64, 96, 128], [2, 2, 2]),
+SIZES = {  # widths and residual blocks at each scale, and the learning rate
+    "small": ([32, 64], [1, 2], 2e-3),
+    "medium": ([32, 64, 96], [2, 1, 1], 1.2e-3),
+    "large": ([64, 96, 128], [2, 2, 2], 7e-4),
 }
 MOST_PASSES = 300  # over noise that is not drawn afresh, which a network would come to remember
+STEPS_A_MINUTE = 2000  # roughly, on two cores
 CODE_SIDE = 256
 
 
@@ -110,18 +111,18 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
         steps_a_pass = patches.pixels / (batch * patches.side**2)
         steps = self.steps or (self.epochs and 1 + int(self.epochs * steps_a_pass))
         most = None if noise else max(200, int(MOST_PASSES * steps_a_pass))
+        minutes = None if steps else self.minutes or DEFAULT_MINUTES
+        budget = min(minutes or np.inf, (steps or most or np.inf) / STEPS_A_MINUTE)
+        widths, blocks, rate = SIZES[size := self.size or _size_for(budget, device.type)]
         plan = training.Plan(
-            learning_rate=self.learning_rate or 2e-3,
+            learning_rate=self.learning_rate or rate,
             steps=steps,
-            minutes=None if steps else self.minutes or DEFAULT_MINUTES,
+            minutes=minutes,
             most_steps=most,
             weight_decay=self.weight_decay,
             seed=int(np.random.default_rng(seed_of(self.random_state)).integers(2**31)),
         )
-        size = self.size or _size_for(
-            min(plan.minutes or np.inf, (steps or most or np.inf) / 2500), device.type
-        )
-        widths, blocks = SIZES[size]
+
         design = {
             "channels": patches.channels,
             "widths": widths,

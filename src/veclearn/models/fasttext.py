@@ -32,7 +32,9 @@ class FastText(Word2Vec):
     """
 
     kind = "fasttext"
+    _output_share = 0.2  # output vectors know nothing of spelling
 
+    window: int = 5
     min_n: int | None = None
     max_n: int | None = None
     buckets: int = 2_000_000

@@ -22,6 +22,9 @@ from veclearn.models.word_network import keep_probability
 from veclearn.progress import Progress
 from veclearn.vectors.word_vectors import WordVectors
 
+SMOOTHING = 0.2
+DECAY = 2.0  # each epoch, times the learning rate; it matters only to rare words
+
 
 @dataclass(eq=False, repr=False)
 class GloVe(TextModel):
@@ -76,7 +79,13 @@ class GloVe(TextModel):
 
         with Threads(n_threads) as threads:
             counts = count_pairs(
-                corpus, self.window, self.memory * 1e6, threads, partial(rng, 0), run.report
+                corpus,
+                self.window,
+                SMOOTHING,
+                self.memory * 1e6,
+                threads,
+                partial(rng, 0),
+                run.report,
             )
             if not any(len(take(cell)) for cell in counts.cells.values()):
                 raise InputError(
@@ -84,6 +93,10 @@ class GloVe(TextModel):
                     "Put a sentence or more on each line."
                 )
             weights = _Weights(len(corpus.words), dim, counts.groups, rng(1))
+            # Biases start at what chance alone would give, which leaves the vectors to explain the
+            # rest.
+            pairs = 2 * np.sum(1 / np.arange(1, self.window + 1)) * corpus.counts
+            weights.state[:, *weights.places, 0] = np.log(pairs) - np.log(pairs.sum()) / 2
             if base:
                 more = Continuation(base, corpus)
                 weights.vectors[0, *weights.places, :dim], weights.state[0, *weights.places, 3] = (
@@ -115,7 +128,7 @@ class GloVe(TextModel):
         share a row and the result does not depend on their timing or number."""
         groups, rate, total = (
             counts.groups,
-            float(self.learning_rate or 0.05),
+            float(self.learning_rate or 0.1),
             epochs * counts.groups,
         )
         logs = np.arange(2**16) / kernels.LEVELS_A_UNIT + kernels.LOWEST_LOG
@@ -150,6 +163,9 @@ class GloVe(TextModel):
             require_finite_loss(loss, rate, ceiling=1e3)
             record["done"] += 1
             if turn == groups - 1:
+                weights.vectors *= np.exp(
+                    -DECAY * rate * (epoch + 1 < epochs) * weights.state[..., 3:]
+                )
                 record["history"].append({"epoch": epoch + 1, "loss": loss})
                 record["sums"] = [0, 0]
             run.report(Progress("training", record["done"], total, "rounds", loss))

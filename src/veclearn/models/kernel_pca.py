@@ -11,7 +11,7 @@ from veclearn.errors import OptionError, option, require_count, require_number
 from veclearn.machine import require_memory
 from veclearn.models import pca_solvers
 from veclearn.models.moments import Moments, survey
-from veclearn.models.row_model import RowModel, default_dim, filled, fix_signs
+from veclearn.models.row_model import RowModel, filled, fix_signs
 
 EXACT_ROWS = 2000
 LANDMARKS = 1000
@@ -23,7 +23,7 @@ RIDGE = 1e-3
 class KernelPCA(RowModel):
     """Codes that follow curved structure: PCA on each row's similarities to landmark rows.
 
-    n_components: None is 32 for wide data, and at least 8.
+    n_components: None is 32, as what separates nested shapes can lie past the first few.
     gamma: the kernel is exp(-gamma * distance**2), so a larger one sees finer structure. None
         takes it from the distances between rows; `gamma_` holds the value used.
     landmarks: None uses every row if there are at most 2,000, which is exact, and otherwise 1,000.
@@ -57,7 +57,7 @@ class KernelPCA(RowModel):
             self.landmarks
             or (rows.n if rows.n <= EXACT_ROWS else max(LANDMARKS, 2 * (self.n_components or 0))),
         )
-        count = self.n_components or min(max(8, default_dim(rows.width)), m)
+        count = self.n_components or min(32, m)
         if count > m:
             raise OptionError(
                 f"{option('n_components')} can be at most the {m} rows or landmarks, not {count}."

@@ -8,9 +8,9 @@ from scipy import ndimage, signal
 
 PATCH = 6
 CELL = 12
-MOST_PATCHES = 60_000
+MOST_PATCHES = 40_000
 PATCHES_A_LEVEL = 8_000  # for each brightness at which the noise is measured
-CORRELATED = 0.2
+COLOURED = 5  # fine texture reaches about 4, and taking it for noise would wipe it out
 
 
 def _patches(planes: list[np.ndarray]) -> np.ndarray:
@@ -19,7 +19,8 @@ def _patches(planes: list[np.ndarray]) -> np.ndarray:
         if min(plane.shape) >= PATCH:
             windows = sliding_window_view(plane, (PATCH, PATCH))
             count = min(windows.shape[0] * windows.shape[1], MOST_PATCHES // min(len(planes), 2000))
-            rows, columns = (rng.integers(side, size=count) for side in windows.shape[:2])
+            chosen = rng.choice(windows.shape[0] * windows.shape[1], count, replace=False)
+            rows, columns = np.divmod(chosen, windows.shape[1])
             found.append(windows[rows, columns].reshape(count, -1).astype(float))
     patches = np.concatenate(found)
     return patches[np.ptp(patches, axis=1) > 0]  # not saturated or blank
@@ -29,12 +30,20 @@ def _deviation(patches: np.ndarray) -> float:
     """Images use few of a patch's directions; the variance left in the rest is noise (Chen et al.
     2015).
     """
-    if len(patches) < 4 * PATCH * PATCH:
-        return 0.0
-    variances = np.linalg.eigvalsh(np.cov(patches.T))
-    while variances.mean() > np.median(variances) and len(variances) > 3:
-        variances = variances[:-1]
-    return float(np.sqrt(max(variances.mean(), 0)))
+    noise, spreads = 0.0, patches.var(axis=1)
+    fewest = max(4 * PATCH * PATCH, len(patches) // 10)
+    for _ in range(6):
+        if len(patches) < fewest:
+            break
+        variances = np.linalg.eigvalsh(np.cov(patches.T))
+        while variances.mean() > np.median(variances) and len(variances) > 3:
+            variances = variances[:-1]
+        noise = max(variances.mean(), 0)
+        # Sharp edges use every direction, so patches that vary more than noise could are dropped.
+        if (flat := spreads < 1.8 * noise).all():
+            break
+        patches, spreads = patches[flat], spreads[flat]
+    return float(np.sqrt(noise))
 
 
 def white_deviation(image: np.ndarray) -> float | None:
@@ -78,7 +87,9 @@ class CorrelatedNoise:
 
     kernels: np.ndarray  # (CELL, CELL, channels, channels) that turn white noise into it
     deviation: float
-    correlation: float  # with the next pixel or another channel
+    colouring: (
+        float  # 1 for white noise; more if its power falls with frequency or channels share it
+    )
 
     @classmethod
     def of(cls, images: list[np.ndarray]) -> "CorrelatedNoise | None":
@@ -88,20 +99,22 @@ class CorrelatedNoise:
         variances = cells.var(axis=(1, 2, 3))
         cells = cells[variances <= 2 * np.median(variances)]
         power = np.mean(cells**2)
-        beside = max(
-            np.mean(cells[:, 1:] * cells[:, :-1]), np.mean(cells[:, :, 1:] * cells[:, :, :-1])
-        )
-        across = np.mean(cells[..., 1:] * cells[..., :-1]) if cells.shape[3] > 1 else 0
+
         spectra = np.fft.fft2(cells, axes=(1, 2), norm="ortho")
+        # Judged at high frequencies, where the images themselves have little power.
+        radius = np.hypot(*np.meshgrid(*[np.fft.fftfreq(CELL)] * 2))
+        high, highest = spectra[:, (radius > 0.25) & (radius < 0.4)], spectra[:, radius > 0.52]
+        falling = np.median(np.abs(high) ** 2) / (np.median(np.abs(highest) ** 2) + 1e-30)
+        shared = np.median(np.abs(highest.sum(axis=2)) ** 2) / (
+            np.median(np.abs(highest) ** 2) * cells.shape[3] + 1e-30
+        )
         cross = np.einsum("nyxa,nyxb->yxab", spectra, spectra.conj()).real / len(cells)
         lowest = (cross[1, 1] + cross[1, -1]) / 2  # stands in for what removing the slopes took
         cross[0, [0, 1, -1]] = cross[[1, -1], 0] = lowest
         values, vectors = np.linalg.eigh(cross)
         roots = np.einsum("yxak,yxk,yxbk->yxab", vectors, np.sqrt(np.maximum(values, 0)), vectors)
         kernels = np.fft.fftshift(np.fft.ifft2(roots, axes=(0, 1)).real, axes=(0, 1))
-        return cls(
-            kernels.astype(np.float32), float(np.sqrt(power)), float(max(beside, across) / power)
-        )
+        return cls(kernels.astype(np.float32), float(np.sqrt(power)), float(max(falling, shared**2)))
 
     def draw(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         height, width, channels = image.shape
@@ -142,11 +155,6 @@ def estimate_noise(images: list[np.ndarray]) -> list[WhiteNoise | CorrelatedNois
         for image in images
     ]
     grain = CorrelatedNoise.of(images)
-    # Fine texture is correlated too, but adds little to the white noise in the flattest parts.
-    if (
-        grain
-        and grain.correlation > CORRELATED
-        and grain.deviation > 1.3 * np.median([w.deviation for w in white])
-    ):
+    if grain and grain.colouring > COLOURED:
         return [grain] * len(images)
     return list(white)

@@ -10,8 +10,8 @@ from veclearn.errors import InputError, option
 from veclearn.models.noise import Noise
 from veclearn.models.noise_estimate import CorrelatedNoise, estimate_noise
 
-PATCH = 48
-BATCH_PIXELS = 8 * PATCH * PATCH
+PATCH = 40
+BATCH_PIXELS = 16 * PATCH * PATCH
 MOST_VALUES = 2**27  # held in memory; larger sets are cropped
 RECORRUPTION = 0.5
 
@@ -81,6 +81,7 @@ class Patches:
         self.images, self.targets = sides[0], sides[1] if targets else None
         shortest = np.array([min(image.shape[:2]) for image in self.images])
         self.side = int(min(PATCH, np.median(shortest)))
+        self.cropped = np.median(shortest) > PATCH
         if self.side < 8:
             raise InputError(
                 f"{images.name} has images of about {self.side} pixels a side. "
@@ -108,7 +109,7 @@ class Patches:
     def batch(
         self, rng: np.random.Generator, size: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Inputs and targets as (size, side, side, channels), and each example's weight."""
+        """Inputs, targets and each pixel's weight, as (images, height, width, channels)."""
         inputs, targets = [], []
         for i in np.searchsorted(self._ends, rng.integers(self.pixels, size=size), "right"):
             image = self.images[i]
@@ -129,4 +130,18 @@ class Patches:
         if self.channels == 3:  # some grey examples, so that a colour model can clean grey images
             grey = rng.random(size) < 0.1
             x[grey], y[grey] = x[grey][..., 1:2], y[grey][..., 1:2]
-        return x, y, weights
+        parts = x, y, np.broadcast_to(weights, (*x.shape[:3], 1))
+        return tuple(map(_mosaics, parts)) if self.cropped else parts  # type: ignore[return-value]
+
+
+def _mosaics(patches: np.ndarray) -> np.ndarray:
+    """Patches laid side by side, up to 4 x 4.
+
+    A network that sees a border from every pixel comes to rely on it, and then does 0.4 dB worse
+    on whole images. Mosaics hide most borders and keep a batch varied.
+    """
+    n, side, _, channels = patches.shape
+    rows = max(k for k in range(1, 5) if n % k == 0 and k * k <= n)
+    columns = max(k for k in range(1, 5) if n // rows % k == 0)
+    grid = patches.reshape(-1, rows, columns, side, side, channels).swapaxes(2, 3)
+    return grid.reshape(-1, rows * side, columns * side, channels)

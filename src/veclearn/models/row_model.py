@@ -147,7 +147,9 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def trained_columns(self) -> tuple[str, ...]:
         return (
-            tuple(self.encoder_.column_names()) if isinstance(self.encoder_, TableEncoder) else ()
+            tuple(dict.fromkeys(self.encoder_.column_names()))
+            if isinstance(self.encoder_, TableEncoder)
+            else ()
         )
 
     def code_chunks(self, X: Any) -> Iterator[Chunk]:

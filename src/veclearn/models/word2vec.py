@@ -34,14 +34,15 @@ class Word2Vec(TextModel):
     """
 
     kind = "word2vec"
+    _output_share = 0.5
 
     n_components: int = 100
     architecture: str = "skipgram"
     loss: str = "negative"
-    window: int = 5
+    window: int = 8
     negatives: int = 5
     sample: float | None = None
-    weight_decay: float = 10.0
+    weight_decay: float | None = None
 
     def _check_options(self) -> None:
         require_count(1, MAX_DIM, n_components=self.n_components)
@@ -56,6 +57,7 @@ class Word2Vec(TextModel):
         slow = self.architecture == "skipgram" and self.loss == "hierarchical"
         # More passes leave time for shorter steps, which end with less noise in the vectors.
         rate = (0.02 if slow else 0.05) * min(1, max(0.6, (5 / epochs) ** 0.5))
+        decay = 15.0 if self.loss == "negative" else 3.0
         return Settings(
             # Finished vectors are centred, so going on from them takes one more number, for a bias.
             dim=base.dim + 1 if base else self.n_components,
@@ -65,7 +67,7 @@ class Word2Vec(TextModel):
             sample=default_sample(corpus.counts) if self.sample is None else self.sample,
             epochs=epochs,
             learning_rate=float(self.learning_rate or rate),
-            weight_decay=0 if base else self.weight_decay,
+            weight_decay=0 if base else decay if self.weight_decay is None else self.weight_decay,
         )
 
     def _learn(
@@ -89,7 +91,7 @@ class Word2Vec(TextModel):
     def _with_outputs(self, inputs: np.ndarray, trainer: Trainer) -> np.ndarray:
         """A word's output vector is a second estimate of its meaning, with noise of its own."""
         usable = self.loss == "negative" and self.architecture != "positional"
-        return inputs + trainer.outputs * np.float32(0.5 * usable)
+        return inputs + trainer.outputs * np.float32(self._output_share * usable)
 
 
 def default_epochs(n_tokens: int) -> int:

@@ -12,7 +12,9 @@ from torch.nn import functional as F
 from veclearn.networks.devices import tensor
 from veclearn.networks.training import Objective
 
-CODE_SPREAD = 4.0  # the neighbour loss wants clusters several units apart
+# The neighbour loss wants clusters several units apart. It alone shapes the `main` numbers;
+# the rest are kept small, so that the detail that they restore hardly counts in distances.
+MAIN_SPREAD, DETAIL_SPREAD = 4.0, 0.2
 DEPTH = 32  # channels
 SHOWN = 8  # rows whose restorations are kept from each epoch
 
@@ -74,7 +76,7 @@ class AutoencoderNetwork(nn.Module):
     """PCA, plus an encoder and a decoder that start at zero and learn what it misses."""
 
     def __init__(
-        self, width: int, dim: int, hidden: Sequence[int], shape: Sequence[int] | None
+        self, width: int, dim: int, hidden: Sequence[int], shape: Sequence[int] | None, main: int
     ) -> None:
         super().__init__()
         self.encoder, self.decoder = (
@@ -86,6 +88,8 @@ class AutoencoderNetwork(nn.Module):
             nn.Parameter(torch.zeros(width, dim)),
             nn.Parameter(torch.zeros(dim, width)),
         )
+        self.units = nn.Buffer(torch.where(torch.arange(dim) < main, MAIN_SPREAD, DETAIL_SPREAD))
+        self.main = main
         self.spread = nn.Buffer(torch.ones(()))
         for half in (self.encoder, self.decoder):
             last = [layer for layer in half if hasattr(layer, "weight")][-1]
@@ -104,23 +108,23 @@ class AutoencoderNetwork(nn.Module):
     def encode(self, rows: Tensor) -> Tensor:  # (n, width) -> (n, dim)
         inner = self.encoder[:-1](rows)
         with torch.autocast(rows.device.type, enabled=False):  # bfloat16 is too coarse for codes
-            return CODE_SPREAD * (self.encoder[-1](inner.float()) + rows @ self.project)
+            return self.units * (self.encoder[-1](inner.float()) + rows @ self.project)
 
     def decode(self, codes: Tensor) -> Tensor:
-        codes = codes / CODE_SPREAD
+        codes = codes / self.units
         with torch.autocast(codes.device.type, enabled=False):
             inner, linear = self.decoder[0](codes * 2), codes @ self.expand * self.spread
         return self.decoder[1:](inner).float() + linear
 
 
-def neighbour_loss(codes: Tensor, partners: Tensor) -> Tensor:
+def neighbour_loss(codes: Tensor, partners: Tensor, repulsion: float) -> Tensor:
     """InfoNCE with a Cauchy kernel (Damrich et al. 2023): the batch's other partners repel."""
     with torch.autocast(codes.device.type, enabled=False):
         squares = (
             codes.square().sum(1, keepdim=True) + partners.square().sum(1) - 2 * codes @ partners.T
         )
         crowd = (1 / (1 + squares.clamp_min(0))).sum(1)
-        return (torch.log1p((codes - partners).square().sum(1)) + crowd.log()).mean()
+        return (torch.log1p((codes - partners).square().sum(1)) + repulsion * crowd.log()).mean()
 
 
 @dataclass(frozen=True)
@@ -169,7 +173,11 @@ class AutoencoderObjective(Objective):
                 rng.standard_normal(inputs.shape, np.float32), self
             )
         codes = self.network.encode(inputs)
-        restored, targets = self.network.decode(codes[:n]), targets[:n]
+        given, main = codes[:n], self.network.main
+        divided = main < codes.shape[1]
+        if divided:
+            given = torch.cat([given[:, :main].detach(), given[:, main:]], 1)
+        restored, targets = self.network.decode(given), targets[:n]
         if examples.has_gaps:
             targets = targets.where(~targets.isnan(), restored.detach())
         if examples.limits is not None:  # going past black where the pixel is black costs nothing
@@ -181,7 +189,9 @@ class AutoencoderObjective(Objective):
         error = F.mse_loss(restored, targets)
         loss = self.error_weight * error
         if examples.neighbours is not None:
-            loss = loss + self.neighbour_weight * neighbour_loss(codes[:n], codes[n:])
+            loss = loss + self.neighbour_weight * neighbour_loss(
+                codes[:n, :main], codes[n:, :main], 0.5 if divided else 1
+            )
         return error, loss
 
     def forward(self, rng: np.random.Generator) -> Tensor:

@@ -16,7 +16,7 @@ from veclearn.errors import InputError
 from veclearn.models.row_model import RowModel
 
 NEAR_SHARE = 0.05  # of the reference; a smaller group of odd items cannot vouch for itself
-FENCE = 2.5  # interquartile ranges of the log score above the upper quartile
+FENCE = 4.5  # interquartile ranges above the upper quartile
 BLAMED = 3  # columns at most
 EXPLAINED = 1.25  # a lower score is ordinary, and has nothing to blame
 
@@ -36,7 +36,7 @@ class _Scorer:
         low, self.middle, high = np.quantile(self._combined(far, errors), [0.25, 0.5, 0.75])
         self.middle = self.middle or 1.0
         # Tukey's fence, but never so close that a tight bulk makes every variation an outlier.
-        self.threshold = max(high * (high / max(low, 1e-12)) ** FENCE / self.middle, 2.0)
+        self.threshold = max((high + FENCE * (high - low)) / self.middle, 2.0)
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:
         distances = np.clip(rows, -1e15, 1e15).astype(np.float32) @ (-2 * self.reference.T)

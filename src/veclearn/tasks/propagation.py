@@ -5,6 +5,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 LEAK = 0.003  # what fades at each step of a walk, so that parts with no label stay neutral
+GRAPH_SAY = 5.0  # log odds between a typical item's best and worst class
+OWN = 0.2  # the share of an item's chances that its neighbours' votes do not replace
 SHARPENINGS = 10
 
 
@@ -80,8 +82,8 @@ def propagate(
     """Each item's chance of each class. Every class must have a label."""
     flow = poisson(graph, rows, classes, n_classes)
     flow /= np.quantile(np.ptp(flow, axis=1), 0.75) + 1e-30
-    chances = softmax(GRAPH_SAY * flow + LINEAR_SAY * linear(points, rows, classes, n_classes))
+    # The more unlabelled items there are for each label, the more the graph knows that a plane does
+    # not.
+    linear_say = min(1, 20 * len(rows) / len(points))
+    chances = softmax(GRAPH_SAY * flow + linear_say * linear(points, rows, classes, n_classes))
     return (1 - OWN) * smoothed(graph, chances, rows, classes) + OWN * chances
-
-
-GRAPH_SAY, LINEAR_SAY, OWN = 5.0, 1.0, 0.3

@@ -7,7 +7,8 @@ from veclearn.output import PathLike, replacing
 
 _HEAD = """<!doctype html><meta charset="utf-8"><title>veclearn demo</title>
 <style>body { max-width: 960px; margin: 2em auto; font: 16px/1.5 system-ui, sans-serif }
-pre { margin: 4px 0; padding: 6px 12px; overflow-x: auto; background: #f4f4f2 } img { max-width: 100% }</style>
+pre { margin: 4px 0; padding: 6px 12px; overflow-x: auto; background: #f4f4f2 }
+img { max-width: 100% }</style>
 <h1>veclearn demo</h1>"""
 
 

@@ -13,7 +13,8 @@ from veclearn.data.tables.columns import Category, Column, Quantity
 MOST_LEVELS = 100  # rarer ones count as unseen
 _MOST_COUNTED = 10_000
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(item|index|key|row ?names?|unnamed: 0|__index_level_0__)$)|[a-z](Id|ID)$"
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
+    r"|^(item|index|key|row ?names?|unnamed: 0|__index_level_0__)$)|[a-z](Id|ID)$"
 )
 
 

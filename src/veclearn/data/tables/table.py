@@ -106,7 +106,9 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
         unique_names(list(map(str, frame.columns))), frame.items(), strict=True
     ):
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
-            columns.append(pl.Series(name, column.to_numpy(), nan_to_null=True))
+            cells = column.to_numpy()
+            timed = cells.astype(f"{cells.dtype.kind}8[us]") if cells.dtype.kind in "mM" else cells
+            columns.append(pl.Series(name, timed, nan_to_null=True))
         elif column.dtype.kind in "iuf":
             columns.append(
                 pl.Series(name, column.to_numpy(float, na_value=np.nan), nan_to_null=True)
@@ -140,7 +142,7 @@ def _spreadsheet(path: PathLike, reading: Reading, wanted: str | None) -> Cells:
     import python_calamine as calamine
 
     try:
-        book = calamine.CalamineWorkbook.from_path(os.fspath(path))
+        book = calamine.CalamineWorkbook.from_path(os.fspath(path), load_merged_cells=False)
         if wanted is not None and wanted not in book.sheet_names:
             raise InputError(
                 f"{path} has no sheet {wanted!r}. Its sheets are: {', '.join(book.sheet_names)}."

@@ -20,7 +20,8 @@ BOOLEANS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 
 _GROUPS = r"[ '’\u{a0}\u{202f}]"
 _SPELLED = {
-    mark: rf"^[+-]?(?:[1-9]\d{{0,2}}(?:(?:[{other}]|{_GROUPS})\d{{2,3}})*(?:[{other}]|{_GROUPS})\d{{3}}|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
+    mark: rf"^[+-]?(?:[1-9]\d{{0,2}}(?:(?:[{other}]|{_GROUPS})\d{{2,3}})*"
+    rf"(?:[{other}]|{_GROUPS})\d{{3}}|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
     for mark, other in (".,", ",.")
 }
 _NAMED_DAYS = [
@@ -38,7 +39,10 @@ _DAYS = {
     for order, parts in (("dmy", ("%d", "%m")), ("mdy", ("%m", "%d")))
 }
 _TIMES = ["", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p"]
-DATELIKE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}($|[ T])|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+DATELIKE = (
+    r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}($|[ T])"
+    r"|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+)
 MICROSECONDS_A_DAY = 86_400e6
 
 

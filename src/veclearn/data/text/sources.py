@@ -63,11 +63,10 @@ def each_text(source: Any, encoding: str | None = None) -> Iterator[Text]:
             yield from each_text(item, encoding)
         elif isinstance(item, Iterable) and not isinstance(item, bytes):
             tokens = list(item)
-            if not {type(token) for token in tokens} <= {str}:
-                if odd := [token for token in tokens if not isinstance(token, str)]:
-                    raise InputError(
-                        f"Text {number} has the token {odd[0]!r}. Tokens must be strings."
-                    )
+            if odd := [kind for kind in set(map(type, tokens)) if not issubclass(kind, str)]:
+                raise InputError(
+                    f"Text {number} has a token of type {odd[0].__name__}. Tokens must be strings."
+                )
             yield tokens
         elif item is None or str(item) in ("nan", "<NA>"):
             yield ""
