@@ -13,6 +13,6 @@ PARAGRAPH = (
 
 model = vl.NGramLanguageModel(10, context=2, hidden=128, random_state=0).fit([PARAGRAPH])
 scores = model.evaluate([PARAGRAPH])
-# Three pairs come twice with different endings: "old ferry", "the bell" and "two dogs".
+# Five pairs, such as "the bell", come twice with different endings, so 5 is the least possible.
 print(f"{scores['error_rate'] * scores['tokens']:.0f} of {scores['tokens']} next words are wrong.")
 print("After 'the bell':", model.predict("the bell", 2))

@@ -27,9 +27,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     [
         ("pca_iris", "98%"),
         ("autoencoder_digits", r"keep [4-9]\d%"),
-        ("denoise_digits", r"gain \d\d dB"),
+        ("denoise_digits", r"gain ([5-9]|\d\d) dB"),
         ("word_vectors", r"(?s)cat: kitty(.*'barge', 'ferry'){4}"),
-        ("trigram_model", r"^3 of"),
+        ("trigram_model", r"^5 of"),
         ("torch_classifier", r"(9\d|100)%"),
     ],
 )

@@ -1,5 +1,7 @@
 """Nearest-neighbour search and graphs."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -27,7 +29,7 @@ def _search(
         return np.ascontiguousarray(np.clip((rows - centre) / size, -1e15, 1e15), np.float32)
 
     dim, k = points.shape[1], min(k, len(points))
-    index = faiss.IndexFlatL2(dim)
+    index: Any = faiss.IndexFlatL2(dim)
     if approximate:
         cells = int(2 * len(points) ** 0.5)
         index = faiss.IndexIVFFlat(index, dim, cells)

@@ -41,6 +41,8 @@ SPELLINGS = {
     "blank rows": CLEAN.replace("\nT01", "\n\n,,,,,\nT01") + "\n \n",
     "crlf and spaces": CLEAN.replace(",", " , ").replace("\n", "\r\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "totals": CLEAN + "Total,,361.5,360000,,\n",
+    "units": CLEAN.replace("\n", "\n,,(m),kg,,\n", 1),
     "NA": TABLE.write_csv(null_value="NA"),
     "question mark": TABLE.write_csv(null_value="?"),
     "mixed case": CLEAN.replace("Comice", "COMICE", 9).replace("true", "Yes", 9),

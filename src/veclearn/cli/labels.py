@@ -78,11 +78,11 @@ def classify(
         .value_counts(name="items")
         .sort("items", "label", descending=[True, False])
     )
-    facts = {"items": len(result.table), "known_labels": result.known}
+    facts: dict[str, Any] = {"items": len(result.table), "known_labels": result.known}
     facts |= {
         "cross_validated_accuracy": result.classifier.cv_accuracy_,
         "classes": counts.to_dicts(),
-    }  # type: ignore[dict-item]
+    }
     if result.classifier.cv_accuracy_ is None:
         common.tell("An accuracy needs two labels in some class.")
     common.print_facts(facts, as_json)

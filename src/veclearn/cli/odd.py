@@ -39,7 +39,8 @@ def outliers(
     if output:
         check_output(output, [model, source])
     opened, data = opening.open_model(model), open_data(source, **reading)
-    names, oddest, seen, flagged = data.column(id) if id else None, [], 0, 0
+    names, seen, flagged = data.column(id) if id else None, 0, 0
+    oddest: list[pl.DataFrame] = []
 
     def frames() -> Iterator[pl.DataFrame]:
         nonlocal oddest, seen, flagged

@@ -69,7 +69,7 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
             )
     except VeclearnError:
         raise
-    except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, *_zlib_errors()) as error:
+    except _read_errors() as error:
         if getattr(error, "errno", None):
             cause = f"Cannot read {path}: {getattr(error, 'strerror', '')}. Check the path."
         else:
@@ -77,10 +77,11 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
         raise InputError(cause) from error
 
 
-def _zlib_errors() -> list[type[Exception]]:
+def _read_errors() -> tuple[type[Exception], ...]:
     """xopen inflates with the fastest library that is installed, and each has its own error."""
     loaded = [sys.modules.get(name) for name in ("isal.isal_zlib", "zlib_ng.zlib_ng")]
-    return [zlib.error, *(module.error for module in loaded if module)]
+    inflating = [zlib.error, *(module.error for module in loaded if module)]
+    return OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, *inflating
 
 
 class _Nameless(io.RawIOBase):

@@ -50,7 +50,8 @@ class Rows:
         """All the rows less `shift`: in memory, or mapped from a temporary file if they are many."""
         size = self.n * self.width * np.dtype(dtype).itemsize
         if size <= IN_MEMORY:
-            out, done = np.empty((self.n, self.width), dtype), 0
+            out: np.ndarray = np.empty((self.n, self.width), dtype)
+            done = 0
             for values in self.chunks():
                 out[done : (done := done + len(values))] = values - shift
             return out

@@ -15,7 +15,7 @@ class Spill:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as this object
-        weakref.finalize(self, self._file.raw.close)  # type: ignore[attr-defined]
+        weakref.finalize(self, self._file.raw.close)
         self._lock = threading.Lock()
         self.size = 0
 

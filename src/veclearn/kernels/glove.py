@@ -80,7 +80,7 @@ def add_counts(entries: np.ndarray, diagonal: bool, records: np.ndarray) -> int:
 
 
 @inline
-def _adagrad(state: np.ndarray, at: int, slope: Any, rate: Any, mean_square: Any) -> Any:
+def _adagrad(state: np.ndarray, at: Any, slope: Any, rate: Any, mean_square: Any) -> Any:
     """Step a bias, and return the factor for its vector's step. As in GloVe, the sums start at 1."""
     bias_sum, vector_sum, step = get(state, at + 1), get(state, at + 2), rate * slope
     put(state, at, get(state, at) - step / np.sqrt(bias_sum))

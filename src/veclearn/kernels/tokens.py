@@ -76,7 +76,7 @@ def number_tokens(
             code = np.int64(mixed >> np.uint64(33))
             slot = code & mask
             while True:
-                k = np.int64(get(slots, slot)) - 1
+                k = get(slots, slot) - 1
                 if k < 0:
                     k, distinct = distinct, distinct + 1
                     put(slots, slot, distinct)

@@ -220,7 +220,7 @@ def _list_target(
     negative, _ = halves(splat(0.0), pairs)
     for k in range(get(net.path_starts, word), get(net.path_starts, word + 1)):
         node, branch = get(net.paths, k) >> 1, get(net.paths, k) & 1
-        row, at = get(slots, net.first_output + node) * stride, np.int64(get(scratch.listed, node))
+        row, at = get(slots, net.first_output + node) * stride, get(scratch.listed, node)
         put(work.rows, n, row)
         store(work.lines, n * LANES, splat(0.0))
         at = min(at, n)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 NEIGHBOURS = 10
 GRAPH_DIM = 48
-MAIN_NUMBERS = 6  # of a long code, which are given over to keeping neighbours together
+MAIN_NUMBERS = 5  # of a long code, which are given over to keeping neighbours together
 # Of the squared error as a share of PCA's, against a neighbour weight of 1, for codes of two
 # numbers. Longer codes have room for both aims, and are wanted more for restoring.
 ERROR_WEIGHT = 5.0
@@ -105,7 +105,7 @@ class Autoencoder(RowModel):
             "dim": dim,
             "hidden": hidden,
             "shape": shape if convolve else None,
-            "main": MAIN_NUMBERS if dim >= 4 * MAIN_NUMBERS and self.neighbour_weight else dim,
+            "main": MAIN_NUMBERS if dim >= 24 and self.neighbour_weight else dim,
         }
 
     def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
@@ -163,7 +163,7 @@ class Autoencoder(RowModel):
                 network,
                 examples,
                 batch,
-                ERROR_WEIGHT * max(1, design["dim"] / 2) ** 0.2 / unexplained,
+                ERROR_WEIGHT * max(1, design["dim"] / 2) ** 0.3 / unexplained,
                 self.neighbour_weight,
                 self.noise,
             )

@@ -28,7 +28,7 @@ from veclearn.models.base import Model, seed_of
 from veclearn.models.noise import Noise
 from veclearn.models.noise_estimate import white_deviation
 from veclearn.models.patches import BATCH_PIXELS, Patches
-from veclearn.models.tiles import tiles
+from veclearn.models.tiles import Window, tiles
 
 if TYPE_CHECKING:
     from veclearn.networks.denoiser import DenoiserNetwork
@@ -123,7 +123,7 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
             seed=int(np.random.default_rng(seed_of(self.random_state)).integers(2**31)),
         )
 
-        design = {
+        design: dict[str, Any] = {
             "channels": patches.channels,
             "widths": widths,
             "blocks": blocks,
@@ -191,8 +191,11 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
             shares = np.array([self._trust(frame) for frame in some], np.float32).reshape(
                 -1, 1, 1, 1
             )
-            least, pending = min(least, float(shares.min())), []
-            for read, keep, write in tiles(*some.shape[1:3], network.reach, network.multiple):
+            least = min(least, float(shares.min()))
+            pending: list[tuple[Window, np.ndarray]] = []
+            for read, keep, write in tiles(
+                some.shape[1], some.shape[2], network.reach, network.multiple
+            ):
                 # A row of tiles is written only once no later tile reads those pixels.
                 while pending and pending[0][0][0].stop <= read[0].start:
                     place, pixels = pending.pop(0)

@@ -179,7 +179,8 @@ class NGramLanguageModel(TextModel):
         """Perplexity and next-word error rate, over every word and line end of a text."""
         from veclearn.networks.language import losses
 
-        network, sums, pending = self.network(), np.zeros(4), []
+        network, sums = self.network(), np.zeros(4)
+        pending: list[int] = []
         texts = each_text(texts_of(X, self.text_column, self.encoding), self.encoding)
         while (text := next(texts, None)) is not None or pending:
             if text is not None and (line := self._ids(text)):

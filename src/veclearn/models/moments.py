@@ -47,17 +47,17 @@ class Survey:
 
 
 def survey(rows: Rows, sample_size: int, rng: np.random.Generator) -> Survey:
-    taken, shift = Sample(rows.n, sample_size, rng), None
-    counts, sums, squares = np.zeros((3, rows.width))
+    taken = Sample(rows.n, sample_size, rng)
+    shift, counts, sums, squares = np.zeros((4, rows.width))
     for values in rows.chunks(keep_sparse=True):
         taken.offer(values)
         if sparse.issparse(values):
-            values, shift = sparse.csr_array(values, dtype=float), 0.0
+            values = sparse.csr_array(values, dtype=float)
             counts += values.shape[0]
         else:
             known = ~np.isnan(values)
             first = np.nan_to_num(values[known.argmax(axis=0), np.arange(rows.width)]).astype(float)
-            shift = first if shift is None else np.where(counts > 0, shift, first)
+            shift = np.where(counts > 0, shift, first)
             values = np.where(known, values - shift, 0)
             counts += known.sum(axis=0)
         sums += values.sum(axis=0)

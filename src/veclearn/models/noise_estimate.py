@@ -114,7 +114,9 @@ class CorrelatedNoise:
         values, vectors = np.linalg.eigh(cross)
         roots = np.einsum("yxak,yxk,yxbk->yxab", vectors, np.sqrt(np.maximum(values, 0)), vectors)
         kernels = np.fft.fftshift(np.fft.ifft2(roots, axes=(0, 1)).real, axes=(0, 1))
-        return cls(kernels.astype(np.float32), float(np.sqrt(power)), float(max(falling, shared**2)))
+        return cls(
+            kernels.astype(np.float32), float(np.sqrt(power)), float(max(falling, shared**2))
+        )
 
     def draw(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         height, width, channels = image.shape

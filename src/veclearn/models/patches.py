@@ -119,7 +119,7 @@ class Patches:
             if self.models:
                 extra = self.models[i].draw(pair[0], rng)
                 pair = pair[0] + RECORRUPTION * extra, pair[0] - extra / RECORRUPTION
-            turns, mirror = rng.integers(4), rng.choice([1, -1])
+            turns, mirror = int(rng.integers(4)), rng.choice([1, -1])
             inputs.append(np.rot90(pair[0], turns)[::mirror])
             targets.append(np.rot90(pair[1], turns)[::mirror])
         x, y, weights = np.stack(inputs), np.stack(targets), np.ones((size, 1, 1, 1), np.float32)

@@ -79,7 +79,8 @@ class PCA(RowModel):
     def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
         self._wanted(min(rows.n, rows.width))
         solver = self.settings_["solver"] = self._choose_solver(rows.n, rows.width, run.team)
-        rng, self._moments = np.random.default_rng(seed or 0), None
+        rng = np.random.default_rng(seed or 0)
+        self._moments: Moments | None = None
         if run.team.size > 1:
             run.team.agree([rows.n, rows.encoder.to_meta()])
         if solver == "streamed":

@@ -63,7 +63,8 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         raise NotImplementedError
 
     def _fit(self, X: Any, run: Run) -> None:
-        vars(self).pop("history_", None)
+        if self.__sklearn_is_fitted__():  # so that a failed fit leaves no mix of two models
+            del self.history_
         with threadpool_limits(thread_count(self.n_jobs)):
             rows = self._prepare(open_data(X), run)
             if rows.n < 2:
@@ -103,7 +104,7 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             assert isinstance(source, Images | Array)
             encoder = ImageEncoder.fit(source, self.image_size)
             n = source.count()
-        self.encoder_ = encoder
+        self.encoder_: Encoder = encoder
         for line in [
             f"Read {n:,} rows of {encoder.width:,} features.",
             *encoder.summary(),
@@ -221,7 +222,9 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        return np.array(self.encoder_.all_names, object)  # type: ignore[attr-defined]
+        if not isinstance(self.encoder_, TableEncoder):
+            raise AttributeError("feature_names_in_")
+        return np.array(self.encoder_.all_names, object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,10 +12,11 @@ from torch.nn import functional as F
 from veclearn.networks.devices import tensor
 from veclearn.networks.training import Objective
 
-# The neighbour loss wants clusters several units apart. It alone shapes the `main` numbers;
+# The neighbour loss wants clusters several units apart. It shapes the `main` numbers;
 # the rest are kept small, so that the detail that they restore hardly counts in distances.
 MAIN_SPREAD, DETAIL_SPREAD = 4.0, 0.2
 DEPTH = 32  # channels
+ERROR_SAY = 0.3  # the share of the squared error's gradient that reaches the main numbers
 SHOWN = 8  # rows whose restorations are kept from each epoch
 
 
@@ -176,7 +177,10 @@ class AutoencoderObjective(Objective):
         given, main = codes[:n], self.network.main
         divided = main < codes.shape[1]
         if divided:
-            given = torch.cat([given[:, :main].detach(), given[:, main:]], 1)
+            given = torch.cat(
+                [torch.lerp(given[:, :main].detach(), given[:, :main], ERROR_SAY), given[:, main:]],
+                1,
+            )
         restored, targets = self.network.decode(given), targets[:n]
         if examples.has_gaps:
             targets = targets.where(~targets.isnan(), restored.detach())

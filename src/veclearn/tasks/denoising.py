@@ -111,11 +111,8 @@ def assess(model: Denoiser, data: Any, targets: Any = None, noise: str | None = 
         reference = frames if wanted is None else wanted
         span = Range.of([reference])
         clean = span.to_unit(reference) if added or wanted is not None else None
-        noisy = (
-            added.add(clean, rng)[0]
-            if added
-            else (span if frames.dtype == reference.dtype else Range.of([frames])).to_unit(frames)
-        )  # type: ignore[arg-type]
+        noisy = (span if frames.dtype == reference.dtype else Range.of([frames])).to_unit(frames)
+        noisy = added.add(noisy, rng)[0] if added else noisy
         restored = noisy.copy()
         model.denoise_in_place(restored)
         restored = span.to_unit(
@@ -127,7 +124,9 @@ def assess(model: Denoiser, data: Any, targets: Any = None, noise: str | None = 
             result.examples += [views if clean is None else {"clean": clean[i], **views}][
                 : SHOWN - len(result.examples)
             ]
-    means = {name: [row[name] for row in rows if row[name] is not None] for name in rows[0]}
+    means: dict[str, list[Any]] = {
+        name: [row[name] for row in rows if row[name] is not None] for name in rows[0]
+    }
     result.scores = {"images": len(rows)} | {
         name: float(np.mean(v)) if v else None for name, v in means.items()
     }

@@ -44,6 +44,10 @@ class Items:
         """The codes as they should be compared, by Euclidean distance."""
         return unit_rows(self.codes) if self.by_angle else self.codes
 
+    def usable(self) -> np.ndarray:
+        """Which items have a meaningful code; a text with no known word has none."""
+        return np.asarray(self.codes.any(axis=1) | (not self.by_angle))
+
     def was_trained_on(self, column: str) -> bool:
         return match_column(column, list(self.trained_on)) is not None
 

@@ -22,7 +22,7 @@ def label_items(items: Items, labels: Any, cv: int = 0) -> Labelling:
     known = known_labels(items, labels)
     given = known.is_not_null().to_numpy()
     # A text with no known word has no place in the graph, and gets the commonest label.
-    usable = given | items.points.any(axis=1) if items.by_angle else np.ones(len(items), bool)
+    usable = given | items.usable()
     classifier = FewLabelClassifier(cv=cv).fit(items.points[usable], known.filter(usable).to_list())
     shares = classifier.label_distributions_.mean(axis=0)
     found = np.full(len(items), classifier.classes_[shares.argmax()], classifier.classes_.dtype)

@@ -68,10 +68,13 @@ def _typed(text: pl.Series) -> pl.Series:
 def _from_table(items: Items, table: Table) -> pl.Series:
     item, label = (find_column(name, table.names, table.name) for name in ("item", "label"))
     rows: dict[str, list[int]] = {}
-    for row, name in enumerate(values.as_text(items.names).fill_null("")):
+    for row, name in enumerate(values.as_text(items.names).str.normalize("NFC").fill_null("")):
         rows.setdefault(name.strip(), []).append(row)
     names = np.concatenate(
-        [values.as_text(cells[item]).fill_null("").to_numpy() for cells in table]
+        [
+            values.as_text(cells[item]).str.normalize("NFC").fill_null("").to_numpy()
+            for cells in table
+        ]
     )
     places = np.concatenate([cells.places for cells in table])
     found: dict[int, tuple[str, int]] = {}

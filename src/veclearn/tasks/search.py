@@ -19,7 +19,7 @@ def find_similar(model: Any, query: Any, data: Any, n: int = 10, **options: Any)
     items = encode_items(model, data, **options)
     point, own = _query_point(model, query, items)
     distances = np.linalg.norm(items.points - point, axis=1)
-    usable = items.points.any(axis=1) if items.by_angle else np.ones(len(items), bool)
+    usable = items.usable()
     usable[own] = False
     rows = np.flatnonzero(usable)[np.argsort(distances[usable], kind="stable")[:n]]
     found = distances[rows].astype(float)

@@ -17,8 +17,7 @@ CONSIDERED = 30_000  # a random sample of more is as typical
 def suggested_rows(items: Items, known: pl.Series, n: int) -> np.ndarray:
     """The centres of n groups: of all the items at first, and of the most doubtful ones later."""
     require_count(n=n)
-    usable = items.points.any(axis=1) | (not items.by_angle)
-    free = np.flatnonzero(known.is_null().to_numpy() & usable)
+    free = np.flatnonzero(known.is_null().to_numpy() & items.usable())
     if not len(free):
         raise InputError(f"Every item of {items.source.name} has a label already.")
     rng = np.random.default_rng(0)

@@ -23,6 +23,7 @@ _FOREIGN = {
     "Export its vectors with save_word2vec_format",
     rb"\x93NUMPY": "a NumPy array, which has no words. Pair the two with WordVectors(words, array)",
     rb"(?i)\s*<(!doctype|html)": "a web page, so a download may have failed. Download it again",
+    rb"[ -~]*\r[^\n]": "text with old Mac line ends. Save it with LF or CRLF",
     rb"PAR1": "a Parquet table. Read it with Polars, and pair its columns with "
     "WordVectors(words, array)",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the real file with `git lfs pull`",

@@ -1,6 +1,7 @@
 """Analogy and word-pair scores, counted as gensim counts them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -55,9 +56,13 @@ def evaluate(
     return result
 
 
+def _lines(path: PathLike, encoding: str | None) -> Iterator[str]:
+    return (unicodedata.normalize("NFC", line.strip()) for line in read_lines(path, encoding))
+
+
 def _questions(path: PathLike, encoding: str | None) -> Iterator[tuple[str, list[str]]]:
     section = ""
-    for line in map(str.strip, read_lines(path, encoding)):
+    for line in _lines(path, encoding):
         if line.startswith(":"):
             section = line.strip(": ")
         elif len(words := line.split()) == 4:
@@ -68,7 +73,7 @@ def _pairs(path: PathLike, encoding: str | None) -> Iterator[tuple[list[str], fl
     pattern = re.compile(
         r'"?(.+?)"? *([\t;,|]| +) *"?(.+?)"? *\2 *"?([-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?)"?[\t;,|]*'
     )
-    for line in map(str.strip, read_lines(path, encoding)):
+    for line in _lines(path, encoding):
         if not line.startswith("#") and (match := pattern.fullmatch(line[:1000])):
             yield [match[1], match[3]], float(match[4].replace(",", "."))
 

@@ -154,7 +154,9 @@ class WordVectors:
         """Vectors for words as they are spelled. Unknown ones come from subwords, or are zeros."""
         rows = np.array([self.index.get(word, -1) for word in words], int)
         found, unknown = self.vectors[rows], np.flatnonzero(rows < 0)
-        found[unknown] = self.subwords.guess([words[i] for i in unknown]) if self.subwords else 0
+        found[unknown] = (
+            self.subwords.guess([words[i] for i in unknown.tolist()]) if self.subwords else 0
+        )
         return found
 
     def tokenize(self, text: sources.Text) -> list[str]:

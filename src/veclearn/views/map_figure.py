@@ -26,6 +26,7 @@ def map_figure(found: MapData) -> Figure:
     n = len(found.places)
     figure = Figure(figsize=(15, 10.5) if found.is_vocabulary and n > 100 else (8.5, 6.5))
     axes = figure.subplots()
+    x, y = found.places.T
     order = np.random.default_rng(0).permutation(n)  # so that no colour always lies on top
     dots: dict[str, Any] = {
         "s": np.clip(12_000 / n, 1.5, 28),
@@ -39,13 +40,13 @@ def map_figure(found: MapData) -> Figure:
         low, high = np.nanquantile(colouring.values, [0.01, 0.99])
         axes.scatter(*found.places[np.isnan(colouring.values)].T, color=GREY, **dots)
         drawn = axes.scatter(
-            *found.places[order].T, c=colouring.values[order], vmin=low, vmax=high, **dots
+            x[order], y[order], c=colouring.values[order], vmin=low, vmax=high, **dots
         )
         figure.colorbar(drawn, label=name, extend="both", shrink=0.8)
     else:
         order = order[np.argsort(colouring.values[order] >= 0, kind="stable")]
         axes.scatter(
-            *found.places[order].T, c=np.array([*PALETTE, GREY])[colouring.values[order]], **dots
+            x[order], y[order], c=np.array([*PALETTE, GREY])[colouring.values[order]], **dots
         )
         entries = list(zip(colouring.levels, PALETTE, strict=False)) + [
             ("other or none", GREY)

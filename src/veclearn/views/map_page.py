@@ -118,8 +118,8 @@ def _thumbnails(found: MapData) -> dict[str, Any] | None:
         for i, pixels in enumerate(pictures):
             image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
             image = image.resize(
-                tuple(max(1, length * side // max(image.size)) for length in image.size)
-            )  # type: ignore[arg-type]
+                [max(1, length * side // max(image.size)) for length in image.size]
+            )
             sheet.paste(image, (i % SHEET * side, i // SHEET * side))
         sheet.save(buffer := io.BytesIO(), "JPEG", quality=75)
         sheets.append("data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode())

@@ -32,8 +32,7 @@ def contact_sheet(
     pictures: Sequence[np.ndarray | None], captions: Sequence[str], columns: int | None = None
 ) -> Figure:
     columns = columns or min(len(pictures), max(10, math.ceil(len(pictures) ** 0.5)))
-    figure = Figure(
-        figsize=(0.9 * columns, 1.08 * math.ceil(len(pictures) / columns)), layout="none"
-    )
+    figure = Figure(figsize=(0.9 * columns, 1.08 * math.ceil(len(pictures) / columns)))
+    figure.set_layout_engine("none")
     _tiled(figure, pictures, captions, columns)
     return figure

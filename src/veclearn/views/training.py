@@ -68,7 +68,9 @@ def restoration_figure(model: Any, result: Restoration) -> Figure:
     sharpening = model.encoder_.kind == "images" and hasattr(model, "snapshots_")
     heights = [2.4 if model.encoder_.kind == "images" else 4.6, *[5.5] * sharpening, 2.6]
     figure = Figure(figsize=(10, sum(heights)))
-    top, *middle, bottom = figure.subfigures(len(heights), height_ratios=heights)
+    top, *middle, bottom = figure.subfigures(
+        len(heights), height_ratios=heights, squeeze=False
+    ).ravel()
     top.suptitle(f"Restored from {model.n_components_} numbers each")
     if model.encoder_.kind == "images":
         shape = (-1, *model.encoder_.shape)

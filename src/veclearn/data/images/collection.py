@@ -45,7 +45,8 @@ class Collection(Source):
     noun = "images"
 
     def __init__(self, data: Any) -> None:
-        self.name, self.beside = "The images", {}
+        self.name = "The images"
+        self.beside: dict[str, np.ndarray] = {}
         self.stacks: list[Path | np.ndarray] = []
         self.names: list[str] = []
         listed = list(data) if isinstance(data, list | tuple) else [data]

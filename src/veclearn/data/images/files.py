@@ -168,7 +168,7 @@ def write_picture(path: Path, picture: Picture) -> None:
     if pixels.dtype == np.uint16 and pixels.shape[2] > 1:
         _write_deep_png(path, pixels, tags)
         return
-    quality = {
+    quality: dict[str, dict[str, Any]] = {
         ".webp": {"lossless": True, "exact": True},
         ".png": {"compress_level": 3},
         ".bmp": {},

@@ -32,7 +32,8 @@ def to_type(values: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
         return values > 0.5
     if dtype.kind in "iu":
         values = np.rint(values, dtype=np.float32 if dtype.itemsize <= 2 else float)
-        values = np.clip(values, np.iinfo(dtype).min, np.iinfo(dtype).max, out=values)
+        limits = np.iinfo(dtype.name)
+        values = np.clip(values, limits.min, limits.max, out=values)
     return values.astype(dtype, copy=False)
 
 
@@ -54,7 +55,9 @@ def resized(values: np.ndarray, height: int, width: int) -> np.ndarray:
     if values.shape[:2] == (height, width):
         return values
     planes = [Image.fromarray(np.ascontiguousarray(values[..., c])) for c in range(values.shape[2])]
-    return np.dstack([plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes])
+    return np.dstack(
+        [np.asarray(plane.resize((width, height), Image.Resampling.BILINEAR)) for plane in planes]
+    )
 
 
 def preview(pixels: np.ndarray, size: int) -> np.ndarray:

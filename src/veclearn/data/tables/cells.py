@@ -42,7 +42,7 @@ class Cells:
             self.frame.get_column(name, default=None)
             if name in self.frame
             else pl.Series(name, [None] * len(self.frame), pl.String)
-        )  # type: ignore[return-value]
+        )
 
     def error(self, name: str, row: int, problem: str) -> InputError:
         where = f"{self.origin.name}, {self.origin.unit} {self.places[row]}, column {name!r}"

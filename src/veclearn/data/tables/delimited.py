@@ -21,6 +21,7 @@ from veclearn.output import PathLike
 _BLOCK = 2**23
 _LONGEST_CELL = 2**26
 _HEAD_ROWS = 200
+_TOTALS = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe:?|gesamt:?|合计|总计")
 
 
 def _blocks(path: PathLike, encoding: str | None) -> Iterator[str]:
@@ -147,17 +148,27 @@ class DelimitedFile:
         frame = pl.DataFrame(
             [flat.gather_every(width, j).alias(name) for j, name in enumerate(layout.names)]
         )
-        return without_blank_rows(Cells(frame, places, self.origin))
+        return only_data(Cells(frame, places, self.origin))
 
 
 def _original(cell: str) -> str:
     return re.sub(f"^'({FORMULA})", r"\1", cell)
 
 
-def without_blank_rows(cells: Cells) -> Cells:
+def only_data(cells: Cells) -> Cells:
+    """Text cells without blank rows, or a last row of totals."""
     blank = np.ones(len(cells.frame), bool)
     for column in cells.frame:
-        blank &= (column.str.strip_chars() == "").to_numpy()
-        if not blank.any():
-            return cells
+        if blank.any():
+            blank &= (column.str.strip_chars() == "").to_numpy()
+    if len(filled := np.flatnonzero(~blank)) > 2 and cells.frame.width > 1:
+        name, label = next(
+            (n, v) for n, v in cells.frame.row(int(filled[-1]), named=True).items() if v.strip()
+        )
+        is_item = name == "item"  # our own tables name their rows
+        blank[filled[-1]] = (
+            bool(_TOTALS.fullmatch(label.strip()))
+            and not is_item
+            and (cells[name] == label).sum() == 1
+        )
     return Cells(cells.frame.filter(~blank), cells.places[~blank], cells.origin)

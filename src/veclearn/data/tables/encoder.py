@@ -158,4 +158,5 @@ class TableEncoder(Encoder):
         columns = [
             (Category if "levels" in column else Quantity)(**column) for column in meta["columns"]
         ]
-        return cls(**meta | {"columns": columns})
+        fields: dict[str, Any] = meta | {"columns": columns}
+        return cls(**fields)

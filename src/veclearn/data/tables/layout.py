@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from veclearn.data.tables.values import MISSING_NUMBER
+from veclearn.data.tables.values import MISSING, MISSING_NUMBER
 
 _NUMBERLIKE = re.compile(r"[-+(−]?[$€£¥]? ?[-+]?[.,]?\d[\d\s.,'/:T-]*([eE][-+]?\d+)? ?[%$€£¥)Z]?")
 
@@ -92,7 +92,16 @@ def find_layout(raw: list[list[str]], header: bool | None) -> Layout:
         first = ["", *first]  # R leaves its row names without a heading
     names = first[: _extent(first)]
     names += [""] * (min(width, len(first)) - len(names))
-    return Layout(unique_names(names), places[start] + 1, True)
+    below = [
+        (j, cell.lower())
+        for j, cell in enumerate(rows[start + 1] if numeric and len(rows) > start + 2 else [])
+        if cell
+    ]
+    units = bool(below) and all(
+        j in numeric and cell not in MISSING and not _NUMBERLIKE.fullmatch(cell)
+        for j, cell in below
+    )
+    return Layout(unique_names(names), places[start + units] + 1, True)
 
 
 def _row_names(rows: list[list[str]]) -> bool:

@@ -15,7 +15,7 @@ from veclearn.data import files
 from veclearn.data.source import CELLS_AT_ONCE, Reading, Source, find_column
 from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells, Origin
-from veclearn.data.tables.delimited import DelimitedFile, without_blank_rows
+from veclearn.data.tables.delimited import DelimitedFile, only_data
 from veclearn.data.tables.layout import find_layout, unique_names
 from veclearn.errors import InputError
 from veclearn.output import PathLike
@@ -142,13 +142,14 @@ def _spreadsheet(path: PathLike, reading: Reading, wanted: str | None) -> Cells:
     import python_calamine as calamine
 
     try:
-        book = calamine.CalamineWorkbook.from_path(os.fspath(path), load_merged_cells=False)
+        book = calamine.load_workbook(os.fspath(path))
         if wanted is not None and wanted not in book.sheet_names:
             raise InputError(
                 f"{path} has no sheet {wanted!r}. Its sheets are: {', '.join(book.sheet_names)}."
             )
         sheets = [
-            book.get_sheet_by_name(name) for name in ([wanted] if wanted else book.sheet_names)
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([wanted] if wanted else book.sheet_names)
         ]
         # A cover sheet or a page of notes is much smaller than the data.
         largest = max(sheet.height * sheet.width for sheet in sheets)
@@ -173,7 +174,7 @@ def _spreadsheet(path: PathLike, reading: Reading, wanted: str | None) -> Cells:
     )
     places = np.arange(layout.first_row, len(rows)) + 1 + (sheet.start or (0, 0))[0]
     origin = Origin(f"{path}:{sheet.name}", reading, has_header=layout.has_header)
-    return without_blank_rows(Cells(frame, places, origin))
+    return only_data(Cells(frame, places, origin))
 
 
 class _ParquetFile:

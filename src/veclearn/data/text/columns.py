@@ -16,11 +16,9 @@ def text_table(data: Any, column: str | None, **reading: Any) -> Any:
     from veclearn.data.opening import open_data
     from veclearn.data.tables.table import Table
 
-    table = open_data(
-        data,
-        **{"header": True if column else None}
-        | {k: v for k, v in reading.items() if v is not None},
-    )
+    if column and reading.get("header") is None:
+        reading["header"] = True
+    table = open_data(data, **reading)
     if not isinstance(table, Table):
         raise InputError(
             f"{table.name} is {table.noun}, which has no columns. Leave out --text-column."

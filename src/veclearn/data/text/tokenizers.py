@@ -45,7 +45,7 @@ def _segmented(word: str) -> list[str]:
         if run["han"]:
             import rjieba
 
-            parts += rjieba.cut(run[0])
+            parts += rjieba.cut(run[0], hmm=False)  # guessing glues names to the next word
         elif clusters := run.captures("cluster"):
             parts += [a + b for a, b in itertools.pairwise(clusters)] or clusters
         else:
