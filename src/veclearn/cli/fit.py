@@ -72,7 +72,7 @@ prediction = stack(
     click.option(
         "--weight-decay",
         type=float,
-        help="Pull on vectors with little evidence. [default: 15; 3 if hierarchical]",
+        help="Pull on vectors with little evidence. [default: suits the text]",
     ),
 )
 

@@ -57,7 +57,7 @@ class Word2Vec(TextModel):
         slow = self.architecture == "skipgram" and self.loss == "hierarchical"
         # More passes leave time for shorter steps, which end with less noise in the vectors.
         rate = (0.02 if slow else 0.05) * min(1, max(0.6, (5 / epochs) ** 0.5))
-        decay = 15.0 if self.loss == "negative" else 3.0
+        decay = default_decay(corpus.n_tokens, epochs) * (1 if self.loss == "negative" else 0.3)
         return Settings(
             # Finished vectors are centred, so going on from them takes one more number, for a bias.
             dim=base.dim + 1 if base else self.n_components,
@@ -97,6 +97,12 @@ class Word2Vec(TextModel):
 def default_epochs(n_tokens: int) -> int:
     """15 for ten million words, 30 for one million, and 4 for a billion."""
     return int(np.clip(round(15 * (1e7 / n_tokens) ** 0.3), 3, 200))
+
+
+def default_decay(n_tokens: int, epochs: int) -> float:
+    """Many passes over a short text overfit it; but a tiny text would decay to nothing."""
+    strength = min(15 * (1e7 / n_tokens) ** 0.15, 20, n_tokens / 2000)
+    return round(strength * min(1, (epochs / default_epochs(n_tokens)) ** 0.5), 1)
 
 
 def default_sample(counts: np.ndarray) -> float:

@@ -14,6 +14,7 @@ _TOKEN = re.compile(f"[^{SPACES}]+")
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\U00020000-\U000323af]"
 )
+_SURNAMES = "诸葛 司马 夏侯 欧阳 上官 公孙 太史 皇甫 司徒 东方 慕容 令狐 尉迟 宇文 长孙"  # of two characters
 # Soft hyphens, joiners and direction marks sit inside words; a trade mark sign would become "tm".
 _INVISIBLE = re.compile("[\xad\u200c-\u200f\u2060\ufeff\u2122]")
 
@@ -45,12 +46,27 @@ def _segmented(word: str) -> list[str]:
         if run["han"]:
             import rjieba
 
-            parts += rjieba.cut(run[0], hmm=False)  # guessing glues names to the next word
+            # Its guessing of unknown words (hmm) glues names to what follows them.
+            parts += [part for word in rjieba.cut(run[0], hmm=False) for part in _unglued(word)]
         elif clusters := run.captures("cluster"):
             parts += [a + b for a, b in itertools.pairwise(clusters)] or clusters
         else:
             parts.append(run[0])
     return parts
+
+
+@functools.lru_cache(2**17)
+def _unglued(word: str) -> tuple[str, ...]:
+    """jieba's dictionary lists many a name with the verb or particle that often follows it."""
+    import rjieba
+
+    def is_name(text: str) -> bool:
+        return [tag[:2] for _, tag in rjieba.tag(text, hmm=False)] == ["nr"]
+
+    glued = len(word) == 3 and word[:2] not in _SURNAMES and is_name(word) and is_name(word[:2])
+    return (
+        (word[:2], word[2]) if glued and rjieba.tag(word[2], hmm=False)[0][1][0] != "n" else (word,)
+    )
 
 
 @functools.cache
