@@ -1,5 +1,6 @@
 """word2vec beside gensim: whole commands, from a text file to a saved model."""
 
+import functools
 import os
 import statistics
 from pathlib import Path
@@ -21,6 +22,7 @@ WAYS = ["skipgram-negative", "cbow-negative", "skipgram-hierarchical", "cbow-hie
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2,-avx512f"}
 
 
+@functools.cache
 def gensim(text: Path, out: Path, way: str, threads: int) -> measure.Cost:
     flags = int(way.startswith("skipgram")), int(way.endswith("hierarchical"))
     return measure.python(GENSIM, text, out, *flags, threads)
@@ -45,16 +47,12 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     with measure.workspace() as folder:
-        tokens, mine, theirs = (
-            write_tokens(args.data, folder / "tokens.txt"),
-            folder / "m",
-            folder / "g",
-        )
+        tokens, mine = write_tokens(args.data, folder / "tokens.txt"), folder / "m"
         write_tokens(args.data, folder / "warm.txt", 500_000)
         threads = ["--threads", args.threads]
         measure.heading("Run", "Tool", "Seconds", "Speed-up", "Peak MB", "Analogy", "WordSim-353")
         for way in (way for way in WAYS if way in args.only):
-            peer = gensim(tokens, theirs, way, args.threads)
+            peer = gensim(tokens, theirs := folder / way, way, args.threads)
             show(way, "gensim", peer, peer, theirs)
             architecture, loss = way.split("-")
             options = [*EQUAL.split(), "--architecture", architecture, "--loss", loss, *threads]
@@ -67,6 +65,7 @@ def main() -> None:
         for size in (None, 1_000_000, 300_000) if "defaults" in args.only else ():
             name = f"defaults, {size:,} words" if size else "defaults, whole text"
             text = write_tokens(args.data, folder / "part.txt", size) if size else tokens
+            theirs = folder / (str(size) if size else "cbow-negative")
             peer = gensim(text, theirs, "cbow-negative", args.threads)
             show(name, "gensim", peer, peer, theirs)
             show(name, "veclearn", ours(text if size else args.data, mine, threads, 1), peer, mine)

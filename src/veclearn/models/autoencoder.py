@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from veclearn import neighbours, store
+from veclearn import neighbours
 from veclearn.checkpoint import Run
 from veclearn.data.images.edges import edge_features
 from veclearn.data.images.encoder import ImageEncoder
@@ -15,6 +15,7 @@ from veclearn.data.rows import Rows
 from veclearn.errors import OptionError, option, require_choice, require_count, require_number
 from veclearn.machine import require_memory, thread_count
 from veclearn.models.moments import survey
+from veclearn.models.networked import Networked
 from veclearn.models.pca import PCA
 from veclearn.models.row_model import RowModel, default_dim, filled
 
@@ -30,7 +31,7 @@ ERROR_WEIGHT = 5.0
 
 
 @dataclass(eq=False, repr=False)
-class Autoencoder(RowModel):
+class Autoencoder(Networked, RowModel):
     """Nonlinear codes with a way back, for a table, an array or images. Needs PyTorch.
 
     n_components: None is 32 for wide data, and a third of the features for narrow data.
@@ -169,7 +170,7 @@ class Autoencoder(RowModel):
             )
             loop = training.Training(objective, plan, run)
             record = loop(run.restore(input=zlib.crc32(values.data)))
-        self.weights_, self._cache = devices.weights_of(network), {"network": network}
+        self._keep(network)
         self.shown_, self.snapshots_ = (
             values[objective.shown()] + self.mean_,
             np.stack(loop.snapshots),
@@ -224,15 +225,9 @@ class Autoencoder(RowModel):
 
     def network(self) -> "AutoencoderNetwork":
         """The PyTorch module. It takes rows less `mean_`, divided by `unit_`."""
-        from veclearn.networks import autoencoder as nets
-        from veclearn.networks import devices
+        from veclearn.networks.autoencoder import AutoencoderNetwork
 
-        return devices.rebuilt(
-            self._cache,
-            lambda: nets.AutoencoderNetwork(**self.settings_["network"]),
-            self.weights_,
-            self.device,
-        )
+        return self._built(AutoencoderNetwork)
 
     def encode_rows(self, values: np.ndarray) -> np.ndarray:
         from veclearn.networks.autoencoder import apply
@@ -247,15 +242,6 @@ class Autoencoder(RowModel):
             self._limits(),
         )
         return restored if limits is None else restored.clip(*limits)
-
-    def _to_saved(self) -> store.Saved:
-        saved = super()._to_saved()
-        saved.arrays |= store.prefixed("weights", self.weights_)
-        return saved
-
-    def _from_saved(self, saved: store.Saved) -> None:
-        super()._from_saved(saved)
-        self.weights_, self._cache, self.device = store.part("weights", saved.arrays), {}, "auto"
 
 
 def default_steps(n: int) -> int:

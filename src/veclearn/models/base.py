@@ -17,6 +17,7 @@ class Model:
     """A subclass's constructor only stores its arguments. It fills in the three private methods."""
 
     kind: ClassVar[str]
+    settings_: dict[str, Any]
     history_: list[dict[str, float]]
 
     def fit(
@@ -75,10 +76,6 @@ class Model:
         model.history_ = saved.meta["history"]
         return model
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A network that was built from the weights is not pickled, as it may be on a GPU."""
-        return {name: {} if name == "_cache" else value for name, value in vars(self).items()}
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "history_")
 
@@ -92,10 +89,10 @@ class Model:
         raise NotImplementedError
 
     def _to_saved(self) -> store.Saved:
-        raise NotImplementedError
+        return store.Saved(self.kind, {"settings": self.settings_})
 
     def _from_saved(self, saved: store.Saved) -> None:
-        raise NotImplementedError
+        self.settings_ = saved.meta["settings"]
 
 
 def _storable(value: Any) -> Any:

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from veclearn import store
 from veclearn.checkpoint import Run
 from veclearn.data import files
 from veclearn.data.images import pixels as px
@@ -24,7 +23,8 @@ from veclearn.errors import (
     require_number,
 )
 from veclearn.machine import thread_count
-from veclearn.models.base import Model, seed_of
+from veclearn.models.base import seed_of
+from veclearn.models.networked import Networked
 from veclearn.models.noise import Noise
 from veclearn.models.noise_estimate import white_deviation
 from veclearn.models.patches import BATCH_PIXELS, Patches
@@ -45,7 +45,7 @@ CODE_SIDE = 256
 
 
 @dataclass(eq=False, repr=False)
-class Denoiser(Model, TransformerMixin, BaseEstimator):
+class Denoiser(Networked, TransformerMixin, BaseEstimator):
     """Learns to clean images of any size and depth. Needs PyTorch.
 
     noise: what to add to clean images: "gaussian:25", "gaussian:5-50", "poisson:25",
@@ -138,8 +138,8 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
                 f"Trained for {record.step:,} steps; "
                 f"--steps {record.step} --size {size} gives the same schedule."
             )
-        self.weights_, self._cache = devices.weights_of(network), {"network": network}
-        self.settings_: dict[str, Any] = {
+        self._keep(network)
+        self.settings_ = {
             "learned_from": "clean images" if noise else "pairs" if X[1] else "noisy images",
             "noise": self.noise,
             "estimated_noise": patches.deviation if patches.models else None,
@@ -158,16 +158,9 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
 
     def network(self) -> "DenoiserNetwork":
         """The PyTorch module. It takes (n, channels, height, width) floats in any units."""
-        from veclearn.networks import denoiser as nets
-        from veclearn.networks import devices
+        from veclearn.networks.denoiser import DenoiserNetwork
 
-        self._require_fitted()
-        return devices.rebuilt(
-            self._cache,
-            lambda: nets.DenoiserNetwork(**self.settings_["network"]),
-            self.weights_,
-            self.device,
-        )
+        return self._built(DenoiserNetwork)
 
     def denoise(self, images: Any) -> Any:
         """An image, a batch or a list of them, cleaned, in the same shape and type. Alpha is kept."""
@@ -280,15 +273,6 @@ class Denoiser(Model, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The encoder's pooled code for each image."""
         return np.concatenate([chunk.values for chunk in self.code_chunks(X)])
-
-    def _to_saved(self) -> store.Saved:
-        return store.Saved(
-            self.kind, {"settings": self.settings_}, store.prefixed("weights", self.weights_)
-        )
-
-    def _from_saved(self, saved: store.Saved) -> None:
-        self.settings_, self.weights_ = saved.meta["settings"], store.part("weights", saved.arrays)
-        self._cache, self.device = {}, "auto"
 
 
 def _size_for(minutes: float, device: str) -> str:

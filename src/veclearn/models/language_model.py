@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from veclearn import store
 from veclearn.checkpoint import Run
 from veclearn.data.text.columns import texts_of
 from veclearn.data.text.corpus import Corpus
@@ -13,6 +12,7 @@ from veclearn.data.text.sources import Text, describe, each_text
 from veclearn.errors import InputError, require_count, require_number
 from veclearn.kernels.tokens import RARE
 from veclearn.models.base import seed_of
+from veclearn.models.networked import Networked
 from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
 from veclearn.vectors.word_vectors import WordVectors
 
@@ -29,7 +29,7 @@ class Prediction(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class NGramLanguageModel(TextModel):
+class NGramLanguageModel(Networked, TextModel):
     """Predicts the next word, and learns word vectors on the way. Needs PyTorch.
 
     n_components: the length of a word's embedding.
@@ -120,27 +120,17 @@ class NGramLanguageModel(TextModel):
                 network, batch, held_out, counts, 0 if short else 0.25
             )
             record = training.Training(objective, plan, run)(run.restore(input=corpus.checksum))
-        self.weights_, self._cache, self.history_ = (
-            devices.weights_of(network),
-            {"network": network},
-            record.history,
-        )
+        self._keep(network)
+        self.history_ = record.history
         self.settings_ = {"network": design, "epochs": epochs, "steps": record.step}
         vectors = self.weights_["embeddings"][:n_words]
         return vectors_of(corpus, vectors - vectors.mean(axis=0))
 
     def network(self) -> "LanguageNetwork":
         """The PyTorch module. Its tokens are the words, then the unknown word, then the line end."""
-        from veclearn.networks import devices
-        from veclearn.networks import language as nets
+        from veclearn.networks.language import LanguageNetwork
 
-        self._require_fitted()
-        return devices.rebuilt(
-            self._cache,
-            lambda: nets.LanguageNetwork(**self.settings_["network"]),
-            self.weights_,
-            self.device,
-        )
+        return self._built(LanguageNetwork)
 
     def _ids(self, text: Text) -> list[int]:
         return [self.vectors_.index.get(word, RARE) for word in self.vectors_.tokenize(text)]
@@ -208,15 +198,6 @@ class NGramLanguageModel(TextModel):
     def score(self, X: Any, y: None = None) -> float:
         """The mean log probability of a token."""
         return -float(np.log(self.evaluate(X)["perplexity"]))
-
-    def _to_saved(self) -> store.Saved:
-        saved = super()._to_saved()
-        saved.arrays |= store.prefixed("weights", self.weights_)
-        return saved
-
-    def _from_saved(self, saved: store.Saved) -> None:
-        super()._from_saved(saved)
-        self.weights_, self._cache, self.device = store.part("weights", saved.arrays), {}, "auto"
 
 
 def _examples(

@@ -71,7 +71,7 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 raise InputError(
                     f"{rows.source.name} has only 1 sample. Give at least two rows or images."
                 )
-            self.settings_: dict[str, Any] = {"rows": rows.n}
+            self.settings_ = {"rows": rows.n}
             self._remember(self._learn(rows, run, seed_of(self.random_state)))
 
     def _prepare(self, source: Source, run: Run) -> Rows:

@@ -124,7 +124,7 @@ class TextModel(Model):
 
     def _from_saved(self, saved: store.Saved) -> None:
         self.vectors_, self.start_from = WordVectors.from_saved(saved), None
-        self.settings_: dict[str, Any] = saved.meta["settings"]
+        self.settings_ = saved.meta["settings"]
         self.tokenizer = self.tokenizer or "words"
 
 

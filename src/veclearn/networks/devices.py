@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -57,15 +57,6 @@ def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
 def load_weights(network: M, weights: Mapping[str, np.ndarray]) -> M:
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network
-
-
-def rebuilt(
-    cache: dict[str, Any], make: Callable[[], M], weights: Mapping[str, np.ndarray], device: str
-) -> M:
-    """A fitted model's network, which is built from its weights on first use."""
-    if "network" not in cache:
-        cache["network"] = load_weights(built(make, 0), weights).to(pick_device(device)).eval()
-    return cache["network"]
 
 
 def tensor(values: np.ndarray, like: nn.Module) -> torch.Tensor:

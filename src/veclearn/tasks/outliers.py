@@ -1,6 +1,6 @@
 """How odd each row or image is.
 
-Two signs count equally: that the model restores the item badly, and that it is far from the
+Two signs count: that the model restores the item badly, and that it is far from the
 restorations of the training sample that the model keeps. The first misses extremes that lie along
 the model's own directions, and the second misses broken relations between columns.
 """
@@ -15,8 +15,9 @@ from veclearn.data.rows import densified
 from veclearn.errors import InputError
 from veclearn.models.row_model import RowModel
 
-NEAR_SHARE = 0.05  # of the reference; a smaller group of odd items cannot vouch for itself
+NEAR_SHARE = 0.1  # of the reference; a smaller group of odd items cannot vouch for itself
 FENCE = 4.5  # interquartile ranges above the upper quartile
+USUAL_ERRORS = 8.0  # times the median; a smaller error says nothing that the distance does not
 BLAMED = 3  # columns at most
 EXPLAINED = 1.25  # a lower score is ordinary, and has nothing to blame
 
@@ -50,7 +51,9 @@ class _Scorer:
         return np.maximum(distances[:, :k].mean(axis=1) + np.einsum("ij,ij->i", rows, rows), 0)
 
     def _combined(self, far: np.ndarray, errors: np.ndarray) -> np.ndarray:
-        return np.sqrt(far / self.usual_far + errors / self.usual_error)
+        return np.sqrt(
+            far / self.usual_far + np.maximum(errors / self.usual_error - USUAL_ERRORS, 0)
+        )
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The scores, the rows to explain, and each feature's part in their scores."""

@@ -25,7 +25,11 @@ def frequency_weights(vectors: "WordVectors") -> tuple[np.ndarray, np.ndarray]:
     if len(vectors) < FEWEST_WORDS or alphabetical:
         return np.ones(len(vectors), np.float32), np.zeros(vectors.dim, np.float32)
     shares = vectors.frequencies / vectors.frequencies.sum()
-    weights = SMOOTHING / (SMOOTHING + shares)
+    # In a short text the words that tell its subjects apart are frequent too.
+    smoothing = (
+        max(SMOOTHING, 3000 / vectors.counts.sum()) if vectors.counts is not None else SMOOTHING
+    )
+    weights = smoothing / (smoothing + shares)
     usual = (shares * weights)[:50_000]
     return weights.astype(np.float32), (usual / usual.sum()).astype(np.float32) @ vectors.vectors[
         :50_000

@@ -14,7 +14,8 @@ _TOKEN = re.compile(f"[^{SPACES}]+")
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\U00020000-\U000323af]"
 )
-_SURNAMES = "诸葛 司马 夏侯 欧阳 上官 公孙 太史 皇甫 司徒 东方 慕容 令狐 尉迟 宇文 长孙"  # of two characters
+# The surnames of two characters.
+_SURNAMES = "诸葛 司马 夏侯 欧阳 上官 公孙 太史 皇甫 司徒 东方 慕容 令狐 尉迟 宇文 长孙"
 # Soft hyphens, joiners and direction marks sit inside words; a trade mark sign would become "tm".
 _INVISIBLE = re.compile("[\xad\u200c-\u200f\u2060\ufeff\u2122]")
 
