@@ -115,6 +115,22 @@ def test_a_bad_or_ambiguous_file_is_named_with_its_place(text, message):
         vl.PCA(1).fit(saved(text))
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("land,2019,2020\nChad,4,9\nPeru,8,2\n", ["land", "2019", "2020"], 2),
+        ("0,1,2\n0.5,3.5,1\n4,2.5,8\n", ["0", "1", "2"], 2),
+        ('"a","b"\n"1",5.5,2\n"2",3.5,7\n', ["unnamed_1", "a", "b"], 2),
+        ("1.5 2 7\n3  4.5 1\n", ["column_1", "column_2", "column_3"], 2),
+        ("1.5,,\n3,4.5,1\n2,2,9\n", ["column_1", "column_2", "column_3"], 3),
+        ("a,a,b\nx,1,2\ny,3,5\nSource: a survey,,\n", ["a", "a_2", "b"], 2),
+    ],
+)
+def test_unusual_headers_and_footers(text, names, rows):
+    table = vl.open_data(saved(text))
+    assert (table.names, table.count()) == (names, rows)
+
+
 def test_an_option_settles_an_ambiguous_file():
     data = vl.open_data(saved("a,b\n01/02/2024,1\n03/04/2024,5\n"), dates="mdy")
     model = vl.PCA(1).fit(data)

@@ -83,6 +83,11 @@ def test_bad_options_are_named(options):
         vl.Word2Vec(**options).fit(TEXTS)
 
 
+def test_file_names_in_a_list_are_not_taken_for_texts(orchard_csv):
+    with pytest.raises(InputError, match="Path"):
+        vl.Word2Vec().fit([orchard_csv] * 9)
+
+
 def test_fasttext_places_unseen_words_and_stores_only_trained_buckets():
     vectors = vl.FastText(16, epochs=10).fit(TEXTS).vectors_
     assert vectors.similar("Hammers")[0].word in samples.TOPICS["tools"]

@@ -22,7 +22,7 @@ class Rows:
 
     source: Source
     encoder: Encoder
-    n: int
+    n: int  # 0 where it is not known, for a single pass
     report: Callback = silent
     _kept: list[Any] | None = None
     _passes: int = 0
@@ -37,7 +37,7 @@ class Rows:
 
     def _read(self) -> Iterator[Any]:
         # Decoding files is slow, so their rows are kept if they fit.
-        keep = not hasattr(self.source, "values") and self.n * self.width * 8 < IN_MEMORY // 2
+        keep = not hasattr(self.source, "values") and 0 < self.n * self.width * 8 < IN_MEMORY // 2
         kept, done, self._passes = [], 0, self._passes + 1
         stage = "reading" if self._passes == 1 else f"pass {self._passes}"
         for chunk in self.encoder.chunks(self.source):

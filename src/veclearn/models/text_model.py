@@ -1,5 +1,6 @@
 """What the text methods share: reading the corpus, going on from vectors, and saving."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -68,6 +69,14 @@ class TextModel(Model):
         if not callable(self.tokenizer):
             require_choice("tokenizer", self.tokenizer, TOKENIZERS)
         self._check_options()
+        if (
+            isinstance(X, list | tuple)
+            and X
+            and all(isinstance(x, str) and os.path.isfile(x) for x in X)
+        ):
+            raise InputError(
+                f"Strings in a list are texts, but these name files. Write [Path({X[0]!r}), ...]."
+            )
         seed, n_threads, base = seed_of(self.random_state), thread_count(self.n_jobs), self._base()
         tokenizer = (
             base.tokenizer if base and base.tokenizer not in (None, CUSTOM) else self.tokenizer

@@ -21,7 +21,7 @@ from veclearn.output import PathLike
 _BLOCK = 2**23
 _LONGEST_CELL = 2**26
 _HEAD_ROWS = 200
-_TOTALS = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe:?|gesamt:?|合计|总计")
+_TOTALS = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe:?|gesamt:?|合计|总计|(source|note)s?:.*")
 
 
 def _blocks(path: PathLike, encoding: str | None) -> Iterator[str]:
@@ -156,7 +156,7 @@ def _original(cell: str) -> str:
 
 
 def only_data(cells: Cells) -> Cells:
-    """Text cells without blank rows, or a last row of totals."""
+    """Text cells without blank rows, or a last row of totals or credits."""
     blank = np.ones(len(cells.frame), bool)
     for column in cells.frame:
         if blank.any():

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 from veclearn.data.tables.values import MISSING, MISSING_NUMBER
 
@@ -31,94 +32,82 @@ def _is_word(cell: str) -> bool:
 def find_layout(raw: list[list[str]], header: bool | None) -> Layout:
     """`raw` has at least one row that is not blank."""
     places = [i for i, row in enumerate(raw) if any(cell.strip() for cell in row)]
-    rows = [[cell.strip() for cell in raw[i]] for i in places]
-    lengths = Counter(len(row) for row in rows)
-    usual = max(lengths, key=lambda length: (lengths[length], length))
-    width = max(_extent(row) for row in rows if len(row) == usual)
-    body = rows[len(rows) // 2 :]
-    numeric = [
-        j
-        for j in range(width)
-        if (
-            cells := [
-                row[j] for row in body if j < len(row) and row[j].lower() not in MISSING_NUMBER
-            ]
-        )
-        and 2 * sum(map(_is_word, cells)) < len(cells)
-    ]
+    head = _Head([[cell.strip() for cell in raw[i]] for i in places])
+    start = head.after_title()
+    if head.is_header(start) if header is None else header:
+        return Layout(head.names(start), places[start + head.has_units(start)] + 1, True)
+    while start and head.is_data(start - 1):
+        start -= 1  # a first row with many empty cells is no title
+    return Layout([f"column_{j + 1}" for j in range(head.width)], places[start], False)
 
-    def words(row: list[str]) -> int:
-        return sum(_is_word(row[j]) for j in numeric if j < len(row))
 
-    fullest = max(map(_filled, rows))
-    start = next(
-        (
-            i
-            for i, row in enumerate(rows)
-            if 2 * _filled(row) > min(width, fullest)
-            and len(row) >= usual - 1
-            and not row[0].startswith("# ")
-            or i == len(rows) - 1
-        ),
-        0,
-    )
-    for i in range(start + 1, min(start + 20, len(rows) - 1)):  # a title can fill several cells
-        if numeric and words(rows[i]) == len(numeric) and _filled(rows[i]) > _filled(rows[start]):
-            start = i
-    first = rows[start]
-    if header is None:
-        if numeric:
-            header = words(first) > 0 or _counts_up(first)
-        else:
-            header = not any(
-                a and a == b for row in rows[start + 1 :] for a, b in zip(first, row, strict=False)
+class _Head:
+    """A file's first rows that are not blank."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        lengths = Counter(map(len, rows))
+        self.rows, self.length = rows, max(lengths, key=lambda n: (lengths[n], n))
+        self.width = max(_extent(row) for row in rows if len(row) == self.length)
+        self.numeric = [j for j in range(self.width) if self._holds_numbers(j)]
+
+    def _holds_numbers(self, j: int) -> bool:
+        cells = [row[j] for row in self.rows[len(self.rows) // 2 :] if j < len(row)]
+        cells = [cell for cell in cells if cell.lower() not in MISSING_NUMBER]
+        return 2 * sum(map(_is_word, cells)) < len(cells)
+
+    def _words(self, i: int) -> int:
+        """How many of row i's cells are words where numbers belong."""
+        return sum(_is_word(self.rows[i][j]) for j in self.numeric if j < len(self.rows[i]))
+
+    def after_title(self) -> int:
+        rows, full = self.rows, min(self.width, max(map(_filled, self.rows)))
+
+        def belongs(row: list[str]) -> bool:
+            return (
+                2 * _filled(row) > full
+                and len(row) >= self.length - 1
+                and not row[0].startswith("# ")
             )
-    if not header:
-        while (
-            start
-            and len(rows[start - 1]) == usual
-            and numeric
-            and not words(rows[start - 1])
-            and any(rows[start - 1][j] for j in numeric)
-        ):
-            start -= 1  # a first row with many empty cells is no title
-        return Layout([f"column_{j + 1}" for j in range(width)], places[start], False)
-    if (
-        len(first) == usual - 1 == width - 1
-        and len(rows) > start + 2
-        and all(len(row) == usual and row[-1] for row in rows[start + 1 :])
-        and _row_names(rows[start + 1 :])
-    ):
-        first = ["", *first]  # R leaves its row names without a heading
-    names = first[: _extent(first)]
-    names += [""] * (min(width, len(first)) - len(names))
-    below = [
-        (j, cell.lower())
-        for j, cell in enumerate(rows[start + 1] if numeric and len(rows) > start + 2 else [])
-        if cell
-    ]
-    units = bool(below) and all(
-        j in numeric and cell not in MISSING and not _NUMBERLIKE.fullmatch(cell)
-        for j, cell in below
-    )
-    return Layout(unique_names(names), places[start + units] + 1, True)
 
+        start = next((i for i, row in enumerate(rows) if belongs(row)), 0)
+        for i in range(start + 1, min(start + 20, len(rows) - 1)):  # a title can fill several cells
+            if 0 < self._words(i) == len(self.numeric) and _filled(rows[i]) > _filled(rows[start]):
+                start = i
+        return start
 
-def _row_names(rows: list[list[str]]) -> bool:
-    return len({row[0] for row in rows}) == len(rows) and not any("." in row[0] for row in rows)
+    def is_header(self, i: int) -> bool:
+        first, below = self.rows[i], self.rows[i + 1 :]
+        if not self.numeric:  # a heading does not come again in its column
+            return not any(a and a == b for row in below for a, b in zip(first, row, strict=False))
+        return self._words(i) > 0 or (_counts_up(first) and not any(map(_counts_up, below[:3])))
+
+    def is_data(self, i: int) -> bool:
+        row = self.rows[i]
+        return len(row) == self.length and not self._words(i) and any(row[j] for j in self.numeric)
+
+    def has_units(self, header: int) -> bool:
+        if len(self.rows) < header + 3:
+            return False
+        cells = {j: cell.lower() for j, cell in enumerate(self.rows[header + 1]) if cell}
+        marks = not any(cell in MISSING or _NUMBERLIKE.fullmatch(cell) for cell in cells.values())
+        return marks and set(cells) <= set(self.numeric)
+
+    def names(self, header: int) -> list[str]:
+        first, below = self.rows[header], self.rows[header + 1 :]
+        labels = {row[0] for row in below if len(row) == self.width and "." not in row[0]}
+        if len(first) == self.width - 1 and len(labels) == len(below) > 1:
+            first = ["", *first]  # R leaves its row names without a heading
+        return unique_names(first[: max(_extent(first), self.width)])
 
 
 def _counts_up(row: list[str]) -> bool:
-    """Whether a row is a header of numbers, such as years or pandas' 0, 1, 2."""
-    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
-    steps = {b - a for a, b in zip(numbers, numbers[1:], strict=False)}
-    if (
-        len(steps) != 1
-        or steps == {0}
-        or len(numbers) < sum(bool(c) and not _is_word(c) for c in row)
-    ):
+    """Whether a row could be a header of numbers: years, wavelengths or pandas' 0, 1, 2."""
+    cells = [cell for cell in row if cell and not _is_word(cell)]
+    if len(cells) < 2 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in cells):
         return False
-    return (steps == {1} and numbers[0] == 0) or numbers[0] >= 200 or len(numbers) > 6
+    first, steps = float(cells[0]), {float(b) - float(a) for a, b in pairwise(cells)}
+    regular = len(steps) == 1 and (first >= 200 or (first == 0 and steps == {1}))
+    return min(steps) > 0 and (regular or len(cells) >= 8)
 
 
 def unique_names(names: list[str]) -> list[str]:

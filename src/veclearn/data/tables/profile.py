@@ -14,7 +14,7 @@ MOST_LEVELS = 100  # rarer ones count as unseen
 _MOST_COUNTED = 10_000
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
-    r"|^(item|index|key|row ?names?|unnamed: 0|__index_level_0__)$)|[a-z](Id|ID)$"
+    r"|^(index|row ?names?|unnamed: 0|__index_level_0__)$)|[a-z](Id|ID)$"
 )
 
 
@@ -82,7 +82,8 @@ class Profile:
         found = found[~np.isnan(found)]
         if not len(found):
             return
-        start = self.high + 1 if self.count else min(max(found[0], 0), 1)
+        years = 1500 <= found[0] <= 2200  # which count up too, but mean something
+        start = self.high + 1 if self.count else 0 if years else found[0]
         self.counts_rows = self.counts_rows and bool((found == start + np.arange(len(found))).all())
         self.whole = self.whole and bool((found == np.rint(found)).all())
         self.low, self.high = min(self.low, found.min()), max(self.high, found.max())
