@@ -28,6 +28,7 @@ from veclearn.kernels.simd import (
 
 # How many hidden vectors there are registers for while scoring, and while stepping.
 SCORED, STEPPED = (BLOCK_WIDTH, BLOCK_WIDTH) if AVX512 else ((True,) * 2, (True,) * 4)
+MOST_COMING = 256
 ROWS_AT_ONCE = 32  # so that they stay in the first-level cache
 
 
@@ -42,11 +43,14 @@ class Work(NamedTuple):
     steps: np.ndarray
     labels: np.ndarray
     ends: np.ndarray  # (BLOCK,)
+    coming: np.ndarray  # a count, then rows that the next block will need
 
 
 def make_work(stride: int, most_rows: int) -> Work:
     size = padded(most_rows + LANES)
-    rows, ends = (aligned_zeros(1, 2 * n)[0].view(np.int64) for n in (size, BLOCK))
+    rows, ends, coming = (
+        aligned_zeros(1, 2 * n)[0].view(np.int64) for n in (size, BLOCK, MOST_COMING + 2)
+    )
     lines, steps, labels = (aligned_zeros(1, size * n)[0] for n in (LANES, BLOCK, 1))
     return Work(
         aligned_zeros(BLOCK, stride),
@@ -57,6 +61,7 @@ def make_work(stride: int, most_rows: int) -> Work:
         steps,
         labels,
         ends,
+        coming,
     )
 
 
@@ -74,6 +79,32 @@ def _descend(score: Any, positives: Any, cases: Any, rate: float) -> Any:
     log = ((log * e - splat(0.49190896)) * e + splat(0.99949556)) * e  # log(1 + e)
     softplus = if_above(score, zero, score, zero) + log
     return (positives - cases * sigmoid) * splat(rate), cases * softplus - positives * score
+
+
+@inline
+def expect(work: Work, row: int) -> None:
+    """Have a row fetched during the next dense step. In one burst, fetches would not overlap any
+    work.
+    """
+    count = min(get(work.coming, 0) + 1, MOST_COMING)
+    put(work.coming, count, row)
+    put(work.coming, 0, count)
+
+
+@inline
+def _fetch_one(table: np.ndarray, work: Work, width: Width) -> None:
+    count = get(work.coming, 0)
+    if count > 0:
+        r.prefetch_row(table, get(work.coming, count), width)
+        put(work.coming, 0, count - 1)
+
+
+@inline
+def fetch_all(table: np.ndarray, work: Work, width: Width) -> None:
+    """For when no dense step follows that is long enough to hide the fetches."""
+    for k in range(get(work.coming, 0)):
+        r.prefetch_row(table, get(work.coming, k + 1), width)
+    put(work.coming, 0, 0)
 
 
 @inline
@@ -95,6 +126,8 @@ def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width)
     for start in range(0, n, ROWS_AT_ONCE):
         stop = min(start + ROWS_AT_ONCE, n)
         for k in range(start, stop, 2):
+            _fetch_one(table, work, width)
+            _fetch_one(table, work, width)
             first, second = get(work.rows, k), get(work.rows, k + 1)
             for g in range(0, BLOCK, len(SCORED)):
                 a = b = r.zero_row(SCORED)
@@ -113,6 +146,7 @@ def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width)
             store(work.steps, k * BLOCK, steps)
             loss += losses
         for c in range(0, stride, LANES):
+            _fetch_one(table, work, width)
             for g in range(0, BLOCK, len(STEPPED)):
                 hidden = r.load_across(work.hidden, g * stride + c, width, STEPPED)
                 errors = r.load_across(work.errors, g * stride + c, width, STEPPED)
@@ -154,15 +188,24 @@ def sparse_step(table: np.ndarray, work: Work, rate: float, width: Width) -> Any
         steps, losses = _descend(scores, labels * cases, cases, rate)
         store(work.steps, k, steps)
         loss += losses
-    k = 0
+    start = 0
     for b in range(BLOCK):
-        at = b * len(width) * LANES
+        at, stop = b * len(width) * LANES, get(work.ends, b)
         hidden, error = r.load_row(work.hidden, at, width), r.load_row(work.errors, at, width)
-        while k < get(work.ends, b):
-            row, step = get(work.rows, k), get(work.steps, k)
-            output = r.load_row(table, row, width)
-            error = r.times_plus(step, output, error)
-            r.store_row(table, row, r.times_plus(step, hidden, output))
-            k += 1
+        for k in range(start, stop):
+            output = r.load_row(table, get(work.rows, k), width)
+            error = r.times_plus(get(work.steps, k), output, error)
+            if AVX512:  # which has registers for both vectors
+                r.store_row(
+                    table, get(work.rows, k), r.times_plus(get(work.steps, k), hidden, output)
+                )
         r.store_row(work.errors, at, error)
+        if not AVX512:
+            hidden = r.load_row(work.hidden, at, width)
+            for k in range(start, stop):
+                output = r.load_row(table, get(work.rows, k), width)
+                r.store_row(
+                    table, get(work.rows, k), r.times_plus(get(work.steps, k), hidden, output)
+                )
+        start = stop
     return loss

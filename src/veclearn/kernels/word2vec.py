@@ -10,7 +10,15 @@ import numpy as np
 
 from veclearn.kernels import rows as r
 from veclearn.kernels.compile import inline, kernel
-from veclearn.kernels.logistic import Work, dense_step, list_pair, make_work, sparse_step
+from veclearn.kernels.logistic import (
+    Work,
+    dense_step,
+    expect,
+    fetch_all,
+    list_pair,
+    make_work,
+    sparse_step,
+)
 from veclearn.kernels.rows import BLOCK, Width
 from veclearn.kernels.simd import (
     LANES,
@@ -150,22 +158,27 @@ def _move_word(
 
 @inline
 def _prefetch(
-    table: np.ndarray, words: np.ndarray, start: int, net: Network, slots: np.ndarray, width: Width
+    table: np.ndarray,
+    words: np.ndarray,
+    start: int,
+    net: Network,
+    slots: np.ndarray,
+    work: Work,
+    width: Width,
 ) -> None:
+    put(work.coming, 0, 0)
     stride = len(width) * LANES
     for q in range(start, min(start + BLOCK, len(words))):
         word = max(get(words, q), 0)
-        r.prefetch_row(table, get(slots, word) * stride, width)
+        expect(work, get(slots, word) * stride)
         first, last = _subword_range(word, net)
         for k in range(first, last):
             r.prefetch_row(table, get(slots, get(net.subwords, k)) * stride, width)
         if net.negatives:
-            r.prefetch_row(table, get(slots, net.first_output + word) * stride, width)
+            expect(work, get(slots, net.first_output + word) * stride)
             continue
         for k in range(get(net.path_starts, word) + CACHED_DEPTH, get(net.path_starts, word + 1)):
-            r.prefetch_row(
-                table, get(slots, net.first_output + (get(net.paths, k) >> 1)) * stride, width
-            )
+            expect(work, get(slots, net.first_output + (get(net.paths, k) >> 1)) * stride)
 
 
 @inline
@@ -187,7 +200,6 @@ def _find_windows(
 
 @inline
 def _list_negatives(
-    table: np.ndarray,
     net: Network,
     slots: np.ndarray,
     noise: np.ndarray,
@@ -202,7 +214,7 @@ def _list_negatives(
     for k in range(turn, turn + net.drawn):
         put(work.rows, n, get(slots, get(noise, k & wrap)) * stride)
         store(work.lines, n * LANES, line)
-        r.prefetch_row(table, get(slots, get(noise, (k + net.drawn) & wrap)) * stride, width)
+        expect(work, get(slots, get(noise, (k + net.drawn) & wrap)) * stride)
         n += 1
     return n
 
@@ -251,7 +263,7 @@ def skipgram(
     stride, work, zero = len(width) * LANES, scratch.work, splat(0.0)
     state, line, turn, loss, predictions = np.uint64(seed), (0, -1), 0, 0.0, 0.0
     for p in range(0, len(words), BLOCK):
-        _prefetch(table, words, p + BLOCK + net.window, net, slots, width)
+        _prefetch(table, words, p + BLOCK + net.window, net, slots, work, width)
         state, draw = _advance(state)
         margin = draw * net.margins >> 32
         line = _find_windows(words, p, net.window, line, scratch.bounds)
@@ -273,7 +285,7 @@ def skipgram(
                 pairs = if_above(starts, splat(q), zero, if_above(stops, splat(q), weights, zero))
                 n = _list_target(max(get(words, p + q), 0), pairs, net, slots, scratch, n, stride)
                 cases += pairs
-            n = _list_negatives(table, net, slots, noise, turn, cases, work, n, width)
+            n = _list_negatives(net, slots, noise, turn, cases, work, n, width)
             turn += net.drawn
             loss += total(dense_step(table, work, n, rate, width))
             predictions += total(cases) / 2
@@ -307,7 +319,8 @@ def cbow(
     stride, work, bounds = len(width) * LANES, scratch.work, scratch.bounds
     state, line, turn, loss, predictions = np.uint64(seed), (0, -1), 0, 0.0, 0.0
     for p in range(0, len(words), BLOCK):
-        _prefetch(table, words, p + BLOCK + net.window, net, slots, width)
+        _prefetch(table, words, p + BLOCK + net.window, net, slots, work, width)
+        fetch_all(table, work, width)
         state, draw = _advance(state)
         reach = 1 + (draw * net.window >> 32)
         line = _find_windows(words, p, reach, line, bounds)
@@ -343,7 +356,7 @@ def cbow(
         cases = if_above(stops - starts, splat(1.0), splat(1.0), splat(0.0))
         losses = sparse_step(table, work, rate, width)
         if net.negatives:
-            n = _list_negatives(table, net, slots, noise, turn, cases, work, 0, width)
+            n = _list_negatives(net, slots, noise, turn, cases, work, 0, width)
             turn += net.drawn
             losses += dense_step(table, work, n, rate, width)
         loss += total(losses)

@@ -12,7 +12,6 @@ from veclearn.errors import OptionError, option, require_count
 from veclearn.models.continuing import Continuation
 from veclearn.models.sgd import Trainer
 from veclearn.models.text_model import vectors_of
-from veclearn.models.whitening import Whitening
 from veclearn.models.word2vec import Word2Vec
 from veclearn.models.word_network import Subwords, WordNetwork
 from veclearn.vectors.ngrams import Ngrams, SubwordTable, bag_sums
@@ -91,7 +90,7 @@ class FastText(Word2Vec):
                 )
         else:
             composed = self._with_outputs(composed, trainer)
-            whitening = Whitening.of(composed, corpus.counts * trainer.network.keep)
+            whitening = self._whitening(composed, trainer)
             vectors, pieces = vectors_of(corpus, whitening.apply(composed)), whitening.apply(pieces)
         vectors.subwords = SubwordTable(ngrams, ids, np.ascontiguousarray(pieces))
         return vectors

@@ -20,7 +20,9 @@ class Whitening:
     matrix: np.ndarray
 
     @classmethod
-    def of(cls, vectors: np.ndarray, weights: np.ndarray) -> "Whitening":
+    def of(
+        cls, vectors: np.ndarray, weights: np.ndarray, strength: float = STRENGTH
+    ) -> "Whitening":
         shares = (weights / weights.sum()).astype(np.float32)
         mean, moments = shares @ vectors, np.zeros((vectors.shape[1],) * 2)
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
@@ -28,7 +30,7 @@ class Whitening:
             scaled = (vectors[rows] - mean) * np.sqrt(shares[rows, None])
             moments += scaled.T @ scaled
         variances, axes = np.linalg.eigh(moments)
-        scales = np.maximum(variances / (variances.mean() + 1e-30), 0.1) ** -STRENGTH
+        scales = np.maximum(variances / (variances.mean() + 1e-30), 0.1) ** -strength
         return cls(mean, ((axes * scales) @ axes.T).astype(np.float32))
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:

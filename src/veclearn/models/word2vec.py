@@ -10,7 +10,7 @@ from veclearn.errors import require_choice, require_count, require_number
 from veclearn.models.continuing import Continuation
 from veclearn.models.sgd import Trainer
 from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
-from veclearn.models.whitening import Whitening
+from veclearn.models.whitening import STRENGTH, Whitening
 from veclearn.models.word_network import Settings, WordNetwork, keep_probability
 from veclearn.vectors.word_vectors import WordVectors
 
@@ -84,9 +84,12 @@ class Word2Vec(TextModel):
             self.settings_["dim"] = base.dim
             return more.merged(trainer.inputs[:, :-1])
         vectors = self._with_outputs(trainer.inputs, trainer)
-        return vectors_of(
-            corpus, Whitening.of(vectors, corpus.counts * trainer.network.keep).apply(vectors)
-        )
+        return vectors_of(corpus, self._whitening(vectors, trainer).apply(vectors))
+
+    def _whitening(self, vectors: np.ndarray, trainer: Trainer) -> Whitening:
+        """Hierarchical softmax leaves the directions more even to begin with."""
+        shares = trainer.corpus.counts * trainer.network.keep
+        return Whitening.of(vectors, shares, STRENGTH / (1 if self.loss == "negative" else 4))
 
     def _with_outputs(self, inputs: np.ndarray, trainer: Trainer) -> np.ndarray:
         """A word's output vector is a second estimate of its meaning, with noise of its own."""
