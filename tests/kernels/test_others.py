@@ -92,7 +92,7 @@ def test_glove_steps_match_numpy():
         for at, other in (((0, i), context), ((1, j), word)):
             twin[at] -= 0.05 * slope * other / np.sqrt(sums[at][2])
             sums[at] += (
-                -slope / np.sqrt(sums[at][1]),
+                -0.05 * slope / np.sqrt(sums[at][1]),
                 slope**2,
                 np.mean((0.05 * slope * other) ** 2),
                 0,

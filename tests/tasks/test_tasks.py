@@ -87,7 +87,7 @@ def test_bad_labels_are_explained(orchard, text, message):
 
 
 def test_a_label_column_that_was_trained_on_is_refused(orchard):
-    with pytest.raises(InputError, match="--drop grafted"):
+    with pytest.raises(InputError, match="--drop Grafted"):
         vl.classify(orchard[1], orchard[0], "Grafted")
 
 

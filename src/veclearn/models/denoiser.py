@@ -226,7 +226,7 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
             return 1.0
         side = min(64, *image.shape[:2])
         tops, lefts = (
-            np.linspace(0, length - side, min(3, 1 + length // 192)).astype(int)
+            np.linspace(0, length - side, min(3, 1 + length // 400)).astype(int)
             for length in image.shape[:2]
         )
         crops = np.stack(

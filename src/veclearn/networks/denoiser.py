@@ -58,16 +58,21 @@ class DenoiserNetwork(nn.Module):
 
     def encode(self, images: Tensor) -> list[Tensor]:
         """Features at each scale, for (n, channels, height, width)."""
-        height, width = images.shape[2:]
-        extra = [(self.multiple - side % self.multiple) % self.multiple for side in (height, width)]
+        # Mirrored up to a whole number of cells. Repeating the edge would turn its noise into
+        # lines.
+        for axis in (2, 3):
+            side = images.shape[axis]
+            extra = (self.multiple - side % self.multiple) % self.multiple
+            if torch.jit.is_tracing() or extra:
+                places = torch.arange(side + extra, device=images.device)
+                mirrored = torch.minimum(places, 2 * side - 2 - places).clamp_min(0)
+                images = images.index_select(axis, mirrored)
         weight = self.head.weight
         with torch.autocast(
             images.device.type, enabled=False
         ):  # bfloat16 would round faint noise away
             weight = weight * self.gain if self.gain else weight - weight.mean((2, 3), keepdim=True)
-            x = F.conv2d(
-                F.pad(images, (2, 2 + extra[1], 2, 2 + extra[0]), "replicate"), 4 * weight, stride=2
-            )
+            x = F.conv2d(F.pad(images, (2, 2, 2, 2), "replicate"), 4 * weight, stride=2)
         if torch.is_autocast_enabled(images.device.type):
             x = x.to(torch.get_autocast_dtype(images.device.type))
         scales = [self.encoders[0](x.contiguous(memory_format=torch.channels_last))]
