@@ -10,7 +10,9 @@ PROBED_CELLS = 16
 
 
 def nearest(points: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each query, the squared distances to its k nearest points and their rows, nearest first."""
+    """For each query, the squared distances to its k nearest points and their rows,
+    nearest first.
+    """
     return _search(points, queries, k, approximate=False)
 
 

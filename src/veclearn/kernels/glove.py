@@ -51,7 +51,9 @@ def list_pairs(
 
 @kernel
 def add_distances(pairs: np.ndarray, out: np.ndarray, cell_sizes: np.ndarray) -> int:
-    """From sorted pairs, rows of (sum of 1 / distance, numbers) as uint32s; the sum is a float32."""
+    """From sorted pairs, rows of (sum of 1 / distance, numbers) as uint32s; the sum is
+    a float32.
+    """
     sums, n, count = out.view(np.float32), 0, 0.0
     for i in range(len(pairs)):
         key = get(pairs, i) >> DISTANCE_BITS
@@ -81,7 +83,9 @@ def add_counts(entries: np.ndarray, diagonal: bool, records: np.ndarray) -> int:
 
 @inline
 def _adagrad(state: np.ndarray, at: Any, slope: Any, rate: Any, mean_square: Any) -> Any:
-    """Step a bias, and return the factor for its vector's step. As in GloVe, the sums start at 1."""
+    """Step a bias, and return the factor for its vector's step. As in GloVe, the sums
+    start at 1.
+    """
     bias_sum, vector_sum, step = get(state, at + 1), get(state, at + 2), rate * slope
     put(state, at, get(state, at) - step / np.sqrt(bias_sum))
     put(state, at + 1, bias_sum + slope * slope)

@@ -163,7 +163,9 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         return self._built(DenoiserNetwork)
 
     def denoise(self, images: Any) -> Any:
-        """An image, a batch or a list of them, cleaned, in the same shape and type. Alpha is kept."""
+        """An image, a batch or a list of them, cleaned, in the same shape and type.
+        Alpha is kept.
+        """
         if files.is_path(images):
             raise InputError(
                 "denoise takes arrays. For files and folders, call veclearn.denoise_files(model, "
@@ -176,7 +178,9 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         return result
 
     def denoise_in_place(self, frames: np.ndarray) -> float:
-        """Clean (n, height, width, channels). Returns the least share of a change that was applied."""
+        """Clean (n, height, width, channels). Returns the least share of a change that
+        was applied.
+        """
         network, colours, least = self.network(), colour_part(frames), 1.0
         step = max(1, 2**18 // (frames.shape[1] * frames.shape[2]))
         for start in range(0, len(frames), step):
@@ -221,7 +225,9 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         return (cleaned.mean(axis=3, keepdims=True) if channels == 1 else cleaned) - values
 
     def _trust(self, image: np.ndarray) -> float:
-        """The share of the network's change to apply: it cannot rightly remove more than the noise."""
+        """The share of the network's change to apply: it cannot rightly remove more
+        than the noise.
+        """
         if not self.settings_["white_noise"] or min(image.shape[:2]) < 32:
             return 1.0
         side = min(64, *image.shape[:2])

@@ -127,7 +127,9 @@ class NGramLanguageModel(Networked, TextModel):
         return vectors_of(corpus, vectors - vectors.mean(axis=0))
 
     def network(self) -> "LanguageNetwork":
-        """The PyTorch module. Its tokens are the words, then the unknown word, then the line end."""
+        """The PyTorch module. Its tokens are the words, then the unknown word, then the
+        line end.
+        """
         from veclearn.networks.language import LanguageNetwork
 
         return self._built(LanguageNetwork)
@@ -144,7 +146,9 @@ class NGramLanguageModel(Networked, TextModel):
         return log_probabilities(self.network(), contexts)[0].astype(float)
 
     def predict(self, text: Text, n: int = 10) -> list[Prediction]:
-        """The likeliest next words. What they leave of 1 includes unknown words and the line's end."""
+        """The likeliest next words. What they leave of 1 includes unknown words and the
+        line's end.
+        """
         self._require_fitted()
         require_count(n=n)
         chances = np.exp(self._next(self._ids(text))[:-2])

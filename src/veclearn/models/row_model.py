@@ -114,7 +114,9 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return Rows(source, encoder, n, run.report)
 
     def _remember(self, sample: np.ndarray) -> None:
-        """Keep what new rows are compared with to find outliers: codes, and how well they restore."""
+        """Keep what new rows are compared with to find outliers: codes, and how well
+        they restore.
+        """
         sample = sample[: self.sample_size(sample.shape[1])]
         self.reference_codes_ = self.encode_rows(sample)
         restored = self.decode_rows(self.reference_codes_)
@@ -269,7 +271,9 @@ def filled(values: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 
 def fix_signs(axes: np.ndarray) -> np.ndarray:
-    """The sign for each row that makes its largest entry positive; the first of near ties counts."""
+    """The sign for each row that makes its largest entry positive; the first of near
+    ties counts.
+    """
     sizes = np.abs(axes)
     largest = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - 1e-6)).argmax(axis=1)
     return np.where(axes[np.arange(len(axes)), largest] < 0, -1.0, 1.0)

@@ -154,7 +154,9 @@ class Trainer:
         return np.sum(results, axis=0)
 
     def _decay(self, table: np.ndarray, rate: float) -> None:
-        """One epoch's pull towards zero. It matters only to rows with few updates, which overfit."""
+        """One epoch's pull towards zero. It matters only to rows with few updates,
+        which overfit.
+        """
         shrink = np.float32(-self.settings.weight_decay * rate)
         table[: self.network.n_inputs] *= np.exp(shrink * self.network.kernel.freedom)[:, None]
         table[self.network.first_output :] *= np.exp(shrink)

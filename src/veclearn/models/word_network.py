@@ -28,7 +28,9 @@ class Settings:
 
 @dataclass(frozen=True)
 class Subwords:
-    """Word w's character n-grams are `rows[starts[w]:starts[w + 1]]`, numbered from 0 to `count`."""
+    """Word w's character n-grams are `rows[starts[w]:starts[w + 1]]`, numbered from 0
+    to `count`.
+    """
 
     starts: np.ndarray
     rows: np.ndarray

@@ -30,7 +30,9 @@ def denoise_files(
     overwrite: bool = False,
     progress: Callback | bool | None = None,
 ) -> None:
-    """Clean an image, a stack, an array file or a folder. `overwrite` lets the output be the input."""
+    """Clean an image, a stack, an array file or a folder. `overwrite` lets the output
+    be the input.
+    """
     if not isinstance(model, Denoiser):
         raise InputError("Only a denoiser cleans images. Make one with `veclearn fit denoiser`.")
     protected, (path, member) = [] if overwrite else [source], split_member(source)

@@ -103,7 +103,9 @@ def _from_table(items: Items, table: Table) -> pl.Series:
 
 
 def _loosely(name: str, rows: dict[str, list[int]]) -> list[int]:
-    """A number that a spreadsheet respelled, a Windows path, or a file's name without its folder."""
+    """A number that a spreadsheet respelled, a Windows path, or a file's name without
+    its folder.
+    """
     path = name.replace("\\", "/").removeprefix("./")
     if same := rows.get(path) or rows.get(name.removesuffix(".0")):
         return same

@@ -100,7 +100,9 @@ def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> 
 
 
 def write(file: IO[bytes], vectors: WordVectors) -> None:
-    """The output matrix is zero, so fastText can answer queries but has nothing to train on from."""
+    """The output matrix is zero, so fastText can answer queries but has nothing to
+    train on from.
+    """
     table, keys, counts = (
         vectors.subwords,
         [word.encode() for word in vectors.words],

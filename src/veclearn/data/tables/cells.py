@@ -127,7 +127,9 @@ class Cells:
 
 
 def _evidence(text: pl.Series, question: str, clean: bool = False) -> str:
-    """The spelling under which more cells can be read, if any. `clean` asks that all of them can."""
+    """The spelling under which more cells can be read, if any. `clean` asks that all of
+    them can.
+    """
     parse, *answers = _PARSERS[question]
     if question == "dates" and not text.head(200).str.contains(values.DATELIKE).any() and clean:
         return ""
