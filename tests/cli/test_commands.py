@@ -48,7 +48,7 @@ def test_every_command_has_an_example(cli):
 
 
 def test_a_text_job(cli, text):
-    cli("fit", "word2vec", text, "-o", "m", "--dim", 16, "--epochs", 5)
+    cli("fit", "word2vec", text, "-o", "m", "--dim", 16, "--epochs", 5, "--seed", 0)
     assert "words/s" in cli.err and sorted(os.listdir()) == ["m", text]
     cli("convert", "m", "v.txt.gz", "--to", "glove")
     assert cli.json("similar", "m", "Cat") == cli.json("similar", "v.txt.gz", "cat")
@@ -67,7 +67,7 @@ def test_a_text_job(cli, text):
 
 def test_a_language_model_job(cli):
     Path("text.txt").write_text("one two three four\n")
-    cli("fit", "lm", "text.txt", "-o", "m", "--dim", 8, "--hidden", 16, "--context", 2)
+    cli("fit", "lm", "text.txt", "-o", "m", "--dim", 8, "--hidden", 16, "--context", 2, "--seed", 0)
     assert cli.json("predict", "m", "one two")[0]["word"] == "three"
     assert cli("predict", "m", "one", "--sample", 3, "--seed", 1) == "one two three four\n"
     assert cli.json("evaluate", "m", "text.txt")["error_rate"] == 0

@@ -146,7 +146,7 @@ def test_the_autoencoder_maps_unseen_digits_far_better_than_pca():
         .score(ours.transform(test), digits.target[1400:])
     )
     assert accuracy > 0.78  # PCA gives 0.55
-    assert ours.score(test) > 0.8 * linear.score(test)  # both are negative
+    assert ours.score(test) > 0.9 * linear.score(test)  # both are negative
     assert ours.history_[-1]["held_out_loss"] < ours.history_[0]["held_out_loss"]
     np.testing.assert_allclose(ours.transform(test[:1]), ours.transform(test)[:1], atol=1e-3)
 

@@ -35,11 +35,11 @@ def test_every_way_finds_the_topics(method, architecture, loss):
     ],
 )
 def test_defaults_and_extreme_options_find_the_topics(options):
-    assert samples.topic_purity(vl.Word2Vec(**options).fit(TEXTS).vectors_) > 0.9
+    assert samples.topic_purity(vl.Word2Vec(random_state=0, **options).fit(TEXTS).vectors_) > 0.9
 
 
 def test_glove_finds_the_topics():
-    model = vl.GloVe(16).fit(TEXTS)
+    model = vl.GloVe(16, random_state=0).fit(TEXTS)
     assert samples.topic_purity(model.vectors_) > 0.95
     assert model.history_[-1]["loss"] < model.history_[0]["loss"] / 2
 
@@ -89,7 +89,7 @@ def test_file_names_in_a_list_are_not_taken_for_texts(orchard_csv):
 
 
 def test_fasttext_places_unseen_words_and_stores_only_trained_buckets():
-    vectors = vl.FastText(16, epochs=10).fit(TEXTS).vectors_
+    vectors = vl.FastText(16, epochs=10, random_state=0).fit(TEXTS).vectors_
     assert vectors.similar("Hammers")[0].word in samples.TOPICS["tools"]
     assert len(vectors.subwords.ids) < 1000
     assert vectors.embed(["hammers"]).any()
@@ -100,7 +100,7 @@ def test_chinese_needs_no_options():
         "people": ["孔明", "曹操", "刘备", "关羽"],
         "weather": ["下雨", "刮风", "晴天", "寒冷"],
     }
-    model = vl.FastText(16, epochs=10).fit(
+    model = vl.FastText(16, epochs=10, random_state=0).fit(
         [text.replace(" ", "") + "。" for text in samples.topic_texts(800, topics=topics)[0]]
     )
     assert {near.word for near in model.vectors_.similar("孔明", 3)} == {"曹操", "刘备", "关羽"}
@@ -108,7 +108,7 @@ def test_chinese_needs_no_options():
 
 
 def test_phrases_are_learned_saved_and_applied():
-    vl.Word2Vec(16, phrases=True, epochs=3).fit(
+    vl.Word2Vec(16, phrases=True, epochs=3, random_state=0).fit(
         [text.replace("tiger", "Snow Leopard") for text in TEXTS]
     ).save("m")
     vectors = vl.load("m").vectors_
