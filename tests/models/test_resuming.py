@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import samples
+from sklearn.datasets import load_digits
 
 import veclearn as vl
 from veclearn import store
@@ -68,7 +69,8 @@ options = dict(distributed=True, checkpoint="state", resume=True)
 vl.Word2Vec(16, epochs=20, random_state=0).fit("text.txt", **options).save(f"words{rank}")
 points = np.load("points.npy")
 vl.PCA(3).fit(np.tile(points, (500, 1)), distributed=True).save(f"pca{rank}")
-vl.Autoencoder(2, epochs=60, random_state=0).fit(points, distributed=True).save(f"network{rank}")
+network = vl.Autoencoder(2, epochs=40, random_state=0)
+network.fit(np.load("digits.npy"), distributed=True).save(f"network{rank}")
 """
 
 
@@ -96,6 +98,7 @@ def test_two_processes_share_a_fit_and_resume_after_one_dies():
     Path("text.txt").write_text("\n".join(TEXTS))
     Path("worker.py").write_text(WORKER)
     np.save("points.npy", points := samples.blobs()[0])
+    np.save("digits.npy", digits := load_digits().data)
     assert torchrun("worker.py", "die").returncode != 0
     assert store.read("state").meta["state"]["done"] >= 12 and not Path("words0").exists()
     done = torchrun("worker.py", "live")
@@ -105,8 +108,7 @@ def test_two_processes_share_a_fit_and_resume_after_one_dies():
     np.testing.assert_allclose(
         vl.load("pca0").components_, vl.PCA(3).fit(points).components_, atol=1e-8
     )
-    history = vl.load("network0").history_
-    assert history[-1]["loss"] < history[0]["loss"] - 0.1
+    assert vl.load("network0").score(digits) > 0.8 * vl.PCA(2).fit(digits).score(digits)
 
     done = torchrun(
         "-m",
