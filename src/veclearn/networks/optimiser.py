@@ -4,6 +4,8 @@ Muon evens out the singular values of each matrix's step. In a few minutes on a 
 small networks about as far as Adam does in several times that. PyTorch's own takes no convolutions.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
@@ -15,18 +17,14 @@ MOMENTUM = 0.95
 
 class Optimiser:
     def __init__(self, network: nn.Module, weight_decay: float) -> None:
-        layers = [
-            m
-            for m in network.modules()
-            if isinstance(m, nn.Linear | nn.Conv2d) and m.weight.requires_grad
-        ]
-        self.matrices = [
-            m.weight
-            for m in layers
-            if min(len(m.weight), m.weight[0].numel()) >= 16 and not getattr(m, "outer", False)
-        ]
-        self.momenta = [torch.zeros_like(weight) for weight in self.matrices]
-        inner = set(map(id, self.matrices))
+        # Matrices of one shape are stepped together, as most of a small product's time is its call.
+        alike: dict[torch.Size, list[torch.Tensor]] = {}
+        layers: list[Any] = list(filter(_is_inner, network.modules()))
+        for layer in layers:
+            alike.setdefault(layer.weight.shape, []).append(layer.weight)
+        self.groups = list(alike.values())
+        self.momenta = [torch.zeros_like(_stacked(group)) for group in self.groups]
+        inner = {id(weight) for group in self.groups for weight in group}
         self.others = [p for p in network.parameters() if p.requires_grad and id(p) not in inner]
         self.adam = torch.optim.AdamW(
             self.others, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True
@@ -39,28 +37,26 @@ class Optimiser:
         self.adam.param_groups[0]["lr"] = rate
         self.adam.step()
         self.adam.zero_grad()
-        for weight, momentum in zip(self.matrices, self.momenta, strict=True):
-            if weight.grad is None:
-                continue
-            momentum.lerp_(weight.grad, 1 - MOMENTUM)
-            ahead, weight.grad = weight.grad.lerp_(momentum, MOMENTUM), None
-            step = self._orthogonal(ahead.flatten(1))
-            weight.mul_(1 - rate * self.weight_decay)
-            weight.sub_(
-                step.reshape(weight.shape), alpha=0.2 * rate * max(step.shape) ** 0.5
-            )  # as long as Adam's
+        for group, momentum in zip(self.groups, self.momenta, strict=True):
+            slopes = _stacked([weight.grad for weight in group])
+            momentum.lerp_(slopes, 1 - MOMENTUM)
+            steps = self._orthogonal(slopes.lerp_(momentum, MOMENTUM))
+            length = 0.2 * rate * max(steps.shape[1:]) ** 0.5  # as long as Adam's
+            for weight, step in zip(group, steps, strict=True):
+                weight.mul_(1 - rate * self.weight_decay)
+                weight.sub_(step.reshape(weight.shape), alpha=length)
+                weight.grad = None
 
-    def _orthogonal(self, matrix: torch.Tensor) -> torch.Tensor:
+    def _orthogonal(self, matrices: torch.Tensor) -> torch.Tensor:
         """Newton-Schulz iterations, which bring every singular value near 1."""
-        tall = matrix.shape[0] > matrix.shape[1]
-        x = matrix.T if tall else matrix
-        x = (x / (x.norm() + 1e-20)).to(self.dtype).contiguous()
+        tall = matrices.shape[1] > matrices.shape[2]
+        x = matrices.mT if tall else matrices
+        x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-20)).to(self.dtype).contiguous()
         for _ in range(4):
-            gram = x @ x.T
-            x = torch.addmm(
-                x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-            )
-        return x.T if tall else x
+            gram = x @ x.mT
+            factor = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+            x = torch.baddbmm(x, factor, x, beta=3.4445)
+        return x.mT if tall else x
 
     def state(self) -> dict[str, np.ndarray]:
         arrays = {f"muon.{i}": momentum for i, momentum in enumerate(self.momenta)}
@@ -80,3 +76,17 @@ class Optimiser:
                     torch.tensor(value)
                 )
         self.adam.load_state_dict(self.adam.state_dict() | {"state": adam})
+
+
+def _is_inner(layer: Any) -> bool:
+    """Whether Muon steps it. A network marks the layers that meet the data as `outer`."""
+    return (
+        isinstance(layer, nn.Linear | nn.Conv2d)
+        and layer.weight.requires_grad
+        and min(layer.weight.flatten(1).shape) >= 16
+        and not getattr(layer, "outer", False)
+    )
+
+
+def _stacked(weights: list[Any]) -> torch.Tensor:
+    return torch.stack([weight.flatten(1) for weight in weights])
