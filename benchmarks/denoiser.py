@@ -85,7 +85,7 @@ def main() -> None:
                 show("BM3D", lambda x: bm3d.bm3d(x, SIGMA), sets[:1])
         if "digits" in args.only:
             digits = np.load(args.data / "mnist.npz")
-            model = vl.Denoiser("multiplicative", 2.5, n_jobs=args.threads, random_state=0)
+            model = vl.Denoiser("multiplicative", 4.5, n_jobs=args.threads, random_state=0)
             seconds, _ = measure.timed(model.fit, digits["x_train"])
             model.save((args.keep or folder) / "digits.safetensors")
             error = vl.evaluate_denoiser(model, digits["x_test"])["mse"]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from veclearn.checkpoint import Run
 from veclearn.data import files
 from veclearn.data.images import pixels as px
-from veclearn.data.images.collection import Collection, as_frames, colour_part
+from veclearn.data.images.collection import Collection, as_frames
 from veclearn.data.source import Chunk
 from veclearn.errors import (
     InputError,
@@ -24,23 +25,32 @@ from veclearn.errors import (
 )
 from veclearn.machine import thread_count
 from veclearn.models.base import seed_of
+from veclearn.models.cleaning import Cleaner
 from veclearn.models.networked import Networked
 from veclearn.models.noise import Noise
-from veclearn.models.noise_estimate import white_deviation
-from veclearn.models.patches import BATCH_PIXELS, Patches
-from veclearn.models.tiles import Window, tiles
+from veclearn.models.patches import Patches
 
 if TYPE_CHECKING:
     from veclearn.networks.denoiser import DenoiserNetwork
+    from veclearn.networks.training import Plan
 
-DEFAULT_MINUTES = 3.0
-SIZES = {  # widths and residual blocks at each scale, and the learning rate
-    "small": ([32, 64], [1, 2], 2e-3),
-    "medium": ([32, 64, 96], [2, 1, 1], 1.2e-3),
-    "large": ([64, 96, 128], [2, 2, 2], 7e-4),
+
+class Size(NamedTuple):
+    widths: list[int]  # at each scale
+    blocks: list[int]
+    learning_rate: float
+    batch_pixels: int
+
+
+SIZES = {
+    "small": Size([32, 64], [1, 2], 2e-3, 160**2),
+    "medium": Size([32, 64, 96], [2, 1, 1], 1.2e-3, 160**2),
+    "large": Size([48, 80, 128], [2, 2, 2], 1e-3, 192**2),
 }
+DEFAULT_MINUTES = 3.0
 MOST_PASSES = 300  # over noise that is not drawn afresh, which a network would come to remember
-STEPS_A_MINUTE = 2000  # roughly, on two cores
+STEPS_A_MINUTE = 3000  # roughly, on two cores
+GPU_SPEED = 20  # a guess, over two cores
 CODE_SIDE = 256
 
 
@@ -66,15 +76,13 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
     size: str | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
-    weight_decay: float = 0.01
+    weight_decay: float = 0.05
     device: str = "auto"
     random_state: Any = None
     n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, **options: Any) -> Self:
-        """`y` is clean or second noisy shots of X, matched by name or place. Class labels are
-        ignored.
-        """
+        """`y` is clean or second noisy shots, matched by name or place. Labels are ignored."""
         pictures = y is not None and (
             files.is_path(y) or np.ndim(next(iter(y))) > 0 or isinstance(next(iter(y)), Path)
         )
@@ -98,35 +106,16 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         from veclearn.networks import denoiser as nets
         from veclearn.networks import devices, training
 
-        device, noise = (
-            devices.pick_device(self.device),
-            None if self.noise is None else Noise.parse(self.noise),
-        )
+        device = devices.pick_device(self.device)
+        noise = None if self.noise is None else Noise.parse(self.noise)
         patches = Patches(*X, noise, run.note)
         for line in (*X[0].remarks, _announcement(patches, self.noise)):
             run.note(line)
-        batch = (
-            self.batch_size or BATCH_PIXELS * (1 if device.type == "cpu" else 8) // patches.side**2
-        )
-        steps_a_pass = patches.pixels / (batch * patches.side**2)
-        steps = self.steps or (self.epochs and 1 + int(self.epochs * steps_a_pass))
-        most = None if noise else max(200, int(MOST_PASSES * steps_a_pass))
-        minutes = None if steps else self.minutes or DEFAULT_MINUTES
-        budget = min(minutes or np.inf, (steps or most or np.inf) / STEPS_A_MINUTE)
-        widths, blocks, rate = SIZES[size := self.size or _size_for(budget, device.type)]
-        plan = training.Plan(
-            learning_rate=self.learning_rate or rate,
-            steps=steps,
-            minutes=minutes,
-            most_steps=most,
-            weight_decay=self.weight_decay,
-            seed=int(np.random.default_rng(seed_of(self.random_state)).integers(2**31)),
-        )
-
+        name, batch, plan = self._plan(patches, device.type)
         design: dict[str, Any] = {
             "channels": patches.channels,
-            "widths": widths,
-            "blocks": blocks,
+            "widths": SIZES[name].widths,
+            "blocks": SIZES[name].blocks,
             "gain": _gain(patches),
         }
         with devices.using_threads(thread_count(self.n_jobs)):
@@ -136,21 +125,42 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         if plan.minutes:
             run.note(
                 f"Trained for {record.step:,} steps; "
-                f"--steps {record.step} --size {size} gives the same schedule."
+                f"--steps {record.step} --size {name} gives the same schedule."
             )
         self._keep(network)
+        white = noise.kind == "gaussian" if noise else not X[1] and not patches.correlated
         self.settings_ = {
             "learned_from": "clean images" if noise else "pairs" if X[1] else "noisy images",
             "noise": self.noise,
             "estimated_noise": patches.deviation if patches.models else None,
-            "white_noise": noise.kind == "gaussian"
-            if noise
-            else not X[1] and not patches.correlated,
+            "white_noise": white,
             "steps": record.step,
-            "size": size,
+            "size": name,
             "network": design,
         }
         self.history_ = record.history
+
+    def _plan(self, patches: Patches, device: str) -> tuple[str, int, "Plan"]:
+        """The network's size, the patches in a batch, and the schedule."""
+        from veclearn.networks.training import Plan
+
+        speed = 1 if device == "cpu" else GPU_SPEED
+        passes = self.epochs or (np.inf if patches.noise else MOST_PASSES)
+        minutes = None if self.steps or self.epochs else self.minutes or DEFAULT_MINUTES
+        useful = self.steps or passes * patches.pixels / SIZES["medium"].batch_pixels
+        budget = min(speed * (minutes or np.inf), useful / STEPS_A_MINUTE)
+        name = self.size or ("small" if budget < 2 else "medium" if budget < 30 else "large")
+        batch = self.batch_size or SIZES[name].batch_pixels * min(speed, 8) // patches.side**2
+        steps = passes * patches.pixels / (batch * patches.side**2)
+        plan = Plan(
+            learning_rate=self.learning_rate or SIZES[name].learning_rate,
+            steps=1 + int(steps) if self.epochs else self.steps,
+            minutes=minutes,
+            most_steps=None if patches.noise else max(200, int(steps)),
+            weight_decay=self.weight_decay,
+            seed=int(np.random.default_rng(seed_of(self.random_state)).integers(2**31)),
+        )
+        return name, batch, plan
 
     @property
     def steps_(self) -> int:
@@ -163,9 +173,7 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         return self._built(DenoiserNetwork)
 
     def denoise(self, images: Any) -> Any:
-        """An image, a batch or a list of them, cleaned, in the same shape and type.
-        Alpha is kept.
-        """
+        """An image, a batch or a list of them, cleaned, in the same shape and type."""
         if files.is_path(images):
             raise InputError(
                 "denoise takes arrays. For files and folders, call veclearn.denoise_files(model, "
@@ -178,70 +186,18 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         return result
 
     def denoise_in_place(self, frames: np.ndarray) -> float:
-        """Clean (n, height, width, channels). Returns the least share of a change that
-        was applied.
-        """
-        network, colours, least = self.network(), colour_part(frames), 1.0
-        step = max(1, 2**18 // (frames.shape[1] * frames.shape[2]))
-        for start in range(0, len(frames), step):
-            some = colours[start : start + step]
-            shares = np.array([self._trust(frame) for frame in some], np.float32).reshape(
-                -1, 1, 1, 1
-            )
-            least = min(least, float(shares.min()))
-            pending: list[tuple[Window, np.ndarray]] = []
-            for read, keep, write in tiles(
-                some.shape[1], some.shape[2], network.reach, network.multiple
-            ):
-                # A row of tiles is written only once no later tile reads those pixels.
-                while pending and pending[0][0][0].stop <= read[0].start:
-                    place, pixels = pending.pop(0)
-                    some[:, *place] = pixels
-                tile = some[:, *read]
-                cleaned = tile + shares * self._change(tile)
-                pending.append((write, px.to_type(cleaned[:, *keep], frames.dtype)))
-            for place, pixels in pending:
-                some[:, *place] = pixels
-        return least
-
-    def _change(self, images: np.ndarray) -> np.ndarray:
-        """What the network would add to these pixels."""
+        """Clean (n, height, width, channels). Returns the least share of a change applied."""
         from veclearn.networks.denoiser import clean
 
-        design, values = self.settings_["network"], images.astype(float)
-        known = np.isfinite(values)
-        middle = np.where(known, values, 0).sum(axis=(1, 2, 3), keepdims=True) / np.maximum(
-            known.sum(axis=(1, 2, 3), keepdims=True), 1
-        )
-        values = np.where(known, values, middle) - (0 if design["gain"] else middle)
-        n, height, width, channels = values.shape
-        if channels > design["channels"]:
-            planes = values.transpose(0, 3, 1, 2).reshape(-1, height, width, 1)
-            cleaned = np.concatenate(
-                [clean(self.network(), part) for part in np.split(planes, channels)]
-            )
-            return cleaned.reshape(n, channels, height, width).transpose(0, 2, 3, 1) - values
-        cleaned = clean(self.network(), values.repeat(design["channels"] // channels, axis=3))
-        return (cleaned.mean(axis=3, keepdims=True) if channels == 1 else cleaned) - values
-
-    def _trust(self, image: np.ndarray) -> float:
-        """The share of the network's change to apply: it cannot rightly remove more
-        than the noise.
-        """
-        if not self.settings_["white_noise"] or min(image.shape[:2]) < 32:
-            return 1.0
-        side = min(64, *image.shape[:2])
-        tops, lefts = (
-            np.linspace(0, length - side, min(3, 1 + length // 400)).astype(int)
-            for length in image.shape[:2]
-        )
-        crops = np.stack(
-            [image[top : top + side, left : left + side] for top in tops for left in lefts]
-        )
-        crops = crops[np.isfinite(crops).all(axis=(1, 2, 3))]
-        removed = np.mean(self._change(crops) ** 2) if len(crops) else 0
-        present = np.mean([(white_deviation(crop) or 0) ** 2 for crop in crops]) if removed else 0
-        return float(min(1, 1.3 * present / removed)) if removed else 1.0
+        network, design = self.network(), self.settings_["network"]
+        return Cleaner(
+            partial(clean, network),
+            design["channels"],
+            network.reach,
+            network.multiple,
+            ignores_level=not design["gain"],
+            white_noise=self.settings_["white_noise"],
+        ).in_place(frames)
 
     def open(self, data: Any, **_: Any) -> Collection:
         return Collection.of(data)
@@ -281,11 +237,6 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         return np.concatenate([chunk.values for chunk in self.code_chunks(X)])
 
 
-def _size_for(minutes: float, device: str) -> str:
-    budget = minutes * (1 if device == "cpu" else 20)
-    return "small" if budget < 2 else "medium" if budget < 30 else "large"
-
-
 def _gain(patches: Patches) -> float | None:
     """The targets' brightness over the inputs', where they differ too much to be noise alone."""
     inputs, targets, _ = patches.batch(np.random.default_rng(0), 64)
@@ -303,13 +254,13 @@ def _announcement(patches: Patches, noise: str | None) -> str:
         return f"Learning from {count} " + (
             f"clean image(s), with fresh {noise} noise." if noise else "pair(s)."
         )
-    grain = (
-        " It is correlated between pixels, so its grain is copied from the flattest parts; "
-        "check the result by eye."
-    )
-    return (
+    text = (
         f"With no --noise or --targets, learning from the {count} noisy image(s) alone. "
         f"Estimated noise level: {patches.deviation:.1f} in 255ths of their range."
-        + grain
-        * patches.correlated
     )
+    if patches.correlated:
+        text += (
+            " It is correlated between pixels, so its grain is copied from the flattest parts; "
+            "check the result by eye."
+        )
+    return text

@@ -1,5 +1,6 @@
 """The denoiser's training examples: patches of noisy images, each with its target."""
 
+import itertools
 import zlib
 from collections.abc import Callable
 
@@ -10,10 +11,10 @@ from veclearn.errors import InputError, option
 from veclearn.models.noise import Noise
 from veclearn.models.noise_estimate import CorrelatedNoise, estimate_noise
 
-PATCH = 40
-BATCH_PIXELS = 16 * PATCH * PATCH
+SMALL_PATCH, PATCH = 40, 64
 MOST_VALUES = 2**27  # held in memory; larger sets are cropped
 RECORRUPTION = 0.5
+ENOUGH_IMAGES = 5000
 
 
 def _load(images: Collection, targets: Collection | None) -> list[list[np.ndarray]]:
@@ -46,6 +47,19 @@ def _is_colour(image: np.ndarray) -> bool:
     return image.shape[2] == 3 and bool((image[..., :2] != image[..., 1:]).any())
 
 
+def _in_one_mode(
+    sides: list[list[np.ndarray]], note: Callable[[str], None]
+) -> list[list[np.ndarray]]:
+    """The colour images if most are in colour, and otherwise every plane as a grey image."""
+    colour = [_is_colour(image) for image in sides[0]]
+    if 2 * sum(colour) > len(colour):
+        if not all(colour):
+            note(f"Left out {colour.count(False)} grey image(s), as most are in colour.")
+        return [list(itertools.compress(side, colour)) for side in sides]
+    planes = [(i, c) for i, many in enumerate(colour) for c in range(3 if many else 1)]
+    return [[side[i][..., [c]] for i, c in planes] for side in sides]
+
+
 class Patches:
     """Clean images get `noise`, pairs are used as they are, and noisy images are recorrupted.
 
@@ -60,42 +74,26 @@ class Patches:
         noise: Noise | None,
         note: Callable[[str], None],
     ) -> None:
-        sides, self.noise = _load(images, targets), noise
-        colour = [_is_colour(image) for image in sides[0]]
-        self.channels = 3 if 2 * sum(colour) > len(colour) else 1
-        if self.channels == 3:
-            if not all(colour):
-                note(f"Left out {colour.count(False)} grey image(s), as most are in colour.")
-            sides = [
-                [image for image, keep in zip(side, colour, strict=True) if keep] for side in sides
-            ]
-        else:
-            sides = [
-                [
-                    im[..., [c]]
-                    for im, many in zip(side, colour, strict=True)
-                    for c in range(3 if many else 1)
-                ]
-                for side in sides
-            ]
+        sides, self.noise = _in_one_mode(_load(images, targets), note), noise
+        self.channels = sides[0][0].shape[2]
         self.images, self.targets = sides[0], sides[1] if targets else None
         shortest = np.array([min(image.shape[:2]) for image in self.images])
-        self.side = int(min(PATCH, np.median(shortest)))
-        self.cropped = np.median(shortest) > PATCH
+        usual = int(np.median(shortest))
+        self.side = PATCH if usual >= 2 * PATCH else min(SMALL_PATCH, usual)
+        self.cropped = usual > self.side
+        # Many small, whole images need no more variety, and which way is up tells much about them.
+        self.upright = not self.cropped and len(self.images) >= ENOUGH_IMAGES
         if self.side < 8:
             raise InputError(
                 f"{images.name} has images of about {self.side} pixels a side. "
                 "Training needs at least 8."
             )
-        areas = np.array([image.shape[0] * image.shape[1] for image in self.images]) * (
-            shortest >= self.side
-        )
+        areas = np.array([image.shape[0] * image.shape[1] for image in self.images])
+        areas[shortest < self.side] = 0
         self.pixels, self._ends = int(areas.sum()), np.cumsum(areas)
-        self.checksum = zlib.crc32(
-            np.array(
-                [zlib.crc32(np.ascontiguousarray(im).data) for side in sides for im in side]
-            ).data
-        )
+        self.checksum = 0
+        for image in itertools.chain(*sides):
+            self.checksum = zlib.crc32(np.ascontiguousarray(image).data, self.checksum)
         self.models = estimate_noise(self.images) if noise is None and targets is None else []
         self.deviation = 255 * float(np.median([model.deviation for model in self.models] or [0]))
         self.correlated = any(isinstance(model, CorrelatedNoise) for model in self.models)
@@ -119,7 +117,8 @@ class Patches:
             if self.models:
                 extra = self.models[i].draw(pair[0], rng)
                 pair = pair[0] + RECORRUPTION * extra, pair[0] - extra / RECORRUPTION
-            turns, mirror = int(rng.integers(4)), rng.choice([1, -1])
+            turns, flipped = divmod(int(rng.integers(1 if self.upright else 8)), 2)
+            mirror = -1 if flipped else 1
             inputs.append(np.rot90(pair[0], turns)[::mirror])
             targets.append(np.rot90(pair[1], turns)[::mirror])
         x, y, weights = np.stack(inputs), np.stack(targets), np.ones((size, 1, 1, 1), np.float32)
@@ -131,7 +130,12 @@ class Patches:
             grey = rng.random(size) < 0.1
             x[grey], y[grey] = x[grey][..., 1:2], y[grey][..., 1:2]
         parts = x, y, np.broadcast_to(weights, (*x.shape[:3], 1))
-        return tuple(map(_mosaics, parts)) if self.cropped else parts  # type: ignore[return-value]
+        if not self.cropped:
+            return parts
+        # Seams that always fell on the network's own grid would teach it to expect edges there.
+        shift = rng.integers(self.side, size=2)
+        x, y, weights = (np.roll(_mosaics(part), shift, (1, 2)) for part in parts)
+        return x, y, weights
 
 
 def _mosaics(patches: np.ndarray) -> np.ndarray:

@@ -56,23 +56,25 @@ class DenoiserNetwork(nn.Module):
         self.ups = nn.ModuleList(nn.Conv2d(b, 4 * a, 1, bias=False) for a, b in pairs)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def _padded(self, side: int, device: torch.device) -> Tensor:
+        """The places of an axis, mirrored up to whole cells, with the first layer's margin.
+
+        Repeating the edge that far would turn its noise into lines.
+        """
+        whole = side + (self.multiple - side % self.multiple) % self.multiple
+        places = torch.arange(-2, whole + 2, device=device)
+        places = torch.minimum(places, places[-3])
+        return torch.minimum(places, 2 * side - 2 - places).clamp_min(0)
+
     def encode(self, images: Tensor) -> list[Tensor]:
         """Features at each scale, for (n, channels, height, width)."""
-        # Mirrored up to a whole number of cells. Repeating the edge would turn its noise into
-        # lines.
         for axis in (2, 3):
-            side = images.shape[axis]
-            extra = (self.multiple - side % self.multiple) % self.multiple
-            if torch.jit.is_tracing() or extra:
-                places = torch.arange(side + extra, device=images.device)
-                mirrored = torch.minimum(places, 2 * side - 2 - places).clamp_min(0)
-                images = images.index_select(axis, mirrored)
+            images = images.index_select(axis, self._padded(images.shape[axis], images.device))
         weight = self.head.weight
-        with torch.autocast(
-            images.device.type, enabled=False
-        ):  # bfloat16 would round faint noise away
+        # bfloat16 would round faint noise away.
+        with torch.autocast(images.device.type, enabled=False):
             weight = weight * self.gain if self.gain else weight - weight.mean((2, 3), keepdim=True)
-            x = F.conv2d(F.pad(images, (2, 2, 2, 2), "replicate"), 4 * weight, stride=2)
+            x = F.conv2d(images, 4 * weight, stride=2)
         if torch.is_autocast_enabled(images.device.type):
             x = x.to(torch.get_autocast_dtype(images.device.type))
         scales = [self.encoders[0](x.contiguous(memory_format=torch.channels_last))]
