@@ -43,11 +43,9 @@ def ours(codes: np.ndarray, labels: np.ndarray, known: np.ndarray) -> float:
 def mnist(data: Path, saved: Path | None, folder: Path) -> None:
     sets = np.load(data / "mnist.npz")
     model = vl.load(saved) if saved else vl.Autoencoder(random_state=0).fit(sets["x_train"])
-    codes, late, labels = (
-        model.transform(sets["x_train"]),
-        model.transform(sets["x_test"]),
-        sets["y_train"].astype(int),
-    )
+    codes = model.transform(sets["x_train"])
+    late = model.transform(sets["x_test"])
+    labels = sets["y_train"].astype(int)
     measure.heading("MNIST labels", "Unlabelled items", "Surer half", "Test images, later")
     chosen = {"1 a class": draws(labels, 1), "10 a class": draws(labels, 10)}
     chosen |= {f"{n} from suggest": [vl.suggest(codes, n=n)["item"].to_numpy()] for n in (30, 100)}

@@ -108,18 +108,14 @@ def junk(folder: Path) -> None:
 
 
 def queries(folder: Path) -> None:
-    words, array = (
-        [f"w{i}" for i in range(2_000_000)],
-        np.random.default_rng(0).random((2_000_000, 300), np.float32),
-    )
+    words = [f"w{i}" for i in range(2_000_000)]
+    array = np.random.default_rng(0).random((2_000_000, 300), np.float32)
     vl.WordVectors(words, array).save(folder / "big")
     seconds, ours = measure.timed(vl.load_vectors, folder / "big")
     theirs = KeyedVectors(300)
-    theirs.vectors, theirs.index_to_key, theirs.key_to_index = (
-        array,
-        words,
-        {w: i for i, w in enumerate(words)},
-    )
+    theirs.vectors = array
+    theirs.index_to_key = words
+    theirs.key_to_index = {w: i for i, w in enumerate(words)}
     measure.heading("2 million x 300", "Seconds to open", "First query", "Later queries")
     for name, opened, ask in (
         ("veclearn", seconds, ours.similar),
@@ -148,11 +144,9 @@ def workers(tokens: Path, folder: Path) -> None:
     ]
     runs |= {f"{n} processes": [*local, f"--nproc-per-node={n}", *fit] for n in (2, 4)}
     for name, words in runs.items():
-        cost, score, settings = (
-            measure.command(sys.executable, *words),
-            scores(folder / "m"),
-            vl.load(folder / "m").settings_,
-        )
+        cost = measure.command(sys.executable, *words)
+        score = scores(folder / "m")
+        settings = vl.load(folder / "m").settings_
         sent = (
             f"{settings['bytes_sent'] / 1e6:.0f} in {settings['exchanges']} exchanges"
             if "exchanges" in settings
@@ -165,10 +159,8 @@ def main() -> None:
     parts = ["text", "images", "table", "junk", "queries", "workers"]
     args = measure.parser(__doc__, "a folder with wiki.txt.xz and mnist.npz", parts).parse_args()
     with measure.workspace() as folder:
-        tokens, warm = (
-            folder / "tokens.txt",
-            write_tokens(args.data / "wiki.txt.xz", folder / "warm.txt", 500_000),
-        )
+        tokens = folder / "tokens.txt"
+        warm = write_tokens(args.data / "wiki.txt.xz", folder / "warm.txt", 500_000)
         if {"text", "workers"} & set(args.only):
             write_tokens(args.data / "wiki.txt.xz", tokens)
             for method in ("word2vec", "glove"):

@@ -45,10 +45,8 @@ def _search(
     found = [index.search(prepared(queries[i : i + step]), k) for i in range(0, len(queries), step)]
     distances, rows = map(np.concatenate, zip(*found, strict=True))
     lacking = rows < 0  # the probed cells held fewer than k points
-    distances, rows = (
-        np.where(lacking, distances[:, :1], distances),
-        np.where(lacking, rows[:, :1], rows),
-    )
+    distances = np.where(lacking, distances[:, :1], distances)
+    rows = np.where(lacking, rows[:, :1], rows)
     return np.maximum(distances, 0).astype(float) * size**2, rows
 
 

@@ -72,10 +72,8 @@ def test_an_unreadable_image_is_named(model):
 
 def test_huge_declared_sizes_are_refused(model):
     Image.new("L", (1, 1)).save("a.png")
-    data, header = (
-        Path("a.png").read_bytes(),
-        b"IHDR" + struct.pack(">2I5B", 90_000, 90_000, 8, 0, 0, 0, 0),
-    )
+    data = Path("a.png").read_bytes()
+    header = b"IHDR" + struct.pack(">2I5B", 90_000, 90_000, 8, 0, 0, 0, 0)
     Path("a.png").write_bytes(
         data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
     )

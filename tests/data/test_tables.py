@@ -86,10 +86,8 @@ def test_blocks_do_not_change_the_result(monkeypatch):
 
 @pytest.mark.parametrize("columns", [TABLE.columns, ["crop", "height"]])
 def test_a_file_without_a_header_keeps_its_first_row(columns):
-    bare, model = (
-        saved(TABLE[columns].write_csv(include_header=False)),
-        vl.PCA(2, scale=True).fit(TABLE[columns]),
-    )
+    bare = saved(TABLE[columns].write_csv(include_header=False))
+    model = vl.PCA(2, scale=True).fit(TABLE[columns])
     np.testing.assert_allclose(vl.PCA(2).fit_transform(bare), model.transform(TABLE), atol=1e-9)
     np.testing.assert_allclose(model.transform(bare), model.transform(TABLE), atol=1e-9)
 

@@ -70,10 +70,8 @@ def test_pair_counts_match_a_plain_loop_in_memory_and_on_disk(budget, monkeypatc
 
 def test_glove_steps_match_numpy():
     rng = np.random.default_rng(0)
-    vectors, state = (
-        rng.normal(0, 0.4, (2, 4, 16)).astype(np.float32),
-        np.ones((2, 4, 4), np.float32),
-    )
+    vectors = rng.normal(0, 0.4, (2, 4, 16)).astype(np.float32)
+    state = np.ones((2, 4, 4), np.float32)
     records = np.column_stack(
         [rng.integers(4, size=(30, 2)), rng.integers(14_000, 22_000, (30, 2))]
     ).astype(np.uint16)
@@ -104,11 +102,9 @@ def test_glove_steps_match_numpy():
 
 def test_layout_steps_match_numpy():
     rng = np.random.default_rng(0)
-    places, (heads, tails), strangers = (
-        rng.normal(size=(9, 2)),
-        np.array([[0, 3, 5], [1, 0, 8]]),
-        rng.integers(9, size=8),
-    )
+    places = rng.normal(size=(9, 2))
+    (heads, tails) = np.array([[0, 3, 5], [1, 0, 8]])
+    strangers = rng.integers(9, size=8)
     twin = places.copy()
     for edge, (i, j) in enumerate(zip(heads, tails, strict=True)):
         pull = 0.1 * (twin[i] - twin[j]) / (1 + np.sum((twin[i] - twin[j]) ** 2))

@@ -83,10 +83,8 @@ def test_a_pass_descends_the_twins_gradient(architecture, negatives, dim, pieces
     table[:, :dim] = rng.normal(0, 1.2 / dim**0.25, (network.n_rows, dim))
     before, noise = table.astype(float), network.noise_rows(64, rng)
     train = kernels.skipgram if architecture == "skipgram" else kernels.cbow
-    slots, scratch = (
-        np.arange(len(table), dtype=np.int32),
-        kernels.make_scratch(network.kernel, table.shape[1]),
-    )
+    slots = np.arange(len(table), dtype=np.int32)
+    scratch = kernels.make_scratch(network.kernel, table.shape[1])
     loss, terms = train(
         table, width_of(table.shape[1]), slots, network.kernel, WORDS, noise, scratch, rate, 1
     )

@@ -43,10 +43,10 @@ def test_a_resumed_run_ends_as_one_that_was_never_stopped(name):
     with pytest.raises(KeyboardInterrupt):
         make(random_state=1).fit(data, checkpoint="state", progress=interrupt_halfway)
     reports = []
-    resumed, whole = (
-        make(random_state=1).fit(data, checkpoint="state", resume=True, progress=reports.append),
-        make(random_state=1).fit(data),
+    resumed = make(random_state=1).fit(
+        data, checkpoint="state", resume=True, progress=reports.append
     )
+    whole = make(random_state=1).fit(data)
     assert (
         min(report.done / report.total for report in reports if report.stage == "training") > 0.45
     )

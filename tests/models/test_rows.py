@@ -46,10 +46,8 @@ def small_chunks(monkeypatch):
 @pytest.mark.parametrize("solver", ["exact", "streamed"])
 @pytest.mark.parametrize("data", [DATA, DATA[:12]], ids=["tall", "wide"])
 def test_pca_agrees_with_scikit_learn(solver, data, small_chunks):
-    ours, theirs = (
-        vl.PCA(8, solver=solver).fit(data),
-        decomposition.PCA(8, svd_solver="full").fit(data),
-    )
+    ours = vl.PCA(8, solver=solver).fit(data)
+    theirs = decomposition.PCA(8, svd_solver="full").fit(data)
     np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-6)
     np.testing.assert_allclose(
         ours.explained_variance_ratio_, theirs.explained_variance_ratio_, rtol=1e-6
@@ -83,10 +81,8 @@ def test_a_share_of_variance_and_partial_fit_across_a_save():
 @pytest.mark.parametrize("copies", [1, 10])
 def test_float32_far_from_zero(solver, copies, small_chunks):
     far = (np.tile(DATA, copies) + 1e5).astype(np.float32)
-    ours, theirs = (
-        vl.PCA(4, solver=solver).fit(far),
-        decomposition.PCA(4, svd_solver="full").fit(far.astype(float)),
-    )
+    ours = vl.PCA(4, solver=solver).fit(far)
+    theirs = decomposition.PCA(4, svd_solver="full").fit(far.astype(float))
     np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-4)
     np.testing.assert_allclose(ours.transform(far), theirs.transform(far.astype(float)), atol=2e-3)
 

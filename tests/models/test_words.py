@@ -131,12 +131,10 @@ def test_a_function_can_be_the_tokenizer():
 @pytest.mark.parametrize("imported", [False, True])
 def test_more_text_adds_words_and_keeps_the_old_ones(method, imported):
     first = method(16, epochs=10, random_state=0).fit(TEXTS)
-    old, more = (
-        first.vectors_,
-        samples.topic_texts(
-            400, 1, {"a": [*samples.TOPICS["animals"], "zebu"], "t": samples.TOPICS["tools"]}
-        )[0],
-    )
+    old = first.vectors_
+    more = samples.topic_texts(
+        400, 1, {"a": [*samples.TOPICS["animals"], "zebu"], "t": samples.TOPICS["tools"]}
+    )[0]
     if imported:
         old.save("v.txt", "word2vec")
     new = (

@@ -35,10 +35,8 @@ def test_digits_confidence_and_cross_validation():
     partial = hidden(digits.target, 3)
     partial[0] = 7  # wrong, but given
     model = vl.FewLabelClassifier().fit(digits.data, partial)
-    right, surer = (
-        model.transduction_ == digits.target,
-        model.confidence_ > np.median(model.confidence_),
-    )
+    right = model.transduction_ == digits.target
+    surer = model.confidence_ > np.median(model.confidence_)
     assert model.transduction_[0] == 7 and right.mean() > 0.88
     assert right[surer].mean() > right[~surer].mean() + 0.05
     assert model.cv_accuracy_ == pytest.approx(right.mean(), abs=0.2)

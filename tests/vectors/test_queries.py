@@ -89,10 +89,8 @@ def test_a_texts_vector(both):
 
 def test_the_torch_layer_keeps_padding_and_unknown_words_off_real_rows(both):
     ours = both[0]
-    layer, ids = (
-        ours.to_torch(freeze=False, padding_idx=0, sparse=True),
-        ours.encode(["w0 unseen", "w5"]),
-    )
+    layer = ours.to_torch(freeze=False, padding_idx=0, sparse=True)
+    ids = ours.encode(["w0 unseen", "w5"])
     assert ids.tolist() == [[2, 1], [7, 0]]
     np.testing.assert_array_equal(layer(ids).detach()[:, 0], ARRAY[[0, 5]])
     layer(ids).sum().backward()

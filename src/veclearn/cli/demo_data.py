@@ -12,7 +12,8 @@ from veclearn.data.images.pixels import to_type
 
 
 def write_data(folder: Path) -> None:
-    library, rng = Path(sysconfig.get_path("stdlib")), np.random.default_rng(0)
+    library = Path(sysconfig.get_path("stdlib"))
+    rng = np.random.default_rng(0)
     sources = sorted([*library.glob("*.py"), *library.glob("*/*.py")])
     wanted = [
         path for path in sources if path.parent.name not in ("test", "site-packages", "encodings")

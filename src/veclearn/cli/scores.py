@@ -45,10 +45,8 @@ def evaluate(
     options = common.given(**options)
     if source and not output and (language := language_model(model)):
         _allow(options, model, "text_column", "encoding")
-        language.text_column, language.encoding = (
-            options.get("text_column"),
-            options.get("encoding"),
-        )
+        language.text_column = options.get("text_column")
+        language.encoding = options.get("encoding")
         scores = language.evaluate(source)
     elif opening.is_word_file(model):
         _allow(options, model, "analogies", "pairs", "restrict", "method", "encoding")

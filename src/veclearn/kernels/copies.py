@@ -44,7 +44,8 @@ def borrow(
             put(borrowed, n, row)
             n += 1
     for k in range(before, n):
-        source, coming = get(borrowed, k) * stride, get(borrowed, min(k + 6, n - 1)) * stride
+        source = get(borrowed, k) * stride
+        coming = get(borrowed, min(k + 6, n - 1)) * stride
         for c in range(0, stride, LANES):
             prefetch(table, coming + c)
             store(table, (first + k) * stride + c, load(table, source + c))

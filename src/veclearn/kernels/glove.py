@@ -69,14 +69,19 @@ def add_distances(pairs: np.ndarray, out: np.ndarray, cell_sizes: np.ndarray) ->
 @kernel
 def add_counts(entries: np.ndarray, diagonal: bool, records: np.ndarray) -> int:
     """From one cell's sorted `add_distances` rows, records of (number, number, level, unused)."""
-    sums, n, count, size = entries.view(np.float32), 0, 0.0, len(entries) // 2
+    sums = entries.view(np.float32)
+    n = 0
+    count = 0.0
+    size = len(entries) // 2
     for i in range(size):
         key = np.int64(get(entries, 2 * i + 1))
         count += get(sums, 2 * i)  # in float64, as float32 cannot add 1 to 2**24
         if i + 1 == size or get(entries, 2 * i + 3) != key:
             count *= 1 + (diagonal and key >> 16 == key & 0xFFFF)  # a word beside itself, both ways
             level = min((math.log(count) - LOWEST_LOG) * LEVELS_A_UNIT + 0.5, 65535)
-            records[n, 0], records[n, 1], records[n, 2] = key >> 16, key & 0xFFFF, int(level)
+            records[n, 0] = key >> 16
+            records[n, 1] = key & 0xFFFF
+            records[n, 2] = int(level)
             n, count = n + 1, 0.0
     return n
 
@@ -86,7 +91,9 @@ def _adagrad(state: np.ndarray, at: Any, slope: Any, rate: Any, mean_square: Any
     """Step a bias, and return the factor for its vector's step. As in GloVe, the sums
     start at 1.
     """
-    bias_sum, vector_sum, step = get(state, at + 1), get(state, at + 2), rate * slope
+    bias_sum = get(state, at + 1)
+    vector_sum = get(state, at + 2)
+    step = rate * slope
     put(state, at, get(state, at) - step / np.sqrt(bias_sum))
     put(state, at + 1, bias_sum + slope * slope)
     put(state, at + 2, vector_sum + step * step * mean_square)
@@ -118,14 +125,13 @@ def train(
         coming = 4 * min(k + AHEAD, len(records) - 1)
         r.prefetch_row(words, get(records, coming + swap) * stride, width)
         r.prefetch_row(contexts, get(records, coming + 1 - swap) * stride, width)
-        i, j = np.int64(get(records, 4 * k + swap)), np.int64(get(records, 4 * k + 1 - swap))
+        i = np.int64(get(records, 4 * k + swap))
+        j = np.int64(get(records, 4 * k + 1 - swap))
         if skip_equal and i == j:
             continue
         level = get(records, 4 * k + 2)
-        word, context = (
-            r.load_row(words, i * stride, width),
-            r.load_row(contexts, j * stride, width),
-        )
+        word = r.load_row(words, i * stride, width)
+        context = r.load_row(contexts, j * stride, width)
         target = np.float32(level) * np.float32(1 / LEVELS_A_UNIT) + np.float32(LOWEST_LOG)
         error = (
             total(r.products(word, context))

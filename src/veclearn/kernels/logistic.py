@@ -151,10 +151,8 @@ def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width)
                 hidden = r.load_across(work.hidden, g * stride + c, width, STEPPED)
                 errors = r.load_across(work.errors, g * stride + c, width, STEPPED)
                 for k in range(start, stop):
-                    at, across = (
-                        get(work.rows, k) + c,
-                        r.splat_across(work.steps, k * BLOCK + g, STEPPED),
-                    )
+                    at = get(work.rows, k) + c
+                    across = r.splat_across(work.steps, k * BLOCK + g, STEPPED)
                     line = load(table, at)
                     errors = r.times_plus(line, across, errors)
                     store(table, at, line + r.products(across, hidden))
@@ -191,7 +189,8 @@ def sparse_step(table: np.ndarray, work: Work, rate: float, width: Width) -> Any
     start = 0
     for b in range(BLOCK):
         at, stop = b * len(width) * LANES, get(work.ends, b)
-        hidden, error = r.load_row(work.hidden, at, width), r.load_row(work.errors, at, width)
+        hidden = r.load_row(work.hidden, at, width)
+        error = r.load_row(work.errors, at, width)
         for k in range(start, stop):
             output = r.load_row(table, get(work.rows, k), width)
             error = r.times_plus(get(work.steps, k), output, error)

@@ -130,7 +130,8 @@ def halves(_: Any, x: Any, y: Any) -> Any:
 @intrinsic
 def total(_: Any, value: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0)
+        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        zero = ir.FloatType()(-0.0)
         return call(builder, name, ir.FloatType(), [zero, args[0]], fastmath=("reassoc",))
 
     return types.float32(lanes), emit

@@ -232,7 +232,8 @@ def _list_target(
     negative, _ = halves(splat(0.0), pairs)
     for k in range(get(net.path_starts, word), get(net.path_starts, word + 1)):
         node, branch = get(net.paths, k) >> 1, get(net.paths, k) & 1
-        row, at = get(slots, net.first_output + node) * stride, get(scratch.listed, node)
+        row = get(slots, net.first_output + node) * stride
+        at = get(scratch.listed, node)
         put(work.rows, n, row)
         store(work.lines, n * LANES, splat(0.0))
         at = min(at, n)
@@ -261,7 +262,11 @@ def skipgram(
     Negatives are the rows in `noise`, taken in turn; their number is a power of 2.
     """
     stride, work, zero = len(width) * LANES, scratch.work, splat(0.0)
-    state, line, turn, loss, predictions = np.uint64(seed), (0, -1), 0, 0.0, 0.0
+    state = np.uint64(seed)
+    line = (0, -1)
+    turn = 0
+    loss = 0.0
+    predictions = 0.0
     for p in range(0, len(words), BLOCK):
         _prefetch(table, words, p + BLOCK + net.window, net, slots, work, width)
         state, draw = _advance(state)
@@ -317,7 +322,11 @@ def cbow(
     With position weights, each neighbour's vector is first multiplied by those of its offset.
     """
     stride, work, bounds = len(width) * LANES, scratch.work, scratch.bounds
-    state, line, turn, loss, predictions = np.uint64(seed), (0, -1), 0, 0.0, 0.0
+    state = np.uint64(seed)
+    line = (0, -1)
+    turn = 0
+    loss = 0.0
+    predictions = 0.0
     for p in range(0, len(words), BLOCK):
         _prefetch(table, words, p + BLOCK + net.window, net, slots, work, width)
         fetch_all(table, work, width)

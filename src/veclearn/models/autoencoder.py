@@ -118,7 +118,8 @@ class Autoencoder(Networked, RowModel):
         # The split and the graph repeat even without a seed, so that any run can be resumed.
         rng = np.random.default_rng(seed or 0)
         found = survey(rows, min(10_000, 2**23 // rows.width + 2), rng)
-        self.mean_, self.unit_ = found.mean, np.array(np.sqrt(found.variance.mean()) or 1.0)
+        self.mean_ = found.mean
+        self.unit_ = np.array(np.sqrt(found.variance.mean()) or 1.0)
         values = rows.matrix(np.float32, self.mean_)
         sample = filled(found.sample, self.mean_) / float(self.unit_)
         linear = PCA(min(design["dim"], *sample.shape)).fit(sample)
@@ -171,10 +172,8 @@ class Autoencoder(Networked, RowModel):
             loop = training.Training(objective, plan, run)
             record = loop(run.restore(input=zlib.crc32(values.data)))
         self._keep(network)
-        self.shown_, self.snapshots_ = (
-            values[objective.shown()] + self.mean_,
-            np.stack(loop.snapshots),
-        )
+        self.shown_ = values[objective.shown()] + self.mean_
+        self.snapshots_ = np.stack(loop.snapshots)
         self.settings_ |= {
             "network": design,
             "steps": record.step,
@@ -237,10 +236,8 @@ class Autoencoder(Networked, RowModel):
     def decode_rows(self, codes: np.ndarray) -> np.ndarray:
         from veclearn.networks.autoencoder import apply
 
-        restored, limits = (
-            apply(self.network(), "decode", codes) * self.unit_ + self.mean_,
-            self._limits(),
-        )
+        restored = apply(self.network(), "decode", codes) * self.unit_ + self.mean_
+        limits = self._limits()
         return restored if limits is None else restored.clip(*limits)
 
 

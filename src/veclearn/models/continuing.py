@@ -33,10 +33,8 @@ class Continuation:
         words = base.words + [
             word for word, is_new in zip(corpus.words, new, strict=True) if is_new
         ]
-        vectors, counts = (
-            np.concatenate([base.vectors, moved[new]]),
-            np.concatenate([base.frequencies, corpus.counts[new]]),
-        )
+        vectors = np.concatenate([base.vectors, moved[new]])
+        counts = np.concatenate([base.frequencies, corpus.counts[new]])
         vectors[old] = moved[self.known]
         counts[old] += corpus.counts[self.known]
         order = np.argsort(-counts, kind="stable")

@@ -66,7 +66,8 @@ def count_pairs(
     def count_stretch(start: int) -> tuple[np.ndarray, np.ndarray]:
         before = min(start, window)
         ids = corpus.ids[start - before : start + step]
-        pairs, sizes = np.empty(len(ids) * window, np.int64), np.zeros(groups**2, np.int64)
+        pairs = np.empty(len(ids) * window, np.int64)
+        sizes = np.zeros(groups**2, np.int64)
         pairs = pairs[: kernels.list_pairs(ids, before, window, places, groups, pairs)]
         pairs.sort()
         entries = np.empty(2 * len(pairs), np.uint32)

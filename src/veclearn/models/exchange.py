@@ -17,10 +17,8 @@ class Exchange:
         """Send the rows that changed, and merge everyone's as `kernels.copies.merge` would."""
         own = np.flatnonzero((self.table != self.agreed).any(axis=1))
         changes = self.team.gather((own.astype(np.int32), self.table[own] - self.agreed[own]))
-        self.count, self.bytes_sent = (
-            self.count + 1,
-            self.bytes_sent + len(own) * (4 + self.table[0].nbytes),
-        )
+        self.count = self.count + 1
+        self.bytes_sent = self.bytes_sent + len(own) * (4 + self.table[0].nbytes)
         rows, copies = np.unique(
             np.concatenate([listed for listed, _ in changes]), return_counts=True
         )

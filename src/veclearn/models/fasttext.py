@@ -63,7 +63,8 @@ class FastText(Word2Vec):
         if self.max_n == 0 or not len(buckets):
             return super()._learn(corpus, base, run, n_threads, seed)
         ids, rows = np.unique(buckets, return_inverse=True)
-        subwords, n = Subwords(starts, rows.astype(np.int32), len(ids)), len(corpus.words)
+        subwords = Subwords(starts, rows.astype(np.int32), len(ids))
+        n = len(corpus.words)
         sizes = np.diff(starts).astype(np.float32)[:, None] + 1
         settings = self._settings(corpus, base)
         trainer = Trainer(
@@ -72,15 +73,14 @@ class FastText(Word2Vec):
         if base:
             more = Continuation(base, corpus)
             _start_from(more, trainer, subwords, ids, sizes)
-        self.history_, self.settings_ = (
-            trainer.train(),
-            asdict(settings) | trainer.traffic | asdict(ngrams),
-        )
+        self.history_ = trainer.train()
+        self.settings_ = asdict(settings) | trainer.traffic | asdict(ngrams)
         pieces = trainer.inputs[n:]
         composed = (trainer.inputs[:n] + bag_sums(pieces, starts, subwords.rows)) / sizes
         if base:
             self.settings_["dim"] = base.dim
-            vectors, pieces = more.merged(composed[:, :-1]), pieces[:, :-1] / more.scale
+            vectors = more.merged(composed[:, :-1])
+            pieces = pieces[:, :-1] / more.scale
             if base.subwords:
                 fresh = base.subwords.rows(ids) < 0
                 ids = np.concatenate([base.subwords.ids, ids[fresh]])
@@ -91,7 +91,8 @@ class FastText(Word2Vec):
         else:
             composed = self._with_outputs(composed, trainer)
             whitening = self._whitening(composed, trainer)
-            vectors, pieces = vectors_of(corpus, whitening.apply(composed)), whitening.apply(pieces)
+            vectors = vectors_of(corpus, whitening.apply(composed))
+            pieces = whitening.apply(pieces)
         vectors.subwords = SubwordTable(ngrams, ids, np.ascontiguousarray(pieces))
         return vectors
 
@@ -101,11 +102,9 @@ def _start_from(
 ) -> None:
     """Old n-grams stay as they are, since words that the new text lacks depend on them."""
     n, table = len(sizes), more.base.subwords
-    own, pieces, freedom = (
-        trainer.inputs[:n, :-1],
-        trainer.inputs[n:, :-1],
-        trainer.network.kernel.freedom,
-    )
+    own = trainer.inputs[:n, :-1]
+    pieces = trainer.inputs[n:, :-1]
+    freedom = trainer.network.kernel.freedom
     owners = np.arange(n).repeat(np.diff(subwords.starts))
     if table:
         old = table.rows(ids)
@@ -118,7 +117,8 @@ def _start_from(
             np.concatenate([[0], np.cumsum(counts)]),
             owners[np.argsort(rows, kind="stable")],
         )
-        pieces[:], freedom[n:] = sums / np.maximum(counts, 1)[:, None], counts == 0
+        pieces[:] = sums / np.maximum(counts, 1)[:, None]
+        freedom[n:] = counts == 0
     sums = bag_sums(pieces, subwords.starts, subwords.rows)
     own[:] = np.where(more.known[:, None], more.start * sizes - sums, 0)
     trainer.inputs[:, -1] = 1

@@ -41,6 +41,7 @@ class GloVe(TextModel):
 
     n_components: int = 100
     window: int = 10
+    sample: float | None = None
     x_max: float = 10.0
     alpha: float = 0.75
     memory: float = 600
@@ -53,10 +54,8 @@ class GloVe(TextModel):
     def _learn(
         self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
     ) -> WordVectors:
-        dim, epochs = (
-            base.dim if base else self.n_components,
-            self.epochs or 2 * default_epochs(corpus.n_tokens),
-        )
+        dim = base.dim if base else self.n_components
+        epochs = self.epochs or 2 * default_epochs(corpus.n_tokens)
         require_memory(
             16 * padded(dim) * len(corpus.words),
             f"Training {len(corpus.words):,} words",
@@ -77,9 +76,11 @@ class GloVe(TextModel):
         def rng(*key: int) -> np.random.Generator:
             return np.random.default_rng(np.random.SeedSequence(record["entropy"], spawn_key=key))
 
+        sample = self.sample or 0
+        text = corpus.thinned(keep_probability(corpus.counts, sample), rng(3)) if sample else corpus
         with Threads(n_threads) as threads:
             counts = count_pairs(
-                corpus,
+                text,
                 self.window,
                 SMOOTHING,
                 self.memory * 1e6,
@@ -95,14 +96,12 @@ class GloVe(TextModel):
             weights = _Weights(len(corpus.words), dim, counts.groups, rng(1))
             # Biases start at what chance alone would give, which leaves the vectors to explain the
             # rest.
-            pairs = 2 * np.sum(1 / np.arange(1, self.window + 1)) * corpus.counts
+            pairs = 2 * np.sum(1 / np.arange(1, self.window + 1)) * text.counts
             weights.state[:, *weights.places, 0] = np.log(pairs) - np.log(pairs.sum()) / 2
             if base:
                 more = Continuation(base, corpus)
-                weights.vectors[0, *weights.places, :dim], weights.state[0, *weights.places, 3] = (
-                    more.start,
-                    more.freedom,
-                )
+                weights.vectors[0, *weights.places, :dim] = more.start
+                weights.state[0, *weights.places, 3] = more.freedom
             if state:
                 weights.vectors[:], weights.state[:] = state[1]["vectors"], state[1]["state"]
             self._train(weights, counts, record, epochs, threads, partial(rng, 2), run)
@@ -111,7 +110,8 @@ class GloVe(TextModel):
         words, contexts = (side[weights.places][:, :dim] for side in weights.vectors)
         if base:
             return more.merged(words)
-        summed, shares = words + contexts, corpus.counts * keep_probability(corpus.counts, 1e-4)
+        summed = words + contexts
+        shares = corpus.counts * keep_probability(corpus.counts, 1e-4)
         return vectors_of(corpus, Whitening.of(summed, shares).apply(summed))
 
     def _train(
@@ -126,11 +126,9 @@ class GloVe(TextModel):
     ) -> None:
         """In each round every group of words meets a different group of contexts, so no two threads
         share a row and the result does not depend on their timing or number."""
-        groups, rate, total = (
-            counts.groups,
-            float(self.learning_rate or 0.1),
-            epochs * counts.groups,
-        )
+        groups = counts.groups
+        rate = float(self.learning_rate or 0.1)
+        total = epochs * counts.groups
         logs = np.arange(2**16) / kernels.LEVELS_A_UNIT + kernels.LOWEST_LOG
         by_level = np.exp(self.alpha * np.minimum(logs - np.log(self.x_max), 0)).astype(np.float32)
 

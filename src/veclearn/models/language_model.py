@@ -62,7 +62,9 @@ class NGramLanguageModel(Networked, TextModel):
         from veclearn.networks import devices, training
         from veclearn.networks import language as nets
 
-        ids, n_words, short = corpus.ids, len(corpus.words), len(corpus.ids) < SHORT
+        ids = corpus.ids
+        n_words = len(corpus.words)
+        short = len(corpus.ids) < SHORT
         # Every so many stretches of text are held out whole, so that training sees none of their
         # n-grams.
         stretch, period = 128, 128 * max(25, len(ids) // MOST_HELD_OUT)

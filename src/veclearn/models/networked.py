@@ -42,4 +42,6 @@ class Networked(Model):
 
     def _from_saved(self, saved: store.Saved) -> None:
         super()._from_saved(saved)
-        self.weights_, self._cache, self.device = store.part("weights", saved.arrays), {}, "auto"
+        self.weights_ = store.part("weights", saved.arrays)
+        self._cache = {}
+        self.device = "auto"

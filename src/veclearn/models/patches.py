@@ -19,7 +19,8 @@ ENOUGH_IMAGES = 5000
 
 def _load(images: Collection, targets: Collection | None) -> list[list[np.ndarray]]:
     """For inputs and any targets, a list of images from 0 to 1."""
-    rng, room = np.random.default_rng(0), MOST_VALUES // len(images.names) // (2 if targets else 1)
+    rng = np.random.default_rng(0)
+    room = MOST_VALUES // len(images.names) // (2 if targets else 1)
     sides: list[list[np.ndarray]] = [[], []]
     for pair in images.paired(targets):
         n, height, width, channels = pair[0].shape
@@ -121,7 +122,9 @@ class Patches:
             mirror = -1 if flipped else 1
             inputs.append(np.rot90(pair[0], turns)[::mirror])
             targets.append(np.rot90(pair[1], turns)[::mirror])
-        x, y, weights = np.stack(inputs), np.stack(targets), np.ones((size, 1, 1, 1), np.float32)
+        x = np.stack(inputs)
+        y = np.stack(targets)
+        weights = np.ones((size, 1, 1, 1), np.float32)
         if self.noise:
             x, levels = self.noise.add(x, rng)
             # Without this the strongest noise would decide the loss, and faint noise be neglected.

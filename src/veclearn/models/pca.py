@@ -90,11 +90,9 @@ class PCA(RowModel):
                 self.history_ = []
                 return taken.rows()
         found = survey(rows, self.sample_size(rows.width), rng)
-        self.mean_, self.components_, self.explained_variance_ = (
-            found.mean,
-            np.empty((0, rows.width)),
-            np.empty(0),
-        )
+        self.mean_ = found.mean
+        self.components_ = np.empty((0, rows.width))
+        self.explained_variance_ = np.empty(0)
         self.noise_variance_ = np.zeros(())
         # Missing cells start at their column's mean, and are then predicted from the last fit.
         for _ in range(1 + REFILLS * found.has_gaps):
@@ -191,10 +189,8 @@ class PCA(RowModel):
         )
         variances[variances <= rounding] = 0
         self.mean_, self.components_ = mean, axes * fix_signs(axes)[:, None]
-        self.explained_variance_, self.explained_variance_ratio_ = (
-            variances,
-            variances / (total or 1),
-        )
+        self.explained_variance_ = variances
+        self.explained_variance_ratio_ = variances / (total or 1)
         self.noise_variance_ = np.array(
             max(total - variances.sum(), 0) / max(min(n, width) - len(axes), 1)
         )
@@ -218,7 +214,8 @@ class PCA(RowModel):
             moments = Moments.of(whole) + moments if moments else Moments.of(whole)
         assert moments is not None
         # The outlier reference keeps old and new rows in proportion.
-        size, rng = self.sample_size(rows.width), np.random.default_rng(moments.n)
+        size = self.sample_size(rows.width)
+        rng = np.random.default_rng(moments.n)
         old = self.decode_rows(self.reference_codes_) if fitted else values[:0]
         share = self.settings_["rows"] / moments.n if fitted else 0
         old = old[rng.permutation(len(old))[: int(size * share)]]

@@ -52,5 +52,6 @@ def randomised(
         if variances[:count].sum() <= captured * (1 + 5e-5):
             break
         # A shift below the unwanted variances speeds up flat spectra.
-        captured, basis = variances[:count].sum(), product - basis * (variances[-1] * (n - 1) / 2)
+        captured = variances[:count].sum()
+        basis = product - basis * (variances[-1] * (n - 1) / 2)
     return variances[:count], axes[:count]

@@ -92,10 +92,8 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 "Leave it out."
             )
         elif isinstance(source, Array) and source.values.ndim == 2:
-            encoder, n = (
-                ArrayEncoder.fit(source, self.scale, type(self).__name__),
-                source.values.shape[0],
-            )
+            encoder = ArrayEncoder.fit(source, self.scale, type(self).__name__)
+            n = source.values.shape[0]
         elif self.scale:
             raise OptionError(
                 f"{option('scale')} is for columns, and pixels share one scale. Leave it out."

@@ -72,10 +72,8 @@ class Trainer:
         self.listed = np.empty((self.workers, listed * self.exact), np.int32)
 
         self.weights = self.copies.shared[:, :dim]
-        self.inputs, self.outputs = (
-            self.weights[: network.n_inputs],
-            self.weights[network.first_output :],
-        )
+        self.inputs = self.weights[: network.n_inputs]
+        self.outputs = self.weights[network.first_output :]
         self.weights[network.n_inputs : network.first_output] = 1
         rng = self._rng(0)
         for rows in np.array_split(self.inputs, 1 + len(self.inputs) // 2**14):
@@ -134,10 +132,8 @@ class Trainer:
         jobs = np.array_split(
             pieces, self.workers if fixed else max(self.workers, len(pieces) // 32)
         )
-        seeds, queue = (
-            self._rng(3, self.done, self.team.rank).integers(2**63, size=(len(jobs), 3)),
-            iter(range(len(jobs))),
-        )
+        seeds = self._rng(3, self.done, self.team.rank).integers(2**63, size=(len(jobs), 3))
+        queue = iter(range(len(jobs)))
 
         def work(worker: int) -> list[tuple[float, float]]:
             if not fixed:
@@ -186,7 +182,8 @@ class Trainer:
         self.noise = self.network.noise_rows(size, self._rng(1))
         exchange = Exchange(self.team, table) if self.team.size > 1 else None
         words, total = settings.epochs * self.corpus.n_tokens, settings.epochs * self.rounds
-        every, sums = -(-total // MOST_EXCHANGES) if exchange else 1, np.zeros(2)
+        every = -(-total // MOST_EXCHANGES) if exchange else 1
+        sums = np.zeros(2)
         shares = self._shares(self.done // self.rounds)
         run.report(Progress("training", words * self.done / total, words, "words"))
         with Threads(self.workers) as threads:

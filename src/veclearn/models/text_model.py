@@ -77,7 +77,9 @@ class TextModel(Model):
             raise InputError(
                 f"Strings in a list are texts, but these name files. Write [Path({X[0]!r}), ...]."
             )
-        seed, n_threads, base = seed_of(self.random_state), thread_count(self.n_jobs), self._base()
+        seed = seed_of(self.random_state)
+        n_threads = thread_count(self.n_jobs)
+        base = self._base()
         tokenizer = (
             base.tokenizer if base and base.tokenizer not in (None, CUSTOM) else self.tokenizer
         )

@@ -79,7 +79,8 @@ class Word2Vec(TextModel):
             more = Continuation(base, corpus)
             trainer.inputs[:, :-1], trainer.inputs[:, -1] = more.start, 1
             trainer.network.kernel.freedom[:] = more.freedom
-        self.history_, self.settings_ = trainer.train(), asdict(settings) | trainer.traffic
+        self.history_ = trainer.train()
+        self.settings_ = asdict(settings) | trainer.traffic
         if base:
             self.settings_["dim"] = base.dim
             return more.merged(trainer.inputs[:, :-1])

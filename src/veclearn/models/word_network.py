@@ -52,7 +52,8 @@ class WordNetwork:
         self.first_output = self.n_inputs + positional * (2 * settings.window + 1)
         self.n_rows = self.first_output + self.n_words
         self.keep = keep_probability(counts, settings.sample)
-        kept, words = counts * self.keep, np.arange(self.n_words, dtype=np.int32)
+        kept = counts * self.keep
+        words = np.arange(self.n_words, dtype=np.int32)
         self.noise_shares = counts**NOISE_POWER / np.sum(counts**NOISE_POWER)
 
         # A skip-gram word makes window + 1 predictions on average. Each drawn row stands for
@@ -112,7 +113,8 @@ class WordNetwork:
         settings = self.settings
         slopes = (0.7, 0.12) if settings.negatives else (2.4, 0.22)  # summed over a prediction
         together = (1 if settings.architecture == "skipgram" else settings.window + 1, 1)
-        directions, pulls = np.zeros((2, table.shape[1]), np.float32), np.zeros((2, 2))
+        directions = np.zeros((2, table.shape[1]), np.float32)
+        pulls = np.zeros((2, 2))
         for side, probe in enumerate(self._probes):
             vectors = table[probe]
             with np.errstate(all="ignore"):  # a fit that diverges is stopped by its loss

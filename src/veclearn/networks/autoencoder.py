@@ -85,10 +85,8 @@ class AutoencoderNetwork(nn.Module):
             if shape
             else (_dense([width, *hidden, dim]), _dense([dim, *hidden[::-1], width]))
         )
-        self.project, self.expand = (
-            nn.Parameter(torch.zeros(width, dim)),
-            nn.Parameter(torch.zeros(dim, width)),
-        )
+        self.project = nn.Parameter(torch.zeros(width, dim))
+        self.expand = nn.Parameter(torch.zeros(dim, width))
         self.units = nn.Buffer(torch.where(torch.arange(dim) < main, MAIN_SPREAD, DETAIL_SPREAD))
         self.main = main
         self.spread = nn.Buffer(torch.ones(()))
@@ -114,7 +112,8 @@ class AutoencoderNetwork(nn.Module):
     def decode(self, codes: Tensor) -> Tensor:
         codes = codes / self.units
         with torch.autocast(codes.device.type, enabled=False):
-            inner, linear = self.decoder[0](codes * 2), codes @ self.expand * self.spread
+            inner = self.decoder[0](codes * 2)
+            linear = codes @ self.expand * self.spread
         return self.decoder[1:](inner).float() + linear
 
 

@@ -47,10 +47,8 @@ class DenoiserNetwork(nn.Module):
             nn.Sequential(*(_Residual(w) for _ in range(n)))
             for w, n in zip([*widths, *widths[:-1]], [*blocks, *blocks[:-1]], strict=True)
         ]
-        self.encoders, self.decoders = (
-            nn.ModuleList(stages[: len(widths)]),
-            nn.ModuleList(stages[len(widths) :]),
-        )
+        self.encoders = nn.ModuleList(stages[: len(widths)])
+        self.decoders = nn.ModuleList(stages[len(widths) :])
         pairs = list(zip(widths, widths[1:], strict=False))
         self.downs = nn.ModuleList(nn.Conv2d(a, b, 2, 2, bias=False) for a, b in pairs)
         self.ups = nn.ModuleList(nn.Conv2d(b, 4 * a, 1, bias=False) for a, b in pairs)

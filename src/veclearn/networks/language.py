@@ -21,11 +21,10 @@ class LanguageNetwork(nn.Module):
 
     def __init__(self, tokens: int, dim: int, context: int, hidden: int) -> None:
         super().__init__()
-        self.embeddings, self.bias = (
-            nn.Parameter(0.1 * torch.randn(tokens, dim)),
-            nn.Parameter(torch.zeros(tokens)),
-        )
-        self.inner, self.outer = nn.Linear(context * dim, hidden), nn.Linear(hidden, dim)
+        self.embeddings = nn.Parameter(0.1 * torch.randn(tokens, dim))
+        self.bias = nn.Parameter(torch.zeros(tokens))
+        self.inner = nn.Linear(context * dim, hidden)
+        self.outer = nn.Linear(hidden, dim)
 
     def predicted(self, embedded: Tensor, drop: Callable[[Tensor], Tensor] = lambda x: x) -> Tensor:
         return self.outer(drop(self.inner(drop(embedded.flatten(1) * 4)).relu()))  # (n, dim)
@@ -67,7 +66,8 @@ class LanguageObjective(Objective):
         self.network: LanguageNetwork = network
         self.batch, self.examples, self.dropout = batch, held_out, dropout
         shares = (counts + 1.0) ** 0.6 / np.sum((counts + 1.0) ** 0.6)
-        self.cumulative, self.log_expected = np.cumsum(shares), np.log(SAMPLED * shares)
+        self.cumulative = np.cumsum(shares)
+        self.log_expected = np.log(SAMPLED * shares)
 
     def forward(self, rng: np.random.Generator) -> Tensor:
         network, (contexts, targets) = self.network, self.batch(rng)

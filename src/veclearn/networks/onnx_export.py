@@ -39,10 +39,8 @@ def write_encoder(
 
 
 def write_denoiser(network: DenoiserNetwork, path: Path) -> None:
-    example, axes = (
-        torch.zeros(2, network.head.in_channels, 37, 43),
-        {0: "n", 2: "height", 3: "width"},
-    )
+    example = torch.zeros(2, network.head.in_channels, 37, 43)
+    axes = {0: "n", 2: "height", 3: "width"}
     _write(
         network,
         example,

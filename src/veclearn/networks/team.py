@@ -27,7 +27,8 @@ class TorchTeam(Team):
                 )
             with self.guard():
                 distributed.init_process_group("gloo")
-        self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
+        self.rank = distributed.get_rank()
+        self.size = distributed.get_world_size()
 
     @contextmanager
     def guard(self) -> Iterator[None]:

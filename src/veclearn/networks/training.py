@@ -142,7 +142,10 @@ class Training:
         record, plan, team = self.record, self.plan, self.run.team
         shared = team.averaging(self.objective)
         half = plan.bfloat16 and has_bfloat16(self.device)
-        began, shown, stopped, loss = time.monotonic() - record.seconds, 0.0, False, None
+        began = time.monotonic() - record.seconds
+        shown = 0.0
+        stopped = False
+        loss = None
         self.objective.train()
         while not stopped and (record.steps is None or record.step < record.steps):
             rng = np.random.default_rng([record.seed, record.step, team.rank])

@@ -35,7 +35,8 @@ def denoise_files(
     """
     if not isinstance(model, Denoiser):
         raise InputError("Only a denoiser cleans images. Make one with `veclearn fit denoiser`.")
-    protected, (path, member) = [] if overwrite else [source], split_member(source)
+    protected = [] if overwrite else [source]
+    (path, member) = split_member(source)
     if array_files.is_array_file(path):
         check_output(output, protected)
         require_suffix(output, [".npy"])

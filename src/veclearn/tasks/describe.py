@@ -36,7 +36,8 @@ def _row_facts(path: PathLike) -> dict[str, Any]:
         for title, _, rest in (line.partition(": ") for line in model.encoder_.summary())
     }
     if model.kind == "pca":
-        names, shares = model.encoder_.feature_names(), model.explained_variance_ratio_
+        names = model.encoder_.feature_names()
+        shares = model.explained_variance_ratio_
         facts["components"] = [
             {"component": i, "explained_variance": share, "cumulative": total}
             | ({} if model.encoder_.kind == "images" else {"columns": _loadings(axis, names)})

@@ -72,7 +72,8 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         self.label_distributions_ = chances(np.arange(len(rows))).astype(float)
         self.label_distributions_[rows] = np.eye(len(self.classes_))[classes]
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
-        self.confidence_, self.points_ = self.label_distributions_.max(axis=1), points
+        self.confidence_ = self.label_distributions_.max(axis=1)
+        self.points_ = points
         marks = [
             chances(taught)[rows[asked]].argmax(axis=1) == classes[asked]
             for taught, asked in _folds(classes, self.cv)

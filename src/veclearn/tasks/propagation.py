@@ -49,10 +49,8 @@ def smoothed(
     graph: sparse.csr_array, chances: np.ndarray, rows: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
     """Votes among neighbours, sharpened in turn, which moves borders to where the graph is thin."""
-    degrees, known = (
-        (graph.sum(axis=1) + 1e-12).astype(np.float32)[:, None],
-        np.eye(chances.shape[1])[classes],
-    )
+    degrees = (graph.sum(axis=1) + 1e-12).astype(np.float32)[:, None]
+    known = np.eye(chances.shape[1])[classes]
     votes = chances.astype(np.float32)
     for _ in range(SHARPENINGS):
         votes = votes**2 / np.sum(votes**2, axis=1, keepdims=True)

@@ -26,7 +26,8 @@ def restore(model: Any, codes: PathLike, output: PathLike) -> None:
             "Fit one of those."
         )
     found, items, name = read_codes(codes)
-    found, encoder = model.checked_codes(found, f"The codes in {name}"), model.encoder_
+    found = model.checked_codes(found, f"The codes in {name}")
+    encoder = model.encoder_
     step = 1 + CELLS_AT_ONCE // encoder.width
     starts = range(0, len(found), step)
     rows = (model.decode_rows(found[start : start + step]) for start in starts)

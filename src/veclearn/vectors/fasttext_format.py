@@ -103,12 +103,12 @@ def write(file: IO[bytes], vectors: WordVectors) -> None:
     """The output matrix is zero, so fastText can answer queries but has nothing to
     train on from.
     """
-    table, keys, counts = (
-        vectors.subwords,
-        [word.encode() for word in vectors.words],
-        vectors.frequencies,
-    )
-    ngrams, n, dim = table.ngrams if table else Ngrams(0, 0, 0), len(keys), vectors.dim
+    table = vectors.subwords
+    keys = [word.encode() for word in vectors.words]
+    counts = vectors.frequencies
+    ngrams = table.ngrams if table else Ngrams(0, 0, 0)
+    n = len(keys)
+    dim = vectors.dim
     args = [
         dim,
         5,

@@ -30,18 +30,18 @@ class Ngrams:
         wrapped = [
             b"" if word == b"</s>" else b"<%s>" % word for word in words
         ]  # a line end has none
-        data, ends = (
-            np.frombuffer(b"".join(wrapped) + b"\0", np.int8),
-            np.cumsum([0, *map(len, wrapped)]),
-        )
+        data = np.frombuffer(b"".join(wrapped) + b"\0", np.int8)
+        ends = np.cumsum([0, *map(len, wrapped)])
         begins = (data & -64) != -128  # a character
         at = np.flatnonzero(begins[:-1])
         owner = np.searchsorted(ends, at, "right") - 1
-        code, length = np.full(len(at), 2166136261, np.uint32), np.zeros(len(at), int)
+        code = np.full(len(at), 2166136261, np.uint32)
+        length = np.zeros(len(at), int)
         owners, codes = [owner[:0]], [code[:0]]
         while len(at):
             # Bytes are sign-extended: a mistake of fastText's that its files depend on.
-            code, at = (code ^ data[at].astype(np.uint32)) * np.uint32(16777619), at + 1
+            code = (code ^ data[at].astype(np.uint32)) * np.uint32(16777619)
+            at = at + 1
             length += begins[at]
             last = at == ends[owner + 1]
             lone_mark = (length == 1) & (last | (at == ends[owner] + 1))
@@ -60,7 +60,8 @@ def bag_sums(table: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> np.ndar
     sums = np.zeros((len(starts) - 1, table.shape[1]), np.float32)
     for first in range(0, len(sums), 256):
         edges = starts[first : first + 257]
-        taken, filled = rows[edges[0] : edges[-1]], np.flatnonzero(np.diff(edges))
+        taken = rows[edges[0] : edges[-1]]
+        filled = np.flatnonzero(np.diff(edges))
         if len(taken):
             values = table[taken] * (taken >= 0)[:, None]
             sums[first + filled] = np.add.reduceat(values, edges[filled] - edges[0])

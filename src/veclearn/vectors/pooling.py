@@ -59,7 +59,8 @@ def _pooled(vectors: "WordVectors", bags: list[list[str]], weighting: str) -> np
     weights = ((rows >= 0) | table.any(axis=1)).astype(np.float32)
     if weighting == "frequency":
         by_row, common = vectors.text_weights
-        weights, table = np.where(rows >= 0, by_row[rows], weights), table - common
+        weights = np.where(rows >= 0, by_row[rows], weights)
+        table = table - common
     out = np.zeros((len(bags), vectors.dim), np.float32)
     for i, bag in enumerate(numbered):
         words, repeats = (

@@ -240,7 +240,8 @@ class WordVectors:
         One term is scored by cosine, and three by 3CosMul.
         """
         require_count(n=n)
-        found, step = [], max(16, _SCORES_AT_ONCE // len(self)) // terms.shape[1]
+        found = []
+        step = max(16, _SCORES_AT_ONCE // len(self)) // terms.shape[1]
         for start in range(0, len(terms), step):
             chunk = terms[start : start + step]
             cosines = chunk.reshape(-1, self.dim) @ self.vectors.T

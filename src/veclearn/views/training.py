@@ -100,11 +100,9 @@ def restoration_figure(model: Any, result: Restoration) -> Figure:
 
 def _draw_columns(figure: FigureBase, encoder: Any, result: Restoration) -> None:
     """Restored against original values for the first columns, in their own units."""
-    originals, restored, names = (
-        result.originals[:1000],
-        result.restored[:1000],
-        encoder.feature_names(),
-    )
+    originals = result.originals[:1000]
+    restored = result.restored[:1000]
+    names = encoder.feature_names()
     columns = {column.name: column for column in getattr(encoder, "columns", [])}
     shown = [j for j, name in enumerate(names) if name in columns] or list(
         np.argsort(-np.nan_to_num(originals).var(axis=0))

@@ -145,7 +145,8 @@ class Range:
         samples = np.concatenate(
             [stack.flat[:: 1 + stack.size // 2**20] for stack in stacks]
         ).astype(float)
-        samples, white = samples[np.isfinite(samples)], px.full_scale(stacks[0].dtype)
+        samples = samples[np.isfinite(samples)]
+        white = px.full_scale(stacks[0].dtype)
         if not len(samples) or (white > 1 and samples.max() >= DIM * white):
             return cls(0.0, white)
         low, high = np.quantile(samples, [1e-5, 1 - 1e-5], method="nearest")

@@ -8,7 +8,8 @@ DIRECTIONS, CELLS = 8, 7
 def _pooling(side: int) -> np.ndarray:
     """(cells, side) Gaussian weights, wide enough that a small shift changes little."""
     cells = min(CELLS, side)
-    centres, step = (np.arange(cells) + 0.5) * side / cells - 0.5, side / cells
+    centres = (np.arange(cells) + 0.5) * side / cells - 0.5
+    step = side / cells
     weights = np.exp(-0.5 * ((np.arange(side) - centres[:, None]) / (0.5 * step)) ** 2)
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
@@ -18,7 +19,9 @@ def edge_features(images: np.ndarray) -> np.ndarray:
     colours by place.
     """
     n, height, width, channels = images.shape
-    grey, rows, columns = images.mean(axis=3), _pooling(height), _pooling(width)
+    grey = images.mean(axis=3)
+    rows = _pooling(height)
+    columns = _pooling(width)
 
     def pooled(planes: np.ndarray) -> np.ndarray:
         across = (planes.reshape(-1, width) @ columns.T).reshape(n, height, -1)

@@ -61,7 +61,9 @@ class ImageEncoder(Encoder):
                 found, dtypes, colours = zip(
                     *threads.map(survey, (source.paths[i] for i in sample)), strict=True
                 )
-            shapes, dtype, colour = np.array(found), np.result_type(*set(dtypes)), any(colours)
+            shapes = np.array(found)
+            dtype = np.result_type(*set(dtypes))
+            colour = any(colours)
             layout = "hwc" if colour else "hw"
         size = np.median(shapes[:, :2], axis=0)
         height, width = (

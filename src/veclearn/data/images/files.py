@@ -117,9 +117,11 @@ def _read_tiff(path: PathLike) -> Picture | None:
             return None
         pixels, axes = series.asarray(), series.axes
         if len(alike) > 1:  # pages that were appended one at a time
-            pixels, axes = np.stack([pixels, *(s.asarray() for s in alike[1:])]), "I" + axes
+            pixels = np.stack([pixels, *(s.asarray() for s in alike[1:])])
+            axes = "I" + axes
         if "S" in axes and pixels.shape[axes.index("S")] <= 4:
-            pixels, axes = np.moveaxis(pixels, axes.index("S"), -1), axes.replace("S", "") + "S"
+            pixels = np.moveaxis(pixels, axes.index("S"), -1)
+            axes = axes.replace("S", "") + "S"
         frame = (page.imagelength, page.imagewidth, pixels.shape[-1] if axes[-1] == "S" else 1)
         tiff = {
             "shape": pixels.shape,
@@ -181,7 +183,8 @@ def _write_deep_png(path: Path, pixels: np.ndarray, tags: dict[str, Any]) -> Non
     import imagecodecs
     from PIL.PngImagePlugin import putchunk
 
-    data, after_header = imagecodecs.png_encode(np.ascontiguousarray(pixels)), 33
+    data = imagecodecs.png_encode(np.ascontiguousarray(pixels))
+    after_header = 33
     with open(path, "wb") as file:
         file.write(data[:after_header])
         if "icc_profile" in tags:

@@ -64,11 +64,9 @@ class TableEncoder(Encoder):
             ]
             return [find_column(name, table.names, table.name) for name in split]
 
-        wanted, exact, id = (
-            named(columns),
-            named(categories),
-            id and find_column(id, table.names, table.name),
-        )
+        wanted = named(columns)
+        exact = named(categories)
+        id = id and find_column(id, table.names, table.name)
         left_out = {name: "not asked for" for name in table.names if wanted and name not in wanted}
         left_out |= dict.fromkeys(named(drop), "dropped") | ({id: "names the items"} if id else {})
         plain, profiles, n_rows = table.is_numeric_frame, {}, 0
@@ -127,7 +125,8 @@ class TableEncoder(Encoder):
                 f"{source.name} is {source.noun}, but the model was fitted on a table. "
                 "Give a table with its columns."
             )
-        names, id = self._names_in(source), self.id and match_column(self.id, source.names)
+        names = self._names_in(source)
+        id = self.id and match_column(self.id, source.names)
         step = 1 + 2 * CELLS_AT_ONCE // self.width
         for whole in source:
             for start in range(0, len(whole.frame), step):

@@ -46,7 +46,8 @@ class _Head:
 
     def __init__(self, rows: list[list[str]]) -> None:
         lengths = Counter(map(len, rows))
-        self.rows, self.length = rows, max(lengths, key=lambda n: (lengths[n], n))
+        self.rows = rows
+        self.length = max(lengths, key=lambda n: (lengths[n], n))
         self.width = max(_extent(row) for row in rows if len(row) == self.length)
         self.numeric = [j for j in range(self.width) if self._holds_numbers(j)]
 
@@ -105,7 +106,8 @@ def _counts_up(row: list[str]) -> bool:
     cells = [cell for cell in row if cell and not _is_word(cell)]
     if len(cells) < 2 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in cells):
         return False
-    first, steps = float(cells[0]), {float(b) - float(a) for a, b in pairwise(cells)}
+    first = float(cells[0])
+    steps = {float(b) - float(a) for a, b in pairwise(cells)}
     regular = len(steps) == 1 and (first >= 200 or (first == 0 and steps == {1}))
     return min(steps) > 0 and (regular or len(cells) >= 8)
 

@@ -45,12 +45,10 @@ def _kind_of(cells: pl.Series) -> str | None:
 class Profile:
     def __init__(self, name: str, *, as_category: bool, wanted: bool, plain: bool) -> None:
         """`wanted` columns are used whatever they hold. `plain` is for all-numeric frames."""
-        self.name, self.as_category, self.wanted, self.plain = (
-            name,
-            as_category,
-            wanted or as_category,
-            plain,
-        )
+        self.name = name
+        self.as_category = as_category
+        self.wanted = wanted or as_category
+        self.plain = plain
         self.kind = "text" if as_category else None
         self.named_as_id = bool(_ID_NAME.search(name)) and not self.wanted
         self.count, self.mean, self.squares = 0, 0.0, 0.0
@@ -69,7 +67,8 @@ class Profile:
             and not values.present(column).str.contains(r"\.\d*[1-9]").any()
         ):
             text = values.present(values.as_text(column)).drop_nulls()
-            self.count, self.boolean = self.count + len(text), column.dtype == pl.Boolean
+            self.count = self.count + len(text)
+            self.boolean = column.dtype == pl.Boolean
             if len(self.spellings) <= _MOST_COUNTED:
                 self.spellings.update(dict(text.alias("level").value_counts().iter_rows()))
         elif self.kind:
@@ -86,7 +85,8 @@ class Profile:
         start = self.high + 1 if self.count else 0 if years else found[0]
         self.counts_rows = self.counts_rows and bool((found == start + np.arange(len(found))).all())
         self.whole = self.whole and bool((found == np.rint(found)).all())
-        self.low, self.high = min(self.low, found.min()), max(self.high, found.max())
+        self.low = min(self.low, found.min())
+        self.high = max(self.high, found.max())
         count, shift = self.count + len(found), found.mean() - self.mean
         self.squares += found.var() * len(found) + shift**2 * self.count * len(found) / count
         self.count, self.mean = count, self.mean + shift * len(found) / count

@@ -91,7 +91,8 @@ class Table(Source):
     def from_frame(cls, frame: Any, reading: Reading) -> "Table":
         library = "polars" if isinstance(frame, pl.DataFrame | pl.LazyFrame) else "pandas"
         frame = frame.lazy().collect() if library == "polars" else _from_pandas(frame)
-        origin, step = Origin("The data frame", reading), 1 + CELLS_AT_ONCE // max(frame.width, 1)
+        origin = Origin("The data frame", reading)
+        step = 1 + CELLS_AT_ONCE // max(frame.width, 1)
         part = [
             Cells(frame.slice(start, step), np.arange(start, min(start + step, len(frame))), origin)
             for start in range(0, len(frame), step)

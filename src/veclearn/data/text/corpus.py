@@ -3,7 +3,7 @@
 import itertools
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,12 @@ class Corpus:
             cuts[first:last] += (ahead == -1).argmax(axis=1)  # 0 where the line runs on
         return np.column_stack([cuts, np.append(cuts[1:], len(self.ids))])
 
+    def thinned(self, keep: np.ndarray, rng: np.random.Generator) -> "Corpus":
+        """The text with each word w kept at the rate `keep[w]`, and the counts to expect of it."""
+        rates = np.append(keep, 1).astype(np.float32)  # the last is for line ends
+        parts = (part[rng.random(len(part), np.float32) < rates[part]] for part in _parts(self.ids))
+        return replace(self, ids=_stream(parts)[0], counts=self.counts * keep)
+
 
 def read_corpus(
     source: Any,
@@ -60,12 +66,10 @@ def read_corpus(
     RARE.
     """
     blocks, query_rule = _blocks(source, tokenizer, encoding, report)
-    rule, spill, numbered, n_tokens = (
-        "whitespace" if callable(tokenizer) else tokenizer,
-        Spill(),
-        [],
-        0,
-    )
+    rule = "whitespace" if callable(tokenizer) else tokenizer
+    spill = Spill()
+    numbered = []
+    n_tokens = 0
 
     def number(block: token_buffers.Block) -> counting.NumberedBlock:
         return counting.number_block(token_buffers.token_buffer(block, rule), spill)
@@ -92,8 +96,7 @@ def read_corpus(
         ids, words, counts = phrases.join_stream(ids, words, rounds[-1])
     if rounds:
         words, counts, numbers = _ranked(words, counts, min_count, source, n_tokens)
-        parts = (np.array(ids[i : i + _IDS_AT_ONCE]) for i in range(0, len(ids), _IDS_AT_ONCE))
-        ids, checksum = _stream(part[: renumber(part, numbers, keep_rare)] for part in parts)
+        ids, checksum = _stream(part[: renumber(part, numbers, keep_rare)] for part in _parts(ids))
     checksum = zlib.crc32(store.pack_strings(words).data, checksum)
     return Corpus(words, counts, ids, n_tokens, min_count, query_rule, rounds, checksum)
 
@@ -114,6 +117,10 @@ def _ranked(
     numbers = np.full(len(words), RARE, np.int32)
     numbers[order] = np.arange(len(order))
     return [words[i] for i in order], counts[order], numbers
+
+
+def _parts(ids: np.ndarray) -> Iterator[np.ndarray]:
+    return (np.array(ids[i : i + _IDS_AT_ONCE]) for i in range(0, len(ids), _IDS_AT_ONCE))
 
 
 def _stream(parts: Iterator[np.ndarray]) -> tuple[np.ndarray, int]:

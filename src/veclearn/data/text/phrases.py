@@ -40,7 +40,9 @@ def _keyed(ids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 def find_pairs(ids: np.ndarray, words: list[str], counts: np.ndarray, min_count: int) -> Pairs:
     """Pairs by normalised pointwise mutual information (Bouma 2009)."""
-    pairs, shares, total = [], 1 + len(ids) // _PAIRS_IN_MEMORY, float(counts.sum())
+    pairs = []
+    shares = 1 + len(ids) // _PAIRS_IN_MEMORY
+    total = float(counts.sum())
     for share in range(shares):
         keys = np.concatenate(
             [k[(k >= 0) & ((k + (k >> 32)) % shares == share)] for _, k in _keyed(ids)]
