@@ -7,23 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from veclearn import neighbours
 from veclearn.checkpoint import Run
-from veclearn.data.images.edges import edge_features
 from veclearn.data.images.encoder import ImageEncoder
 from veclearn.data.rows import Rows
 from veclearn.errors import OptionError, option, require_choice, require_count, require_number
 from veclearn.machine import require_memory, thread_count
-from veclearn.models.moments import survey
+from veclearn.models.moments import Survey, survey
 from veclearn.models.networked import Networked
+from veclearn.models.partners import likeness_points, partners
 from veclearn.models.pca import PCA
 from veclearn.models.row_model import RowModel, default_dim, filled
 
 if TYPE_CHECKING:
-    from veclearn.networks.autoencoder import AutoencoderNetwork
+    from veclearn.networks.autoencoder import AutoencoderNetwork, Examples
+    from veclearn.networks.training import Plan
 
-NEIGHBOURS = 10
-GRAPH_DIM = 48
 MAIN_NUMBERS = 5  # of a long code, which are given over to keeping neighbours together
 # Of the squared error as a share of PCA's, against a neighbour weight of 1, for codes of two
 # numbers. Longer codes have room for both aims, and are wanted more for restoring.
@@ -118,61 +116,24 @@ class Autoencoder(Networked, RowModel):
         # The split and the graph repeat even without a seed, so that any run can be resumed.
         rng = np.random.default_rng(seed or 0)
         found = survey(rows, min(10_000, 2**23 // rows.width + 2), rng)
-        self.mean_ = found.mean
-        self.unit_ = np.array(np.sqrt(found.variance.mean()) or 1.0)
-        values = rows.matrix(np.float32, self.mean_)
-        sample = filled(found.sample, self.mean_) / float(self.unit_)
+        self.mean_, self.unit_ = found.mean, np.array(np.sqrt(found.variance.mean()) or 1.0)
+        self.settings_["unit_range"] = self.encoder_.kind != "table" and _are_pixels(found.sample)
+        examples, sample = self._examples(rows, found, rng)
         linear = PCA(min(design["dim"], *sample.shape)).fit(sample)
         unexplained = max(1 - float(linear.explained_variance_ratio_.sum()), 1e-3)
-
-        # Float pixels from 0 to 1 with much pure black or white are bounded too.
-        extremes = np.mean((found.sample == 0) | (found.sample == 1))
-        inside = np.nanmin(found.sample) >= 0 and np.nanmax(found.sample) <= 1
-        self.settings_["unit_range"] = bool(
-            inside and extremes > 0.05 and rows.width > 32 and self.encoder_.kind != "table"
-        )
-        limits = self._limits()
-        order = rng.permutation(rows.n)
-        held_out, trained = np.split(order, [min(rows.n // 20, 2048) if rows.n >= 200 else 0])
-        graph = self._graph(values, sample, trained) if self.neighbour_weight else None
-        examples = nets.Examples(
-            values,
-            float(self.unit_),
-            found.has_gaps,
-            trained,
-            held_out,
-            graph,
-            None if limits is None else ((limits[:, None] - self.mean_) / self.unit_),
-        )
-        batch = min(self.batch_size or 256, len(trained))
-        steps = (
-            -(-self.epochs * len(trained) // batch) if self.epochs else default_steps(len(trained))
-        )
+        error_weight = ERROR_WEIGHT * max(1, design["dim"] / 2) ** 0.3 / unexplained
+        batch, plan = self._plan(len(examples.trained), rows.width, seed)
         batch = max(batch // run.team.size, min(batch, 32))
-        plan = training.Plan(
-            learning_rate=self.learning_rate or 4e-3,
-            steps=steps,
-            epochs=min(self.epochs or 20, 100),
-            weight_decay=self.weight_decay,
-            patience=12,
-            bfloat16=rows.width > 128,
-            seed=int(np.random.default_rng(seed).integers(2**31)),
-        )
         with devices.using_threads(thread_count(self.n_jobs)):
             network = devices.built(lambda: nets.AutoencoderNetwork(**design), plan.seed).to(device)
             network.start_from(linear.components_, linear.explained_variance_)
             objective = nets.AutoencoderObjective(
-                network,
-                examples,
-                batch,
-                ERROR_WEIGHT * max(1, design["dim"] / 2) ** 0.3 / unexplained,
-                self.neighbour_weight,
-                self.noise,
+                network, examples, batch, error_weight, self.neighbour_weight, self.noise
             )
             loop = training.Training(objective, plan, run)
-            record = loop(run.restore(input=zlib.crc32(values.data)))
+            record = loop(run.restore(input=zlib.crc32(examples.values.data)))
         self._keep(network)
-        self.shown_ = values[objective.shown()] + self.mean_
+        self.shown_ = examples.values[objective.shown()] + self.mean_
         self.snapshots_ = np.stack(loop.snapshots)
         self.settings_ |= {
             "network": design,
@@ -183,44 +144,54 @@ class Autoencoder(Networked, RowModel):
         self.history_ = record.history
         return found.sample
 
+    def _examples(
+        self, rows: Rows, found: Survey, rng: np.random.Generator
+    ) -> tuple["Examples", np.ndarray]:
+        """What to train on, and a sample of it without gaps, in the network's units."""
+        from veclearn.networks.autoencoder import Examples
+
+        values, unit, limits = (
+            rows.matrix(np.float32, self.mean_),
+            float(self.unit_),
+            self._limits(),
+        )
+        held = min(rows.n // 20, 2048) if rows.n >= 200 else 0
+        held_out, trained = np.split(rng.permutation(rows.n), [held])
+        # A start that had seen the held-out rows would score too well on them, and be kept.
+        sample = np.nan_to_num(values[trained[: len(found.sample)]]) / np.float32(unit)
+        graph = None
+        if self.neighbour_weight:
+            shape = self.encoder_.shape if isinstance(self.encoder_, ImageEncoder) else None
+            points = likeness_points(values, sample, self.mean_, unit, shape)
+            graph = partners(points, trained, held_out)
+        if limits is not None:
+            limits = (limits[:, None] - self.mean_) / unit
+        return Examples(values, unit, found.has_gaps, trained, held_out, graph, limits), sample
+
+    def _plan(self, n: int, width: int, seed: int | None) -> tuple[int, "Plan"]:
+        """The batch size and the schedule, for n rows."""
+        from veclearn.networks.training import Plan
+
+        usual = 256 if width <= 2048 else int(np.clip(n // 4, 64, 256))  # wide rows are slow
+        batch = min(self.batch_size or usual, n)
+        return batch, Plan(
+            learning_rate=self.learning_rate or 4e-3,
+            steps=-(-self.epochs * n // batch) if self.epochs else default_steps(n),
+            epochs=min(self.epochs or 20, 100),
+            weight_decay=self.weight_decay,
+            patience=12,
+            bfloat16=width > 128,
+            seed=int(np.random.default_rng(seed).integers(2**31)),
+        )
+
     def _limits(self) -> np.ndarray | None:
-        """Black and white, for images whose type has them."""
+        """Black and white, for images whose type has them and for floats that look like them."""
         bounded = isinstance(self.encoder_, ImageEncoder) and self.encoder_.dtype in (
             "uint8",
             "uint16",
             "bool",
         )
         return np.array([0.0, 1.0]) if bounded or self.settings_["unit_range"] else None
-
-    def _graph(self, values: np.ndarray, sample: np.ndarray, trained: np.ndarray) -> np.ndarray:
-        """Each row's nearest rows, with any that is held out replaced by one that is not."""
-        shape = self.encoder_.shape if isinstance(self.encoder_, ImageEncoder) else [0, 0]
-        offset = (self.mean_ / self.unit_).astype(np.float32)
-
-        def described(centred: np.ndarray) -> np.ndarray:
-            if min(shape[:2]) < 16:
-                return centred
-            return edge_features((centred + offset).reshape(-1, *shape).astype(np.float32) / 4)
-
-        step = 1 + 2**18 // values.shape[1]
-        sample = np.concatenate(
-            [described(sample[i : i + step]) for i in range(0, min(len(sample), 4000), step)]
-        )
-        reduce = PCA(min(GRAPH_DIM, *sample.shape)).fit(sample)
-        blocks = (
-            np.nan_to_num(values[i : i + step]) / np.float32(self.unit_)
-            for i in range(0, len(values), step)
-        )
-        points = np.concatenate([reduce.encode_rows(described(block)) for block in blocks])
-        graph = np.empty(
-            (len(values), min(NEIGHBOURS, len(trained) - 1, 2 + len(trained) // 20)), np.int64
-        )
-        graph[trained] = trained[neighbours.own_neighbours(points[trained], graph.shape[1])[1]]
-        if len(rest := np.setdiff1d(np.arange(len(values)), trained)):
-            graph[rest] = trained[
-                neighbours.nearest(points[trained], points[rest], graph.shape[1])[1]
-            ]
-        return graph
 
     def network(self) -> "AutoencoderNetwork":
         """The PyTorch module. It takes rows less `mean_`, divided by `unit_`."""
@@ -239,6 +210,12 @@ class Autoencoder(Networked, RowModel):
         restored = apply(self.network(), "decode", codes) * self.unit_ + self.mean_
         limits = self._limits()
         return restored if limits is None else restored.clip(*limits)
+
+
+def _are_pixels(sample: np.ndarray) -> bool:
+    """Whether these are wide rows from 0 to 1 with much pure black or white."""
+    inside = np.nanmin(sample) >= 0 and np.nanmax(sample) <= 1
+    return bool(inside and sample.shape[1] > 32 and np.mean((sample == 0) | (sample == 1)) > 0.05)
 
 
 def default_steps(n: int) -> int:

@@ -17,6 +17,7 @@ from veclearn.networks.training import Objective
 MAIN_SPREAD, DETAIL_SPREAD = 4.0, 0.2
 DEPTH = 32  # channels
 ERROR_SAY = 0.3  # the share of the squared error's gradient that reaches the main numbers
+WIDE = 1000  # features
 SHOWN = 8  # rows whose restorations are kept from each epoch
 
 
@@ -87,6 +88,9 @@ class AutoencoderNetwork(nn.Module):
         )
         self.project = nn.Parameter(torch.zeros(width, dim))
         self.expand = nn.Parameter(torch.zeros(dim, width))
+        # Neighbouring features move together, so on wide rows Adam's steps add up and diverge.
+        for linear in (self.project, self.expand):
+            linear.rate_share = min(1, WIDE / width) ** 2  # type: ignore[attr-defined]
         self.units = nn.Buffer(torch.where(torch.arange(dim) < main, MAIN_SPREAD, DETAIL_SPREAD))
         self.main = main
         self.spread = nn.Buffer(torch.ones(()))
@@ -160,12 +164,8 @@ class AutoencoderObjective(Objective):
         """The mean squared error, and the whole loss."""
         examples, n = self.examples, len(rows)
         if examples.neighbours is not None:
-            rows = np.concatenate(
-                [
-                    rows,
-                    examples.neighbours[rows, rng.integers(examples.neighbours.shape[1], size=n)],
-                ]
-            )
+            chosen = rng.integers(examples.neighbours.shape[1], size=n)
+            rows = np.concatenate([rows, examples.neighbours[rows, chosen]])
         targets = self._take(rows)
         inputs = targets.nan_to_num() if examples.has_gaps else targets
         if self.training and self.noise:
@@ -198,9 +198,8 @@ class AutoencoderObjective(Objective):
         return error, loss
 
     def forward(self, rng: np.random.Generator) -> Tensor:
-        return self._losses(rng.choice(self.examples.trained, self.batch_size, replace=False), rng)[
-            1
-        ]
+        rows = rng.choice(self.examples.trained, self.batch_size, replace=False)
+        return self._losses(rows, rng)[1]
 
     def held_out(self) -> dict[str, float]:
         rows = self.examples.held_out

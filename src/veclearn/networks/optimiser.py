@@ -4,6 +4,7 @@ Muon evens out the singular values of each matrix's step. In a few minutes on a 
 small networks about as far as Adam does in several times that. PyTorch's own takes no convolutions.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ MOMENTUM = 0.95
 
 
 class Optimiser:
+    """A parameter that AdamW steps can have a `rate_share`, to take less than the whole rate."""
+
     def __init__(self, network: nn.Module, weight_decay: float) -> None:
         # Matrices of one shape are stepped together, as most of a small product's time is its call.
         alike: dict[torch.Size, list[torch.Tensor]] = {}
@@ -26,15 +29,20 @@ class Optimiser:
         self.momenta = [torch.zeros_like(_stacked(group)) for group in self.groups]
         inner = {id(weight) for group in self.groups for weight in group}
         self.others = [p for p in network.parameters() if p.requires_grad and id(p) not in inner]
+        groups = [
+            {"params": list(some), "share": share}
+            for share, some in itertools.groupby(self.others, lambda p: getattr(p, "rate_share", 1))
+        ]
         self.adam = torch.optim.AdamW(
-            self.others, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True
+            groups, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True
         )
         self.weight_decay = weight_decay
         self.dtype = torch.bfloat16 if has_bfloat16(self.others[0].device) else torch.float32
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        self.adam.param_groups[0]["lr"] = rate
+        for some in self.adam.param_groups:
+            some["lr"] = rate * some["share"]
         self.adam.step()
         self.adam.zero_grad()
         for group, momentum in zip(self.groups, self.momenta, strict=True):
