@@ -17,31 +17,43 @@ from veclearn.models.exchange import Exchange
 from veclearn.progress import silent
 
 
-def test_merging_threads_copies_equals_exchanging_machines_changes():
-    rng, copies = np.random.default_rng(0), Copies(6, 16, 3, 6)
-    copies.shared[:] = rng.normal(size=(6, 16))
-    before, sent = copies.shared.copy(), []
-    for worker, rows in enumerate([[0, 1, 4], [0, 4, 5], [0, 2]]):
+def merged_in_numpy(table, changes, damping):
+    merged = table.astype(float)
+    for row in range(len(table)):
+        own = [change[list(rows).index(row)] for rows, change in changes if row in rows]
+        if own:
+            side, summed = int(row >= damping.first_output), np.sum(own, axis=0)
+            ways = damping.pulls[side] * damping.visits[row]
+            along, across = np.expm1(-len(own) * ways) / (len(own) * np.expm1(-ways))
+            steep = damping.directions[side] * (summed @ damping.directions[side])
+            merged[row] += along * steep + across * (summed - steep)
+    return merged
+
+
+def test_threads_and_machines_merge_their_changes_as_numpy_does():
+    rng, copies = np.random.default_rng(0), Copies(7, 16, 3, 6)
+    copies.shared[:] = rng.normal(size=(7, 16))
+    before, changes = copies.shared.copy(), []
+    for worker, rows in enumerate([[0, 1, 5], [0, 5, 6], [0, 3]]):
         copies.borrow(worker, np.array(rows, np.int32))
-        sent.append((np.array(rows), rng.normal(size=(len(rows), 16)).astype(np.float32)))
-        copies.table[copies.slots[worker, rows]] += sent[-1][1]
+        changes.append((np.array(rows), rng.normal(size=(len(rows), 16)).astype(np.float32)))
+        copies.table[copies.slots[worker, rows]] += changes[-1][1]
     directions = np.linalg.qr(rng.normal(size=(16, 2)))[0].T.astype(np.float32, order="C")
-    damping = Damping(
-        np.array([1e9, 1, 1, 1, 2, 1]), 3, directions, np.array([[1, 0.1], [0.5, 0.05]])
-    )
-    with Threads(3) as threads:
-        copies.merge(threads, damping)
+    visits = np.array([1e9, 1, 1, 1, 1, 2, 1])
+    damping = Damping(visits, 5, directions, np.array([[1, 0.1], [0.5, 0.05]]))
 
     class Others(Team):
         def gather(self, value):
-            return sent
+            return [(rows, before[rows] + change) for rows, change in changes]
 
-    Exchange(Others(), twin := before.copy())(damping)
-    np.testing.assert_allclose(copies.shared, twin, atol=1e-5)
-    np.testing.assert_allclose(
-        twin[0] - before[0], np.mean([change[0] for _, change in sent], axis=0), atol=1e-5
-    )
-    np.testing.assert_allclose(twin[1] - before[1], sent[0][1][1], atol=1e-5)
+    with Threads(3) as threads:
+        copies.merge(threads, damping)
+        Exchange(Others(), exchanged := before.copy())(threads, damping)
+    for table in (copies.shared, exchanged):
+        np.testing.assert_allclose(table, merged_in_numpy(before, changes, damping), atol=1e-5)
+    moved = exchanged - before
+    np.testing.assert_allclose(moved[0], np.mean([c[0] for _, c in changes], axis=0), atol=1e-5)
+    np.testing.assert_allclose(moved[1], changes[0][1][1], atol=1e-5)
 
 
 @pytest.mark.parametrize("budget", [1e9, 100])

@@ -102,6 +102,11 @@ def _storable(value: Any) -> Any:
     return value if isinstance(value, str | int | float | np.generic) else None
 
 
+def random_stream(entropy: Any, *key: int) -> np.random.Generator:
+    """The generator for one part of a fit, so that a resumed fit draws what the first would."""
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=key))
+
+
 def seed_of(random_state: Any) -> int | None:
     """The seed that a `random_state` stands for."""
     if isinstance(random_state, np.random.RandomState | np.random.Generator):

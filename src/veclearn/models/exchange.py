@@ -1,9 +1,12 @@
 """Keeping several machines' word tables together."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from veclearn.checkpoint import Team
-from veclearn.models.copies import Damping
+from veclearn.machine import Threads
+from veclearn.models.copies import Copies, Damping
 
 
 class Exchange:
@@ -13,22 +16,24 @@ class Exchange:
         self.team, self.table, self.agreed = team, table, table.copy()
         self.count = self.bytes_sent = 0
 
-    def __call__(self, damping: Damping) -> None:
-        """Send the rows that changed, and merge everyone's as `kernels.copies.merge` would."""
-        own = np.flatnonzero((self.table != self.agreed).any(axis=1))
-        changes = self.team.gather((own.astype(np.int32), self.table[own] - self.agreed[own]))
-        self.count = self.count + 1
-        self.bytes_sent = self.bytes_sent + len(own) * (4 + self.table[0].nbytes)
-        rows, copies = np.unique(
-            np.concatenate([listed for listed, _ in changes]), return_counts=True
+    def __call__(self, threads: Threads, damping: Damping) -> None:
+        """Send the rows that changed, and merge everyone's as if they were threads' copies."""
+        own = np.flatnonzero((self.table != self.agreed).any(axis=1)).astype(np.int32)
+        sent = self.team.gather((own, self.table[own]))
+        self.count += 1
+        self.bytes_sent += len(own) * (own.itemsize + self.table[0].nbytes)
+        changed = np.zeros(len(self.table), bool)
+        for listed, _ in sent:
+            changed[listed] = True
+        rows, places = np.flatnonzero(changed), np.cumsum(changed, dtype=np.int32) - 1
+        room = max(len(listed) for listed, _ in sent)
+        copies = Copies(len(rows), self.table.shape[1], len(sent), room)
+        copies.shared[:] = self.agreed[rows]
+        for machine, (listed, values) in enumerate(sent):
+            copies.borrow(machine, places[listed])
+            copies.table[copies.slots[machine, places[listed]]] = values
+        first_output = int(np.searchsorted(rows, damping.first_output))
+        copies.merge(
+            threads, replace(damping, visits=damping.visits[rows], first_output=first_output)
         )
-        summed = np.zeros((len(rows), self.table.shape[1]), np.float32)
-        for listed, change in changes:
-            summed[np.searchsorted(rows, listed)] += change
-        sides = (rows >= damping.first_output).astype(int)
-        ways = damping.pulls[sides].T * damping.visits[rows] + 1e-9
-        along, across = (np.expm1(-copies * ways) / (copies * np.expm1(-ways))).astype(np.float32)
-        directions = damping.directions[sides]
-        excess = (across - along) * np.einsum("ij,ij->i", summed, directions)
-        self.agreed[rows] += summed * across[:, None] - directions * excess[:, None]
-        self.table[rows] = self.agreed[rows]
+        self.table[rows] = self.agreed[rows] = copies.shared

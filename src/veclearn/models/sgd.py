@@ -17,6 +17,7 @@ from veclearn.kernels.copies import list_rows
 from veclearn.kernels.rows import BLOCK, width_of
 from veclearn.kernels.simd import padded
 from veclearn.machine import Threads, require_memory
+from veclearn.models.base import random_stream
 from veclearn.models.copies import Copies
 from veclearn.models.exchange import Exchange
 from veclearn.models.word_network import WordNetwork
@@ -99,7 +100,7 @@ class Trainer:
         return workers, max(min(most, per_round // workers), FEWEST_PIECES)
 
     def _rng(self, *key: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(self.entropy, spawn_key=key))
+        return random_stream(self.entropy, *key)
 
     def _job(
         self, worker: int, pieces: np.ndarray, seeds: np.ndarray, rate: float
@@ -150,9 +151,7 @@ class Trainer:
         return np.sum(results, axis=0)
 
     def _decay(self, table: np.ndarray, rate: float) -> None:
-        """One epoch's pull towards zero. It matters only to rows with few updates,
-        which overfit.
-        """
+        """One epoch's pull towards zero, which matters to rows with few updates: they overfit."""
         shrink = np.float32(-self.settings.weight_decay * rate)
         table[: self.network.n_inputs] *= np.exp(shrink * self.network.kernel.freedom)[:, None]
         table[self.network.first_output :] *= np.exp(shrink)
@@ -196,11 +195,8 @@ class Trainer:
                     continue
                 self.sums, sums = self.sums + sum(self.team.gather(sums)), np.zeros(2)
                 if exchange:
-                    exchange(
-                        self.network.damping(
-                            exchange.agreed, rate, every * self.workers / self.jobs
-                        )
-                    )
+                    share = every * self.workers / self.jobs
+                    exchange(threads, self.network.damping(exchange.agreed, rate, share))
                 loss = self._checked_loss()
                 if turn == 0:
                     self.history.append({"epoch": epoch, "loss": loss})
