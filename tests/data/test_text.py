@@ -84,6 +84,15 @@ def test_an_encoding_is_recognised_after_a_long_ascii_start(monkeypatch):
     assert "café" in read_corpus("a.txt").words
 
 
+def test_a_guessed_encoding_is_noted_once_for_a_folder():
+    Path("old").mkdir()
+    for name in "abc":
+        Path("old", name).write_bytes(WESTERN.encode("cp1252"))
+    reports = []
+    read_corpus("old", report=reports.append)
+    assert sum("Windows-1252" in (report.note or "") for report in reports) == 1
+
+
 def test_another_encoding_is_refused_until_it_is_named():
     Path("a.txt").write_bytes(("это просто небольшой русский текст\n" * 30).encode("cp1251"))
     with pytest.raises(InputError, match="line 1.*--encoding"):

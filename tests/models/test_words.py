@@ -44,6 +44,15 @@ def test_glove_finds_the_topics():
     assert model.history_[-1]["loss"] < model.history_[0]["loss"] / 2
 
 
+def test_glove_sees_past_frequent_filler_by_thinning_it():
+    padded = [text.replace(" ", " the" * 4 + " ") for text in TEXTS]
+    thinned, whole = (
+        vl.GloVe(16, window=3, sample=sample, random_state=0).fit(padded).vectors_
+        for sample in (1e-2, 0)
+    )
+    assert samples.topic_purity(thinned) > 0.9 > 0.5 > samples.topic_purity(whole)
+
+
 def test_the_loss_is_a_true_mean():
     untrained = vl.Word2Vec(16, epochs=1, learning_rate=1e-9).fit(TEXTS)
     assert untrained.history_[0]["loss"] == pytest.approx(6 * math.log(2), rel=1e-3)
@@ -105,6 +114,7 @@ def test_chinese_needs_no_options():
     )
     assert {near.word for near in model.vectors_.similar("孔明", 3)} == {"曹操", "刘备", "关羽"}
     assert (model.settings_["min_n"], model.settings_["max_n"]) == (1, 3)
+    assert model.settings_["window"] == 2
 
 
 def test_phrases_are_learned_saved_and_applied():

@@ -140,11 +140,12 @@ def _encoding_of(block: bytes) -> str:
 
 
 def read_text(
-    path: PathLike, encoding: str | None = None, note: Callable[[str], None] | None = None
+    path: PathLike, encoding: str | None = None, guessed: Callable[[str], None] | None = None
 ) -> Iterator[str]:
     """A file's text in blocks, with every line end as LF and no byte-order mark.
 
-    Unless it is given, the encoding is decided at the first block that is not plain ASCII.
+    Unless it is given, the encoding is decided at the first block that is not plain ASCII, and
+    `guessed` is told any but UTF-8.
     """
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     decoder, line, first = _decoder(encoding) if encoding else None, 1, True
@@ -154,16 +155,15 @@ def read_text(
             if decoder is None and not _is_plain(block):
                 encoding = _encoding_of(block)
                 decoder = _decoder(encoding)
-                if note and encoding != "utf_8":
-                    note(f"Read {path} as {_common_name(encoding)}; --encoding overrides this.")
+                if guessed and encoding != "utf_8":
+                    guessed(_common_name(encoding))
             try:
                 text = decoder.decode(block, not block) if decoder else block.decode()
             except UnicodeError as error:
                 line += getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
                 raise InputError(
                     f"{path}, line {line}: not {_common_name(encoding or '')} text. "
-                    "If it is a text "
-                    "file, name its encoding with --encoding or save it as UTF-8."
+                    "If it is a text file, name its encoding with --encoding or save it as UTF-8."
                 ) from error
             text = newlines.decode(text.removeprefix("\ufeff") if first else text, not block)
             line, first = line + text.count("\n"), False

@@ -37,6 +37,11 @@ class Cooccurrences:
     cells: dict[tuple[int, int], np.ndarray | Spilled]  # shuffled records, for groups a <= b
 
 
+def pairs_of_each(corpus: Corpus, window: int) -> np.ndarray:
+    """What each word's counts would add up to, if lines were long."""
+    return 2 * np.sum(1 / np.arange(1, window + 1)) * corpus.counts
+
+
 def count_pairs(
     corpus: Corpus,
     window: int,
@@ -85,9 +90,11 @@ def count_pairs(
             )
         )
 
+    totals = pairs_of_each(corpus, window)
+    least = EXPECTED * totals.sum()
+
     def smoothing(a: int, b: int) -> np.ndarray:
-        rows, columns = corpus.counts[a::groups], corpus.counts[b::groups]
-        least = EXPECTED * corpus.counts.sum() / (2 * np.sum(1 / np.arange(1, window + 1)))
+        rows, columns = totals[a::groups], totals[b::groups]
         reach = np.searchsorted(-columns, -least / rows, "right")
         i = np.arange(len(rows)).repeat(reach)
         j = np.arange(len(i)) - (np.cumsum(reach) - reach).repeat(reach)

@@ -1,7 +1,5 @@
-"""fastText (Bojanowski et al. 2017): "
-"word2vec where a word is the mean of itself and its n-grams."""
+"""fastText (Bojanowski et al. 2017): word2vec with a word as the mean of it and its n-grams."""
 
-import re
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -11,13 +9,12 @@ from veclearn.data.text.corpus import Corpus
 from veclearn.errors import OptionError, option, require_count
 from veclearn.models.continuing import Continuation
 from veclearn.models.sgd import Trainer
+from veclearn.models.text_defaults import default_ngram_lengths
 from veclearn.models.text_model import vectors_of
 from veclearn.models.word2vec import Word2Vec
 from veclearn.models.word_network import Subwords, WordNetwork
 from veclearn.vectors.ngrams import Ngrams, SubwordTable, bag_sums
 from veclearn.vectors.word_vectors import WordVectors
-
-_DENSE_SCRIPT = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # a syllable to a character
 
 
 @dataclass(eq=False, repr=False)
@@ -32,8 +29,8 @@ class FastText(Word2Vec):
 
     kind = "fasttext"
     _output_share = 0.2  # output vectors know nothing of spelling
+    _usual_window = 5
 
-    window: int = 5
     min_n: int | None = None
     max_n: int | None = None
     buckets: int = 2_000_000
@@ -50,8 +47,7 @@ class FastText(Word2Vec):
             )
 
     def _ngrams(self, corpus: Corpus) -> Ngrams:
-        dense = [bool(_DENSE_SCRIPT.match(word)) for word in corpus.words[:5000]]
-        low, high = (1, 3) if np.average(dense, weights=corpus.counts[:5000]) > 0.5 else (3, 6)
+        low, high = default_ngram_lengths(corpus)
         low = self.min_n or min(low, self.max_n or low)
         return Ngrams(low, self.max_n or max(low, high), self.buckets)
 
@@ -84,10 +80,8 @@ class FastText(Word2Vec):
             if base.subwords:
                 fresh = base.subwords.rows(ids) < 0
                 ids = np.concatenate([base.subwords.ids, ids[fresh]])
-                ids, pieces = (
-                    np.sort(ids),
-                    np.concatenate([base.subwords.vectors, pieces[fresh]])[np.argsort(ids)],
-                )
+                pieces = np.concatenate([base.subwords.vectors, pieces[fresh]])[np.argsort(ids)]
+                ids.sort()
         else:
             composed = self._with_outputs(composed, trainer)
             whitening = self._whitening(composed, trainer)

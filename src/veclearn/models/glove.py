@@ -1,6 +1,6 @@
 """GloVe (Pennington et al. 2014): vectors whose products are the logarithms of pair counts."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,11 +13,12 @@ from veclearn.kernels import glove as kernels
 from veclearn.kernels.rows import width_of
 from veclearn.kernels.simd import aligned_zeros, padded
 from veclearn.machine import Threads, require_memory
+from veclearn.models import text_defaults as defaults
+from veclearn.models.base import random_stream
 from veclearn.models.continuing import Continuation
-from veclearn.models.cooccurrence import Cooccurrences, count_pairs, take
+from veclearn.models.cooccurrence import Cooccurrences, count_pairs, pairs_of_each, take
 from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
 from veclearn.models.whitening import Whitening
-from veclearn.models.word2vec import default_epochs
 from veclearn.models.word_network import keep_probability
 from veclearn.progress import Progress
 from veclearn.vectors.word_vectors import WordVectors
@@ -26,11 +27,22 @@ SMOOTHING = 0.2
 DECAY = 2.0  # each epoch, times the learning rate; it matters only to rare words
 
 
+@dataclass
+class _Record:
+    """How far training has come."""
+
+    entropy: Any
+    done: int = 0  # rounds
+    sums: Any = (0, 0)  # of this epoch's loss, and its terms
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
 @dataclass(eq=False, repr=False)
 class GloVe(TextModel):
     """Word vectors from counts of which words occur near each other.
 
     window: the farthest neighbour.
+    sample: words above this frequency are thinned out before counting; 0 keeps them all.
     x_max, alpha: a pair counts (count / x_max) ** alpha, and at most 1.
     memory: megabytes of pair counts to keep in memory; the rest go to temporary files.
 
@@ -40,7 +52,7 @@ class GloVe(TextModel):
     kind = "glove"
 
     n_components: int = 100
-    window: int = 10
+    window: int | None = None
     sample: float | None = None
     x_max: float = 10.0
     alpha: float = 0.75
@@ -50,82 +62,68 @@ class GloVe(TextModel):
         require_count(1, MAX_DIM, n_components=self.n_components)
         require_count(1, 2**kernels.DISTANCE_BITS - 1, window=self.window)
         require_number(x_max=self.x_max, alpha=self.alpha, memory=self.memory)
+        require_number(zero=True, sample=self.sample)
 
     def _learn(
         self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
     ) -> WordVectors:
         dim = base.dim if base else self.n_components
-        epochs = self.epochs or 2 * default_epochs(corpus.n_tokens)
+        window = self.window or defaults.default_window(corpus, 10)
+        sample = defaults.default_sample(corpus) if self.sample is None else self.sample
+        epochs = self.epochs or 2 * defaults.default_epochs(corpus.n_tokens)
         require_memory(
             16 * padded(dim) * len(corpus.words),
             f"Training {len(corpus.words):,} words",
             f"Lower {option('n_components')}.",
         )
         state = run.restore(input=corpus.checksum)
-        record: dict[str, Any] = (
-            state[0]
-            if state
-            else {
-                "entropy": np.random.SeedSequence(seed).entropy,
-                "done": 0,
-                "sums": [0, 0],
-                "history": [],
-            }
-        )
-
-        def rng(*key: int) -> np.random.Generator:
-            return np.random.default_rng(np.random.SeedSequence(record["entropy"], spawn_key=key))
-
-        sample = self.sample or 0
+        record = _Record(**state[0]) if state else _Record(np.random.SeedSequence(seed).entropy)
+        rng = partial(random_stream, record.entropy)
         text = corpus.thinned(keep_probability(corpus.counts, sample), rng(3)) if sample else corpus
         with Threads(n_threads) as threads:
             counts = count_pairs(
-                text,
-                self.window,
-                SMOOTHING,
-                self.memory * 1e6,
-                threads,
-                partial(rng, 0),
-                run.report,
+                text, window, SMOOTHING, self.memory * 1e6, threads, partial(rng, 0), run.report
             )
             if not any(len(take(cell)) for cell in counts.cells.values()):
                 raise InputError(
                     "No two words share a line, so there is nothing to learn. "
                     "Put a sentence or more on each line."
                 )
-            weights = _Weights(len(corpus.words), dim, counts.groups, rng(1))
-            # Biases start at what chance alone would give, which leaves the vectors to explain the
-            # rest.
-            pairs = 2 * np.sum(1 / np.arange(1, self.window + 1)) * text.counts
-            weights.state[:, *weights.places, 0] = np.log(pairs) - np.log(pairs.sum()) / 2
+            weights = _Weights(pairs_of_each(text, window), dim, counts.groups, rng(1))
             if base:
                 more = Continuation(base, corpus)
                 weights.vectors[0, *weights.places, :dim] = more.start
                 weights.state[0, *weights.places, 3] = more.freedom
             if state:
                 weights.vectors[:], weights.state[:] = state[1]["vectors"], state[1]["state"]
-            self._train(weights, counts, record, epochs, threads, partial(rng, 2), run)
-        self.history_ = record["history"]
-        self.settings_ = {"dim": dim, "window": self.window, "x_max": self.x_max, "epochs": epochs}
+            self._train(weights, counts, record, epochs, threads, run)
+        self.history_ = record.history
+        self.settings_ = {
+            "dim": dim,
+            "window": window,
+            "sample": sample,
+            "x_max": self.x_max,
+            "epochs": epochs,
+        }
         words, contexts = (side[weights.places][:, :dim] for side in weights.vectors)
         if base:
             return more.merged(words)
-        summed = words + contexts
-        shares = corpus.counts * keep_probability(corpus.counts, 1e-4)
+        summed, shares = words + contexts, corpus.counts * keep_probability(corpus.counts, 1e-4)
         return vectors_of(corpus, Whitening.of(summed, shares).apply(summed))
 
     def _train(
         self,
         weights: "_Weights",
         counts: Cooccurrences,
-        record: dict[str, Any],
+        record: _Record,
         epochs: int,
         threads: Threads,
-        rng: Any,
         run: Run,
     ) -> None:
-        """In each round every group of words meets a different group of contexts, so no two threads
-        share a row and the result does not depend on their timing or number."""
+        """Train in rounds, in each of which every group of words meets another of contexts.
+
+        No two threads share a row, so the result does not depend on their timing or number.
+        """
         groups = counts.groups
         rate = float(self.learning_rate or 0.1)
         total = epochs * counts.groups
@@ -153,30 +151,37 @@ class GloVe(TextModel):
                 axis=0,
             )
 
-        while record["done"] < total:
-            epoch, turn = divmod(record["done"], groups)
-            cells = enumerate(np.roll(rng(epoch).permutation(groups), turn).tolist())
-            record["sums"] = sum(threads.map(train_cell, cells), np.array(record["sums"]))
-            loss = float(record["sums"][0] / max(record["sums"][1], 1))
+        while record.done < total:
+            epoch, turn = divmod(record.done, groups)
+            cells = enumerate(
+                np.roll(random_stream(record.entropy, 2, epoch).permutation(groups), turn).tolist()
+            )
+            record.sums = sum(threads.map(train_cell, cells), np.array(record.sums))
+            loss = float(record.sums[0] / max(record.sums[1], 1))
             require_finite_loss(loss, rate, ceiling=1e3)
-            record["done"] += 1
+            record.done += 1
             if turn == groups - 1:
                 weights.vectors *= np.exp(
                     -DECAY * rate * (epoch + 1 < epochs) * weights.state[..., 3:]
                 )
-                record["history"].append({"epoch": epoch + 1, "loss": loss})
-                record["sums"] = [0, 0]
-            run.report(Progress("training", record["done"], total, "rounds", loss))
-            run.reached(lambda: (record, {"vectors": weights.vectors, "state": weights.state}))
+                record.history.append({"epoch": epoch + 1, "loss": loss})
+                record.sums = [0, 0]
+            run.report(Progress("training", record.done, total, "rounds", loss))
+            run.reached(
+                lambda: (asdict(record), {"vectors": weights.vectors, "state": weights.state})
+            )
 
 
 class _Weights:
     """Arrays of (words or contexts, group, number in the group, values)."""
 
-    def __init__(self, n_words: int, dim: int, groups: int, rng: np.random.Generator) -> None:
+    def __init__(self, pairs: np.ndarray, dim: int, groups: int, rng: np.random.Generator) -> None:
+        n_words = len(pairs)
         size, self.dim = -(-n_words // groups), dim
         self.places = np.arange(n_words) % groups, np.arange(n_words) // groups
         self.vectors = aligned_zeros(2 * groups * size, padded(dim)).reshape(2, groups, size, -1)
         self.vectors[..., :dim] = (rng.random((2, groups, size, dim), np.float32) - 0.5) / dim
         self.state = np.ones((2, groups, size, 4), np.float32)
         self.state[..., 0] = 0
+        # Biases start at what chance alone would give, which leaves the rest to the vectors.
+        self.state[:, *self.places, 0] = np.log(pairs) - np.log(pairs.sum()) / 2

@@ -7,11 +7,12 @@ import numpy as np
 from veclearn.checkpoint import Run
 from veclearn.data.text.corpus import Corpus
 from veclearn.errors import require_choice, require_count, require_number
+from veclearn.models import text_defaults as defaults
 from veclearn.models.continuing import Continuation
 from veclearn.models.sgd import Trainer
 from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
 from veclearn.models.whitening import STRENGTH, Whitening
-from veclearn.models.word_network import Settings, WordNetwork, keep_probability
+from veclearn.models.word_network import Settings, WordNetwork
 from veclearn.vectors.word_vectors import WordVectors
 
 ARCHITECTURES = ("skipgram", "cbow", "positional")
@@ -35,11 +36,12 @@ class Word2Vec(TextModel):
 
     kind = "word2vec"
     _output_share = 0.5
+    _usual_window = 8
 
     n_components: int = 100
     architecture: str = "skipgram"
     loss: str = "negative"
-    window: int = 8
+    window: int | None = None
     negatives: int = 5
     sample: float | None = None
     weight_decay: float | None = None
@@ -53,18 +55,20 @@ class Word2Vec(TextModel):
         require_number(zero=True, sample=self.sample, weight_decay=self.weight_decay)
 
     def _settings(self, corpus: Corpus, base: WordVectors | None) -> Settings:
-        epochs = self.epochs or default_epochs(corpus.n_tokens)
+        epochs = self.epochs or defaults.default_epochs(corpus.n_tokens)
         slow = self.architecture == "skipgram" and self.loss == "hierarchical"
         # More passes leave time for shorter steps, which end with less noise in the vectors.
         rate = (0.02 if slow else 0.05) * min(1, max(0.6, (5 / epochs) ** 0.5))
-        decay = default_decay(corpus.n_tokens, epochs) * (1 if self.loss == "negative" else 0.3)
+        decay = defaults.default_decay(corpus.n_tokens, epochs) * (
+            1 if self.loss == "negative" else 0.3
+        )
         return Settings(
             # Finished vectors are centred, so going on from them takes one more number, for a bias.
             dim=base.dim + 1 if base else self.n_components,
             architecture=self.architecture,
-            window=self.window,
+            window=self.window or defaults.default_window(corpus, self._usual_window),
             negatives=self.negatives if self.loss == "negative" else 0,
-            sample=default_sample(corpus.counts) if self.sample is None else self.sample,
+            sample=defaults.default_sample(corpus) if self.sample is None else self.sample,
             epochs=epochs,
             learning_rate=float(self.learning_rate or rate),
             weight_decay=0 if base else decay if self.weight_decay is None else self.weight_decay,
@@ -93,25 +97,10 @@ class Word2Vec(TextModel):
         return Whitening.of(vectors, shares, STRENGTH / (1 if self.loss == "negative" else 4))
 
     def _with_outputs(self, inputs: np.ndarray, trainer: Trainer) -> np.ndarray:
-        """A word's output vector is a second estimate of its meaning, with noise of its own."""
+        """A word's output vector is a second estimate of its meaning, with noise of its own.
+
+        It also draws in the word's company, which in Chinese would crowd out words of its kind.
+        """
         usable = self.loss == "negative" and self.architecture != "positional"
+        usable &= not defaults.is_chinese(trainer.corpus)
         return inputs + trainer.outputs * np.float32(self._output_share * usable)
-
-
-def default_epochs(n_tokens: int) -> int:
-    """15 for ten million words, 30 for one million, and 4 for a billion."""
-    return int(np.clip(round(15 * (1e7 / n_tokens) ** 0.3), 3, 200))
-
-
-def default_decay(n_tokens: int, epochs: int) -> float:
-    """Many passes over a short text overfit it; but a tiny text would decay to nothing."""
-    strength = min(15 * (1e7 / n_tokens) ** 0.15, 20, n_tokens / 2000)
-    return round(strength * min(1, (epochs / default_epochs(n_tokens)) ** 0.5), 1)
-
-
-def default_sample(counts: np.ndarray) -> float:
-    """1e-4, or more where a small vocabulary would lose most of its text."""
-    steps = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
-    return next(
-        (t for t in steps if np.average(keep_probability(counts, t), weights=counts) > 0.4), 0.0
-    )

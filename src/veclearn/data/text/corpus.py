@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from veclearn import store
-from veclearn.data import files
 from veclearn.data.spill import Spill
 from veclearn.data.text import counting, phrases, sources, token_buffers
 from veclearn.data.text.tokenizers import Tokenizer
@@ -62,9 +61,7 @@ def read_corpus(
     n_threads: int = 1,
     report: Callback = silent,
 ) -> Corpus:
-    """`join` is True to learn phrases, or those to apply. With `keep_rare`, rare words leave a
-    RARE.
-    """
+    """`join` is True to learn phrases, or those to apply. `keep_rare` leaves RARE in gaps."""
     blocks, query_rule = _blocks(source, tokenizer, encoding, report)
     rule = "whitespace" if callable(tokenizer) else tokenizer
     spill = Spill()
@@ -148,7 +145,7 @@ def _blocks(
         )
         return token_buffers.text_blocks(sources.each_text(cut)), tokenizer
     if paths := sources.paths_in(source):
-        each = (files.read_text(path, encoding, note) for path in sources.text_files(paths, note))
+        each = sources.each_file(paths, encoding, note)
         blocks = itertools.chain.from_iterable(map(token_buffers.file_blocks, each))
         return token_buffers.joined(blocks), tokenizer
     items = sources.each_text(source, encoding)

@@ -30,9 +30,7 @@ def join_tokens(tokens: list[str], rounds: Sequence[frozenset[tuple[str, str]]])
 
 
 def _keyed(ids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Stretches of a stream, with a key for each pair of neighbours; those beside a gap are
-    negative.
-    """
+    """Stretches of a stream, with a key for each pair of neighbours, negative beside a gap."""
     for start in range(0, len(ids), _IDS_AT_ONCE):
         part = ids[start : start + _IDS_AT_ONCE].astype(np.int64)
         yield part, np.where(part[1:] < 0, -1, part[:-1] << 32 | part[1:])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,34 @@ def text_files(paths: Iterable[PathLike], note: Callable[[str], None]) -> list[P
                 f"Cannot read {str(path)[:200]}: no such file or folder. Check the path.{hint}"
             )
     return found
+
+
+def each_file(
+    paths: Iterable[PathLike], encoding: str | None, note: Callable[[str], None]
+) -> Iterator[Iterator[str]]:
+    """Each text file's blocks. A guessed encoding is noted once, however many files have it."""
+    noted: set[str] = set()
+
+    def guessed(path: PathLike, name: str) -> None:
+        if name not in noted:
+            like = ", and any others like it," * (len(found) > 1)
+            note(f"Read {path}{like} as {name}; --encoding overrides this.")
+            noted.add(name)
+
+    for path in (found := text_files(paths, note)):
+        yield files.read_text(path, encoding, partial(guessed, path))
+
+
+def line_names(source: Any, encoding: str | None) -> list[str] | None:
+    """For a folder, each line's file inside it and its number there, as in `2001/june.txt:3`."""
+    paths = paths_in(source) or []
+    if len(paths) != 1 or not os.path.isdir(paths[0]):
+        return None
+    return [
+        f"{Path(path).relative_to(paths[0]).as_posix()}:{number}"
+        for path in text_files(paths, lambda _: None)
+        for number, _ in enumerate(files.read_lines(path, encoding), 1)
+    ]
 
 
 def each_text(source: Any, encoding: str | None = None) -> Iterator[Text]:

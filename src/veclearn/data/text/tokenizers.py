@@ -39,9 +39,7 @@ def marked_words(text: str, lower: bool = True) -> list[str]:
 
 
 def _segmented(word: str) -> list[str]:
-    """Chinese by jieba, kana by runs of one script, and other unspaced scripts by overlapping
-    pairs.
-    """
+    """Chinese by jieba, kana by runs of one script, other unspaced ones by overlapping pairs."""
     parts = []
     for run in _scripts_pattern().finditer(word):
         if run["han"]:
