@@ -1,5 +1,6 @@
 """This machine's cores, memory and disk, and how jobs share them."""
 
+import itertools
 import os
 import tempfile
 from collections import deque
@@ -93,3 +94,12 @@ class Threads:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._pool.shutdown(wait=error is None, cancel_futures=True)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The items, each made on another thread while the last one is in use."""
+    with Threads(1) as thread:
+        for one in thread.map(lambda _: list(itertools.islice(items, 1)), itertools.count()):
+            if not one:
+                return
+            yield one[0]

@@ -49,6 +49,7 @@ SPELLINGS = {
     "day first": dates("%d/%m/%Y"),
     "month first": dates("%m/%d/%y"),
     "named month": dates("%d %b %Y"),
+    "a few decimal commas": re.sub(r"(T01\d,[^,]+),(\d)\.(\d+),", r'\1,"\2,\3",', CLEAN),
     "thousands": re.sub(r",(\d)(\d{3}\.\d),", r',"$\1,\2",', CLEAN),
 }
 
@@ -127,6 +128,11 @@ def test_a_bad_or_ambiguous_file_is_named_with_its_place(text, message):
 def test_unusual_headers_and_footers(text, names, rows):
     table = vl.open_data(saved(text))
     assert (table.names, table.count()) == (names, rows)
+
+
+def test_both_decimal_marks_are_refused_beside_a_cell_that_either_could_read():
+    with pytest.raises(InputError, match="line 4, column 'a': '3,5' is not a number"):
+        codes(saved('a,b\n1.5,1\n2.25,2\n"3,5",3\n"1,234",5\n'))
 
 
 def test_an_option_settles_an_ambiguous_file():

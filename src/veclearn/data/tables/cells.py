@@ -74,8 +74,10 @@ class Cells:
 
     def _parsed(self, name: str, question: str, noun: str) -> pl.Series:
         text = values.present(values.as_text(self[name]), values.MISSING_NUMBER)
-        answer = getattr(self.origin.reading, question) or self._answer(name, text, question)
-        found = _PARSERS[question][0](text, answer)
+        stated = getattr(self.origin.reading, question)
+        found = _PARSERS[question][0](text, stated or self._answer(name, text, question))
+        if question == "decimal" and not stated and found.null_count() > text.null_count():
+            found = _with_either_mark(text, found)
         if (bad := found.is_null() & text.is_not_null()).any():
             flag = shlex.quote(name)
             raise self.error(
@@ -126,10 +128,15 @@ class Cells:
         return settled.setdefault((question, name), answer)
 
 
+def _with_either_mark(text: pl.Series, found: pl.Series) -> pl.Series:
+    """A column typed with both decimal marks, if no cell such as 1,234 can be read both ways."""
+    point, comma = values.numbers(text, "."), values.numbers(text, ",")
+    doubtful = (point != comma) & (text.str.contains(",") | (found != point))
+    return found if doubtful.any() else point.fill_null(comma)
+
+
 def _evidence(text: pl.Series, question: str, clean: bool = False) -> str:
-    """The spelling under which more cells can be read, if any. `clean` asks that all of
-    them can.
-    """
+    """The spelling under which more cells can be read, if any; with `clean`, all of them."""
     parse, *answers = _PARSERS[question]
     if question == "dates" and not text.head(200).str.contains(values.DATELIKE).any() and clean:
         return ""

@@ -16,6 +16,7 @@ from veclearn.data.tables.cells import Cells, Origin
 from veclearn.data.tables.layout import Layout, find_layout
 from veclearn.data.tables.writer import FORMULA
 from veclearn.errors import InputError
+from veclearn.machine import ahead
 from veclearn.output import PathLike
 
 _BLOCK = 2**23
@@ -83,9 +84,8 @@ class DelimitedFile:
         layout = find_layout(rows, self.origin.reading.header)
         self.origin.has_header = layout.has_header
         skipped = ends[layout.first_row]
-        yield from self._body(
-            itertools.chain([first[sum(map(len, head[:skipped])) :]], blocks), layout, skipped + 1
-        )
+        body = itertools.chain([first[sum(map(len, head[:skipped])) :]], blocks)
+        yield from ahead(self._body(body, layout, skipped + 1))
 
     def _body(self, blocks: Iterator[str], layout: Layout, line: int) -> Iterator[Cells]:
         width, separator = len(layout.names), self.origin.separator
@@ -104,9 +104,7 @@ class DelimitedFile:
     def _quoted_rows(
         self, block: str, blocks: Iterator[str], width: int, line: int
     ) -> tuple[list[str], list[int], int]:
-        """A block's cells, its rows' lines and the next line. A quoted cell can run into more
-        blocks.
-        """
+        """A block's cells, its rows' lines and the next line. A quoted cell can span blocks."""
         pending, start = deque(io.StringIO(block, newline="\n")), line
 
         def lines() -> Iterator[str]:

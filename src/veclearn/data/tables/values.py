@@ -99,9 +99,7 @@ def days(text: pl.Series, order: str) -> pl.Series:
 
 
 def category_keys(text: pl.Series) -> pl.Series:
-    """One key for the spellings of a category that differ only in case, spacing or
-    accents' form.
-    """
+    """One key for spellings of a category that differ only in case, spacing or Unicode form."""
     return (
         text.str.normalize("NFKC")
         .str.to_lowercase()
