@@ -15,7 +15,7 @@ from sklearn.semi_supervised import LabelSpreading
 
 import veclearn as vl
 from veclearn.data.files import read_lines
-from veclearn.tasks.items import unit_rows
+from veclearn.vectors.ranking import unit
 
 
 def draws(labels: np.ndarray, each: int) -> list[np.ndarray]:
@@ -160,7 +160,7 @@ def others(data: Path) -> None:
     texts, labels = articles(data)
     vectors = vl.Word2Vec(random_state=0).fit(texts).vectors_
     codes = {
-        f"Word2Vec, {way}": unit_rows(vectors.embed(texts, weighting=way))
+        f"Word2Vec, {way}": unit(vectors.embed(texts, weighting=way))
         for way in ("frequency", "mean")
     }
     compare("article paragraphs", TfidfVectorizer().fit_transform(texts), codes, labels)

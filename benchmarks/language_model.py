@@ -1,5 +1,4 @@
-"""The language model beside an interpolated Kneser-Ney trigram, on the same vocabulary and "
-"tokens."""
+"""The language model beside an interpolated Kneser-Ney trigram, on the same tokens."""
 
 import math
 from collections import Counter

@@ -10,9 +10,7 @@ PROBED_CELLS = 16
 
 
 def nearest(points: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each query, the squared distances to its k nearest points and their rows,
-    nearest first.
-    """
+    """The squared distances and rows of each query's k nearest points, nearest first."""
     return _search(points, queries, k, approximate=False)
 
 

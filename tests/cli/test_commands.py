@@ -187,7 +187,7 @@ def test_without_pytorch_the_error_says_how_to_install_it(orchard_csv):
         "None if n == 'torch' else f(n, *a)"
     )
     assert (
-        "pip install torch"
+        "pip install 'veclearn[torch]'"
         in veclearn("fit", "autoencoder", orchard_csv, "-o", "m", before=hide).stderr
     )
 

@@ -10,9 +10,11 @@ from samples import psnr, with_noise
 from scipy import ndimage
 
 import veclearn as vl
+from veclearn.data.images.collection import Collection
 from veclearn.data.images.files import read_picture
 from veclearn.errors import InputError, OptionError, OutputError
-from veclearn.models import tiles
+from veclearn.models import patches, tiles
+from veclearn.models.noise import Noise
 from veclearn.models.noise_estimate import CorrelatedNoise, estimate_noise
 
 TRAIN, CLEAN = samples.scenes(16), samples.scenes(2, 96, seed=5)
@@ -61,6 +63,22 @@ def test_the_noise_estimate_follows_brightness_and_grain():
     (model,) = estimate_noise([np.linspace(0, 1, 300)[:, None, None] + grain])
     assert isinstance(model, CorrelatedNoise)
     assert model.draw(clean, rng).std() == pytest.approx(grain.std(), rel=0.15)
+
+
+def test_it_learns_noise_with_a_grain_from_noisy_images_alone():
+    rng = np.random.default_rng(0)
+    clean = 128 + 60 * np.sin(np.arange(300) / 40) * np.ones((300, 1))
+    noisy = clean + ndimage.gaussian_filter(rng.normal(0, 40, clean.shape), 0.8)
+    assert psnr(trained(noisy).denoise(noisy), clean) > psnr(noisy, clean) + 4
+
+
+def test_many_small_images_teach_which_way_is_up(monkeypatch):
+    ramps = np.broadcast_to(np.linspace(0, 1, 12)[:, None], (20, 12, 12))
+    for enough, upright in ((20, True), (21, False)):
+        monkeypatch.setattr(patches, "ENOUGH_IMAGES", enough)
+        source = patches.Patches(Collection.of(ramps), None, Noise.parse("poisson"), print)
+        targets = source.batch(np.random.default_rng(0), 32)[1]
+        assert np.allclose(targets[..., 0], ramps[0]) == upright
 
 
 def test_a_nearly_clean_image_is_not_made_worse(denoiser):

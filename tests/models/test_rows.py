@@ -157,7 +157,7 @@ def test_the_autoencoder_restores_small_tables_as_well_as_pca(data):
 
 
 def test_a_convolutional_classic_autoencoder_learns_odd_sized_images():
-    images = samples.scenes(300, 21, channels=3)[:, :18]
+    images = samples.scenes(1000, 21, channels=3)[:, :18]
     model = vl.Autoencoder(
         8, hidden=[64], neighbour_weight=0, noise=0.1, epochs=15, batch_size=32, random_state=0
     ).fit(images)
@@ -166,6 +166,22 @@ def test_a_convolutional_classic_autoencoder_learns_odd_sized_images():
         "network"
     ]["shape"]
     assert model.score(images) > vl.PCA(8).fit(images).score(images)
+
+
+def test_the_autoencoder_does_not_diverge_on_wide_smooth_images():
+    tints = np.random.default_rng(0).random((48, 1, 1, 3))
+    images = (0.3 * samples.scenes(48, 64, channels=3) + 170 * tints).astype(np.uint8)
+    model = vl.Autoencoder(epochs=60, random_state=0).fit(images)
+    losses = [entry["loss"] for entry in model.history_]
+    assert max(losses) < 2 * losses[0] and losses[-1] < losses[0]
+
+
+def test_partial_fit_fills_gaps_from_what_it_has_learned():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(2200, 1)) * [1, 2, 3] + rng.normal(0, 0.01, (2200, 3))
+    gapped = np.where(rng.random((2000, 3)) < [0, 0.5, 0], np.nan, table[200:])
+    model = vl.PCA(1).partial_fit(table[:200]).partial_fit(gapped)
+    np.testing.assert_allclose(model.components_[0] * 14**0.5, [1, 2, 3], atol=0.02)
 
 
 def test_a_seed_fixes_the_autoencoder():

@@ -111,6 +111,20 @@ def test_clusters_and_layouts_find_planted_groups():
     )
 
 
+def test_the_count_of_clusters_sees_groups_within_a_coarser_split():
+    points, labels = samples.blobs([60] * 6)
+    points[:, 0] += 22 * (labels < 3)
+    assert vl.cluster(points)["cluster"].n_unique() == 6
+
+
+def test_lines_of_a_folder_are_named_by_file_and_line(words):
+    Path("notes/old").mkdir(parents=True)
+    Path("notes/a.txt").write_text("red green\n\ncat dog\n")
+    Path("notes/old/b.txt").write_text("hammer saw\n")
+    assert vl.find_similar(words, "goat", "notes")["item"][0] == "a.txt:3"
+    assert vl.find_similar(words, "drill", "notes")["item"][0] == "old/b.txt:1"
+
+
 def test_the_approximate_graph_finds_most_neighbours(monkeypatch):
     points = samples.blobs((1500,) * 3, width=6)[0] + 1e6
     exact = neighbours.own_neighbours(points, 5)[1]

@@ -39,6 +39,7 @@ def embed(
     """A code for each row, image or line of text, in input order."""
     from veclearn.data.tables.writer import CODE_SUFFIXES, require_suffix, write_codes
     from veclearn.data.text.columns import text_table
+    from veclearn.data.text.sources import line_names
     from veclearn.errors import OptionError
     from veclearn.output import check_output
     from veclearn.vectors.pooling import pooled_chunks
@@ -62,7 +63,12 @@ def embed(
         chunks = ((chunk.items, chunk.values) for chunk in opened.code_chunks(table))
     if id and not table:
         raise OptionError(f"--id names a column, and {source} is plain text. Leave it out.")
-    write_codes(output, chunks, table.column(id) if id else None)
+    names = table.column(id) if id else None
+    if not table and (lines := line_names(source, reading["encoding"])):
+        import polars as pl
+
+        names = pl.Series(lines)
+    write_codes(output, chunks, names)
 
 
 @click.command(

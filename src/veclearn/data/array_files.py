@@ -44,18 +44,14 @@ def read_array(path: PathLike, key: str | None = None) -> tuple[Any, dict[str, n
         if str(path).lower().endswith(".npy"):
             return np.lib.format.open_memmap(path, "r"), {}
         with files.open_bytes(path) as stream:
-            return _read(
-                stream,
-                *(_npy_header if files.suffix(path) == ".npy" else _idx_header)(stream),
-                path,
-            ), {}
+            header = _npy_header(stream) if files.suffix(path) == ".npy" else _idx_header(stream)
+            return _read(stream, *header, path), {}
 
 
 def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    old = np.lib.format.read_magic(stream) == (1, 0)
-    return (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
-        stream
-    )
+    if np.lib.format.read_magic(stream) == (1, 0):
+        return np.lib.format.read_array_header_1_0(stream)
+    return np.lib.format.read_array_header_2_0(stream)
 
 
 def _idx_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

@@ -47,9 +47,7 @@ class Rows:
         self._kept = kept or None
 
     def matrix(self, dtype: type, shift: np.ndarray | float = 0.0) -> np.ndarray:
-        """All the rows less `shift`: in memory, or mapped from a temporary file if they
-        are many.
-        """
+        """All the rows less `shift`, mapped from a temporary file if they are many."""
         size = self.n * self.width * np.dtype(dtype).itemsize
         if size <= IN_MEMORY:
             out: np.ndarray = np.empty((self.n, self.width), dtype)

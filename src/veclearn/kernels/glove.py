@@ -15,10 +15,11 @@ from veclearn.kernels.rows import Width
 from veclearn.kernels.simd import LANES, get, put, total
 
 DISTANCE_BITS = 10
+# A record holds its count's logarithm as one of 65,536 levels.
 LEVELS_A_UNIT, LOWEST_LOG = (
     2048,
     -8.0,
-)  # a record holds its count's logarithm as one of 65,536 levels
+)
 AHEAD = 8
 LARGEST_ERROR = 100.0
 
@@ -51,9 +52,7 @@ def list_pairs(
 
 @kernel
 def add_distances(pairs: np.ndarray, out: np.ndarray, cell_sizes: np.ndarray) -> int:
-    """From sorted pairs, rows of (sum of 1 / distance, numbers) as uint32s; the sum is
-    a float32.
-    """
+    """From sorted pairs, uint32 rows of (the float32 sum of 1 / distance, numbers)."""
     sums, n, count = out.view(np.float32), 0, 0.0
     for i in range(len(pairs)):
         key = get(pairs, i) >> DISTANCE_BITS
@@ -88,9 +87,7 @@ def add_counts(entries: np.ndarray, diagonal: bool, records: np.ndarray) -> int:
 
 @inline
 def _adagrad(state: np.ndarray, at: Any, slope: Any, rate: Any, mean_square: Any) -> Any:
-    """Step a bias, and return the factor for its vector's step. As in GloVe, the sums
-    start at 1.
-    """
+    """Step a bias, and return its vector's step factor. As in GloVe, the sums start at 1."""
     bias_sum = get(state, at + 1)
     vector_sum = get(state, at + 2)
     step = rate * slope

@@ -83,9 +83,7 @@ def _descend(score: Any, positives: Any, cases: Any, rate: float) -> Any:
 
 @inline
 def expect(work: Work, row: int) -> None:
-    """Have a row fetched during the next dense step. In one burst, fetches would not overlap any
-    work.
-    """
+    """Have a row fetched during the next dense step; fetches in one burst overlap no work."""
     count = min(get(work.coming, 0) + 1, MOST_COMING)
     put(work.coming, count, row)
     put(work.coming, 0, count)

@@ -76,9 +76,7 @@ def _factor(kind: Any) -> Any:
 
 
 def _linewise(operation: Callable[..., Any]) -> Callable[..., Any]:
-    """Code that applies `operation` to each line of its arguments; a number or lanes serve every
-    line.
-    """
+    """Code for `operation` on each line of its arguments; a number or lanes serve every line."""
 
     def emit(_context: Any, builder: Any, signature: Any, args: Any) -> Any:
         count = signature.return_type.lines

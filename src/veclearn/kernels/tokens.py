@@ -113,9 +113,7 @@ def gather_tokens(tokens: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None
 
 @kernel
 def renumber(ids: np.ndarray, numbers: np.ndarray, keep_rare: bool) -> int:
-    """Replace word numbers by `numbers[id]` in place. Returns the length, with RAREs
-    kept or not.
-    """
+    """Replace ids by `numbers[id]` in place. Returns the length, with RAREs kept or not."""
     n = 0
     for i in range(len(ids)):
         old = get(ids, i)

@@ -40,9 +40,7 @@ class Copies:
         self._counts[worker] = count
 
     def merge(self, threads: Threads, damping: Damping) -> None:
-        """Add all the workers' changes to the shared rows, in an order that timing
-        cannot change.
-        """
+        """Add the workers' changes to the shared rows, in an order that timing cannot change."""
         workers = len(self.slots)
 
         def merge_share(worker: int) -> None:

@@ -105,10 +105,7 @@ class KernelPCA(RowModel):
         blocks = (
             values[i : i + step] for values in rows.chunks() for i in range(0, len(values), step)
         )
-        parts = (
-            Moments.of(self._similarities(block).astype(float, copy=False)) for block in blocks
-        )
-        moments = sum(parts, next(parts))
+        moments = Moments.of_all(self._similarities(b).astype(float, copy=False) for b in blocks)
         values, vectors = linalg.eigh(kernel, driver="evd")
         kept = values > 1e-9 * values[-1]
         basis = vectors * np.where(kept, np.abs(values) + 1e-300, np.inf) ** -0.5

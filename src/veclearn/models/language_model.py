@@ -129,9 +129,7 @@ class NGramLanguageModel(Networked, TextModel):
         return vectors_of(corpus, vectors - vectors.mean(axis=0))
 
     def network(self) -> "LanguageNetwork":
-        """The PyTorch module. Its tokens are the words, then the unknown word, then the
-        line end.
-        """
+        """The PyTorch module. Its tokens are the words, the unknown word and the line end."""
         from veclearn.networks.language import LanguageNetwork
 
         return self._built(LanguageNetwork)
@@ -148,9 +146,7 @@ class NGramLanguageModel(Networked, TextModel):
         return log_probabilities(self.network(), contexts)[0].astype(float)
 
     def predict(self, text: Text, n: int = 10) -> list[Prediction]:
-        """The likeliest next words. What they leave of 1 includes unknown words and the
-        line's end.
-        """
+        """The likeliest next words. What they leave of 1 includes unknown words and line ends."""
         self._require_fitted()
         require_count(n=n)
         chances = np.exp(self._next(self._ids(text))[:-2])
@@ -209,9 +205,7 @@ class NGramLanguageModel(Networked, TextModel):
 def _examples(
     ids: np.ndarray, places: np.ndarray, context: int, n_words: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens before some places of a stream, and at them. Before a line's start all are line
-    ends.
-    """
+    """The tokens before and at some places of a stream. Line ends stand before a line's start."""
     back = places[:, None] - np.arange(context + 1)
     tokens = np.where(back < 0, -1, ids[np.maximum(back, 0)])
     tokens[:, 1:][np.logical_or.accumulate(tokens[:, 1:] == -1, axis=1)] = -1

@@ -1,5 +1,8 @@
 """Means and covariances that are added up a chunk at a time (Chan, Golub and LeVeque 1983)."""
 
+import functools
+import operator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -27,6 +30,10 @@ class Moments:
         scatter = (shifted.T @ shifted).astype(float, copy=False)
         scatter -= np.outer(rest * len(values), rest)
         return cls(len(values), shift + rest, scatter)
+
+    @classmethod
+    def of_all(cls, chunks: Iterable[np.ndarray]) -> "Moments":
+        return functools.reduce(operator.add, map(cls.of, chunks))
 
     def __add__(self, other: "Moments") -> "Moments":
         n, apart = self.n + other.n, other.mean - self.mean

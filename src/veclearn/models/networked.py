@@ -1,6 +1,6 @@
 """What the models with a network share."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,12 +9,17 @@ from veclearn.models.base import Model
 
 
 class Networked(Model):
-    """Keeps weights as arrays. The PyTorch module is built from `settings_["network"]` on first
-    use.
-    """
+    """Keeps weights as arrays, and builds the module from `settings_["network"]` on first use."""
 
     device: str
     weights_: dict[str, np.ndarray]
+
+    def fit(self, X: Any, y: Any = None, **options: Any) -> Self:
+        import veclearn.networks  # noqa: F401 - without PyTorch it fails, before any input is read
+
+        return super().fit(X, y, **options)
+
+    fit.__doc__ = Model.fit.__doc__
 
     def _keep(self, network: Any) -> None:
         from veclearn.networks.devices import weights_of

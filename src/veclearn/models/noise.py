@@ -13,9 +13,7 @@ _USUAL = {"gaussian": "5-50", "poisson": "25", "salt-pepper": "5", "multiplicati
 
 @dataclass(frozen=True)
 class Noise:
-    """A level is a deviation in 255ths (at white, for Poisson), or a percentage of pixels for salt
-    and pepper.
-    """
+    """A level is a deviation in 255ths (at white, for Poisson), or a percentage of the pixels."""
 
     kind: str
     low: float
@@ -28,9 +26,8 @@ class Noise:
         match = re.fullmatch(r"(\d*\.?\d+)(?:-(\d*\.?\d+))?(%?)", levels or _USUAL.get(kind, ""))
         if kind in _USUAL and match and not (levels and kind == "multiplicative"):
             low, high = float(match[1]), float(match[2] or match[1])
-            if (
-                kind == "salt-pepper" and high < 1 and not match[3]
-            ):  # a share, as scikit-image has it
+            # A share, as scikit-image has it.
+            if kind == "salt-pepper" and high < 1 and not match[3]:
                 low, high = 100 * low, 100 * high
             if low <= high and 0 < high <= (100 if kind == "salt-pepper" else 1000):
                 return cls(kind, low, high)

@@ -27,9 +27,7 @@ def _patches(planes: list[np.ndarray]) -> np.ndarray:
 
 
 def _deviation(patches: np.ndarray) -> float:
-    """Images use few of a patch's directions; the variance left in the rest is noise (Chen et al.
-    2015).
-    """
+    """Images use few of a patch's directions, and the rest hold noise (Chen et al. 2015)."""
     noise, spreads = 0.0, patches.var(axis=1)
     fewest = max(4 * PATCH * PATCH, len(patches) // 10)
     for _ in range(6):
@@ -47,9 +45,7 @@ def _deviation(patches: np.ndarray) -> float:
 
 
 def white_deviation(image: np.ndarray) -> float | None:
-    """The deviation of noise that is independent between pixels; None if the image is too small to
-    tell.
-    """
+    """The deviation of noise that is independent between pixels; None for too small an image."""
     if min(image.shape[:2]) < 32:
         return None
     return _deviation(_patches([image[..., c] for c in range(image.shape[2])]))

@@ -15,7 +15,7 @@ from veclearn.data.rows import Rows, Sample
 from veclearn.errors import InputError, OptionError, option, require_choice
 from veclearn.machine import require_memory
 from veclearn.models import pca_solvers
-from veclearn.models.moments import WIDE, Moments, survey
+from veclearn.models.moments import WIDE, Moments, Survey, survey
 from veclearn.models.row_model import RowModel, filled, fix_signs
 from veclearn.progress import silent
 
@@ -86,9 +86,10 @@ class PCA(RowModel):
         if solver == "streamed":
             taken = Sample(rows.n, self.sample_size(rows.width), rng)
             if moments := _streamed(rows, taken, run.team):
-                self._adopt_moments(moments, taken.rows().dtype)
+                sample = taken.rows()
+                self._adopt_moments(moments, sample.dtype)
                 self.history_ = []
-                return taken.rows()
+                return sample
         found = survey(rows, self.sample_size(rows.width), rng)
         self.mean_ = found.mean
         self.components_ = np.empty((0, rows.width))
@@ -96,26 +97,19 @@ class PCA(RowModel):
         self.noise_variance_ = np.zeros(())
         # Missing cells start at their column's mean, and are then predicted from the last fit.
         for _ in range(1 + REFILLS * found.has_gaps):
-            self._solve(rows, solver, found.has_gaps, found.variance, found.sample.dtype, rng)
+            self._solve(rows, solver, found, rng)
         self.history_ = []
         return found.sample
 
-    def _solve(
-        self,
-        rows: Rows,
-        solver: str,
-        gaps: bool,
-        spread: np.ndarray,
-        dtype: np.dtype,
-        rng: np.random.Generator,
-    ) -> None:
+    def _solve(self, rows: Rows, solver: str, found: Survey, rng: np.random.Generator) -> None:
+        spread, dtype = found.variance, found.sample.dtype
+
         def chunks(keep_sparse: bool = False) -> Iterator[Any]:
             for values in rows.chunks(keep_sparse=keep_sparse):
-                yield self._centred(values) + self.mean_ if gaps else values
+                yield self._centred(values) + self.mean_ if found.has_gaps else values
 
         if solver == "streamed":
-            parts = map(Moments.of, chunks())
-            self._adopt_moments(sum(parts, next(parts)), dtype)
+            self._adopt_moments(Moments.of_all(chunks()), dtype)
         elif solver == "exact":
             centred = np.concatenate(list(chunks()), dtype=float)
             centred -= (mean := centred[0] + (centred - centred[0]).mean(axis=0))
@@ -171,9 +165,7 @@ class PCA(RowModel):
         precision: float,
         single: bool = False,
     ) -> None:
-        """Keep the wanted axes. `precision` is the least share of the top variance that the solver
-        resolves.
-        """
+        """Keep the wanted axes. The solver resolves a share `precision` of the top variance."""
         total, width = spread.sum(), len(mean)
         count = self._wanted(width)
         if count is None:
@@ -203,27 +195,33 @@ class PCA(RowModel):
                 "This PCA kept no covariance to add to, as its data is wide. "
                 "Fit it with solver='streamed'."
             )
-        rows = Rows(source, self.encoder_, 0) if fitted else self._prepare(source, Run(silent))
+        if fitted:
+            rows = Rows(source, self.encoder_, source.count())
+        else:
+            rows = self._prepare(source, Run(silent))
         require_memory(
             40 * rows.width**2, "partial_fit", "Use fit, which can stream wide data too."
         )
-        moments = self._moments if fitted else None
-        mean = self.mean_ if fitted else survey(rows, 1, np.random.default_rng(0)).mean
-        for values in rows.chunks():
-            whole = np.where(np.isnan(values), mean, values) if np.isnan(values.sum()) else values
-            moments = Moments.of(whole) + moments if moments else Moments.of(whole)
-        assert moments is not None
-        # The outlier reference keeps old and new rows in proportion.
-        size = self.sample_size(rows.width)
-        rng = np.random.default_rng(moments.n)
-        old = self.decode_rows(self.reference_codes_) if fitted else values[:0]
-        share = self.settings_["rows"] / moments.n if fitted else 0
-        old = old[rng.permutation(len(old))[: int(size * share)]]
-        self._adopt_moments(moments, values.dtype)
+        size, seen = self.sample_size(rows.width), self.settings_["rows"] if fitted else 0
+        rng = np.random.default_rng(seen)
+        found = survey(rows, size, rng)
+
+        def completed(values: np.ndarray) -> np.ndarray:
+            if not found.has_gaps:
+                return values
+            if fitted:
+                return self._centred(values) + self.mean_
+            return filled(values, found.mean) + found.mean
+
+        moments, sample = Moments.of_all(map(completed, rows.chunks())), found.sample
+        if fitted and self._moments:
+            moments += self._moments
+            # The outlier reference keeps old and new rows in proportion.
+            old = rng.permutation(self.reference_codes_)[: size * seen // moments.n]
+            sample = np.concatenate([self.decode_rows(old), sample[: size - len(old)]])
+        self._adopt_moments(moments, found.sample.dtype)
         self.settings_, self.history_ = {"rows": moments.n, "solver": "streamed"}, []
-        self._remember(
-            np.concatenate([old, values[rng.permutation(len(values))[: size - len(old)]]])
-        )
+        self._remember(sample)
         return self
 
     def _centred(self, values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,4 @@
-"""What the methods for tables, arrays and images share: "
-"preprocessing, and the way there and back."""
+"""What the methods for tables, arrays and images share: preprocessing, there and back."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -112,9 +111,7 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return Rows(source, encoder, n, run.report)
 
     def _remember(self, sample: np.ndarray) -> None:
-        """Keep what new rows are compared with to find outliers: codes, and how well
-        they restore.
-        """
+        """Keep codes and their errors, which new rows are compared with to find outliers."""
         sample = sample[: self.sample_size(sample.shape[1])]
         self.reference_codes_ = self.encode_rows(sample)
         restored = self.decode_rows(self.reference_codes_)
@@ -124,14 +121,8 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             spread = known.std(axis=0, dtype=float)
             constant = spread <= 8 * np.finfo(sample.dtype).eps * np.abs(known[0])
             spread[constant] = np.median(spread[~constant]) if not constant.all() else 1
-            spread[
-                [
-                    "=" in f and f != c
-                    for f, c in zip(
-                        self.encoder_.feature_names(), self.encoder_.column_names(), strict=True
-                    )
-                ]
-            ] = 1
+            levels = np.not_equal(self.encoder_.feature_names(), self.encoder_.column_names())
+            spread[levels] = 1  # a rare category would otherwise count as far out
         self.reference_units_ = spread
         self.reference_errors_ = np.nansum(
             ((sample - restored) / spread.astype(sample.dtype)) ** 2, axis=1
@@ -269,9 +260,7 @@ def filled(values: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 
 def fix_signs(axes: np.ndarray) -> np.ndarray:
-    """The sign for each row that makes its largest entry positive; the first of near
-    ties counts.
-    """
+    """The sign that makes each row's largest entry positive; the first of near ties counts."""
     sizes = np.abs(axes)
     largest = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - 1e-6)).argmax(axis=1)
     return np.where(axes[np.arange(len(axes)), largest] < 0, -1.0, 1.0)

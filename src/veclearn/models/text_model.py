@@ -120,9 +120,7 @@ class TextModel(Model):
         return base
 
     def partial_fit(self, X: Any, y: None = None, **options: Any) -> Self:
-        """Learn from more text. New words are added; old ones move by their share of
-        new evidence.
-        """
+        """Add more text's words; the old ones move by their share of new evidence."""
         start = self.start_from
         self.start_from = getattr(self, "vectors_", start)
         try:

@@ -28,9 +28,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Subwords:
-    """Word w's character n-grams are `rows[starts[w]:starts[w + 1]]`, numbered from 0
-    to `count`.
-    """
+    """Word w's n-grams are `rows[starts[w]:starts[w + 1]]`, numbered from 0 to `count`."""
 
     starts: np.ndarray
     rows: np.ndarray

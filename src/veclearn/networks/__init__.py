@@ -6,6 +6,5 @@ from veclearn.errors import MissingExtraError
 
 if find_spec("torch") is None:
     raise MissingExtraError(
-        "This needs PyTorch. Install it with `pip install torch`, or install veclearn with its "
-        "[torch] extra."
+        "This needs PyTorch. Install veclearn with its extra: `pip install 'veclearn[torch]'`."
     )

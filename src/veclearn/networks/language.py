@@ -15,9 +15,7 @@ Examples = tuple[np.ndarray, np.ndarray]  # contexts (n, context) and next words
 
 
 class LanguageNetwork(nn.Module):
-    """The context's embeddings, joined, predict a vector that is scored against the same
-    embeddings.
-    """
+    """The context's embeddings predict a vector that is scored against the same embeddings."""
 
     def __init__(self, tokens: int, dim: int, context: int, hidden: int) -> None:
         super().__init__()

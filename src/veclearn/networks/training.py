@@ -154,9 +154,8 @@ class Training:
                     batch_loss = shared(rng)
                 batch_loss.backward()
             seconds = time.monotonic() - began
-            seconds = (
-                seconds if record.steps else team.first(seconds)
-            )  # all must agree on the schedule
+            # All must agree on the schedule.
+            seconds = seconds if record.steps else team.first(seconds)
             self.optimiser.step(self._rate())
             self._loss_sum += batch_loss.detach()  # left on the device, so a GPU is not waited for
             record.step, record.seconds = record.step + 1, seconds

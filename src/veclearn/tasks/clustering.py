@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from veclearn.errors import OptionError, require_count
 from veclearn.tasks.items import Items, encode_items
 
 COUNTS_TRIED = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20)
+NEARLY = 0.75
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,12 @@ def _best_count(points: np.ndarray) -> int:
         for count in COUNTS_TRIED
         if count <= min(distinct, len(points) - 1)
     }
-    return max(scores, key=scores.__getitem__, default=1)
+    # Any data splits best in two along its main direction, so a finer peak that is nearly as high
+    # says more.
+    heights = np.array([-1, *scores.values(), np.inf])
+    peaks = (heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:])
+    good = [n for n in compress(scores, peaks) if scores[n] >= NEARLY * max(scores.values())]
+    return max(good or [max(scores, key=scores.__getitem__, default=1)])
 
 
 def cluster_items(items: Items, count: int | None) -> pl.DataFrame:

@@ -30,9 +30,7 @@ def denoise_files(
     overwrite: bool = False,
     progress: Callback | bool | None = None,
 ) -> None:
-    """Clean an image, a stack, an array file or a folder. `overwrite` lets the output
-    be the input.
-    """
+    """Clean an image, a stack, an array file or a folder; with `overwrite`, even in place."""
     if not isinstance(model, Denoiser):
         raise InputError("Only a denoiser cleans images. Make one with `veclearn fit denoiser`.")
     protected = [] if overwrite else [source]
@@ -93,9 +91,8 @@ def denoise_files(
 @dataclass
 class Assessment:
     scores: dict[str, Any] = field(default_factory=dict)
-    examples: list[dict[str, np.ndarray]] = field(
-        default_factory=list
-    )  # images from 0 to 1, by title
+    # Images from 0 to 1, by title.
+    examples: list[dict[str, np.ndarray]] = field(default_factory=list)
 
 
 def assess(model: Denoiser, data: Any, targets: Any = None, noise: str | None = None) -> Assessment:
@@ -118,9 +115,8 @@ def assess(model: Denoiser, data: Any, targets: Any = None, noise: str | None = 
         noisy = added.add(noisy, rng)[0] if added else noisy
         restored = noisy.copy()
         model.denoise_in_place(restored)
-        restored = span.to_unit(
-            px.to_type(span.from_unit(restored), reference.dtype)
-        )  # as it would be saved
+        # As it would be saved.
+        restored = span.to_unit(px.to_type(span.from_unit(restored), reference.dtype))
         for i in range(len(frames)):
             views = {"noisy": noisy[i], "restored": restored[i]}
             rows.append(_noise_levels(views) if clean is None else _errors(clean[i], views))

@@ -8,9 +8,7 @@ from veclearn.output import PathLike, replacing
 
 
 def export_onnx(model: Any, path: PathLike) -> None:
-    """Write an autoencoder's encoder, or a denoiser, as ONNX. The file's metadata describes its
-    input.
-    """
+    """Write an autoencoder's encoder or a denoiser as ONNX, with its input in the metadata."""
     kind = getattr(model, "kind", "vectors")
     if kind not in ("autoencoder", "denoiser"):
         raise InputError(f"ONNX is for autoencoder and denoiser models, and this is {kind}.")

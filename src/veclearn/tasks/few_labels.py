@@ -118,9 +118,7 @@ def _known(y: Any) -> tuple[np.ndarray, np.ndarray, int]:
 
 
 def _folds(classes: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Labels to teach and to ask, spread evenly over the classes. A class's only label is never
-    asked.
-    """
+    """Labels to teach and to ask, spread over the classes. A class's only one is never asked."""
     order = np.random.default_rng(0).permutation(len(classes))
     order = order[np.argsort(classes[order], kind="stable")]
     order = order[np.bincount(classes)[classes[order]] > 1]

@@ -11,8 +11,9 @@ import polars as pl
 from veclearn.data.opening import open_data
 from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
-from veclearn.data.text.sources import each_text
+from veclearn.data.text.sources import each_text, line_names
 from veclearn.errors import InputError, option
+from veclearn.vectors.ranking import unit
 from veclearn.vectors.word_vectors import WordVectors
 
 
@@ -42,7 +43,7 @@ class Items:
     @cached_property
     def points(self) -> np.ndarray:
         """The codes as they should be compared, by Euclidean distance."""
-        return unit_rows(self.codes) if self.by_angle else self.codes
+        return unit(self.codes) if self.by_angle else self.codes
 
     def usable(self) -> np.ndarray:
         """Which items have a meaningful code; a text with no known word has none."""
@@ -56,9 +57,7 @@ class Items:
         return int(found[0]) if len(found) else None
 
     def describe(self, rows: np.ndarray, most: int | None = None) -> pl.DataFrame:
-        """Some items with their details. Columns that the model left out come first, as they name
-        things.
-        """
+        """Some items with details. Columns that the model left out name things, so they lead."""
         details = self.source.details()
         shown = sorted(
             (c for c in details.columns if c != self.names.name), key=self.was_trained_on
@@ -78,10 +77,6 @@ _OURS = (
     "number",
     "rank",
 )
-
-
-def unit_rows(codes: np.ndarray) -> np.ndarray:
-    return codes / np.maximum(np.linalg.norm(codes, axis=1, keepdims=True), 1e-30)
 
 
 def word_vectors_of(model: Any) -> WordVectors | None:
@@ -152,7 +147,9 @@ def _text_items(
         )
     if not texts:
         raise InputError(f"{source.name} has no lines. Give a text on each line.")
-    return Items(vectors.embed(texts), _numbers(len(texts)), source, by_angle=True)
+    lines = line_names(data, reading.get("encoding"))
+    names = pl.Series(lines) if lines else _numbers(len(texts))
+    return Items(vectors.embed(texts), names, source, by_angle=True)
 
 
 def _given_codes(codes: Any, data: Any, reading: dict[str, Any]) -> Items:

@@ -58,9 +58,7 @@ def _from_column(items: Items, name: str) -> pl.Series:
 
 
 def _typed(text: pl.Series) -> pl.Series:
-    """NA marks a gap where nothing else does. Beside empty cells it is a label, as for North
-    America.
-    """
+    """NA marks a gap where nothing else does. Beside empty cells it is a label."""
     trimmed = values.present(text, frozenset([""]))
     return trimmed if trimmed.null_count() > len(trimmed) / 2 else values.present(text, _GAPS)
 
@@ -103,9 +101,7 @@ def _from_table(items: Items, table: Table) -> pl.Series:
 
 
 def _loosely(name: str, rows: dict[str, list[int]]) -> list[int]:
-    """A number that a spreadsheet respelled, a Windows path, or a file's name without
-    its folder.
-    """
+    """A number that a spreadsheet respelled, a Windows path, or a file name without folders."""
     path = name.replace("\\", "/").removeprefix("./")
     if same := rows.get(path) or rows.get(name.removesuffix(".0")):
         return same

@@ -113,7 +113,5 @@ def _causes(parts: np.ndarray, names: np.ndarray) -> pl.Series:
 
 
 def find_outliers(model: Any, data: Any) -> pl.DataFrame:
-    """`item`, `score` (about 1 is usual, higher is odder), `outlier`, and the `columns`
-    to blame.
-    """
+    """`item`, `score` (1 is usual, higher is odder), `outlier`, and the `columns` to blame."""
     return pl.concat(outlier_chunks(model, data))

@@ -13,8 +13,7 @@ SHARPENINGS = 10
 def poisson(
     graph: sparse.csr_array, rows: np.ndarray, classes: np.ndarray, n_classes: int
 ) -> np.ndarray:
-    """Poisson learning (Calder et al. 2020): each label is a source of its class and a sink of the
-    rest.
+    """Poisson learning (Calder et al. 2020): a label is its class's source, and others' sink.
 
     Every class's sources have the same total, however many labels it has.
     """
@@ -61,9 +60,7 @@ def smoothed(
 
 
 def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray, n_classes: int) -> np.ndarray:
-    """Log odds from logistic regression on the labelled points alone; `points` have unit mean
-    square length.
-    """
+    """Log odds by logistic regression on the labels alone. `points` have mean square length 1."""
     model = LogisticRegression(C=20, class_weight="balanced", max_iter=300).fit(
         points[rows], classes
     )

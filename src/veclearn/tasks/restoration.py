@@ -21,9 +21,7 @@ class Restoration:
 
 
 def assess(model: RowModel, data: Any) -> Restoration:
-    """Errors are in the model's units: standard deviations for scaled columns, 0 to 1
-    for pixels.
-    """
+    """Errors are in standard deviations for scaled columns, and from 0 to 1 for pixels."""
     rng, mean = np.random.default_rng(0), model.mean_
     n, known, error, spread = 0, 0, 0.0, 0.0
     sample, keys = np.empty((0, len(mean))), np.empty(0)

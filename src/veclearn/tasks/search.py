@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from veclearn.errors import InputError, require_count
-from veclearn.tasks.items import Items, encode_items, unit_rows, word_vectors_of
+from veclearn.tasks.items import Items, encode_items, word_vectors_of
+from veclearn.vectors.ranking import unit
 
 
 def find_similar(model: Any, query: Any, data: Any, n: int = 10, **options: Any) -> pl.DataFrame:
@@ -36,7 +37,7 @@ def _query_point(model: Any, query: Any, items: Items) -> tuple[np.ndarray, list
         point = vectors.embed([query])
         if not point.any():
             raise InputError(f"The model knows none of the words in {query!r}. Try other words.")
-        return unit_rows(point)[0], []
+        return unit(point)[0], []
     if isinstance(query, str | int | np.integer | os.PathLike):
         if (row := items.find(str(query))) is not None:
             return items.points[row], [row]

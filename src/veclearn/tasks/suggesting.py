@@ -27,15 +27,12 @@ def suggested_rows(items: Items, known: pl.Series, n: int) -> np.ndarray:
         free = free[np.argsort(margins, kind="stable")[: max(10 * n, len(free) // 5)]]
     free = rng.permutation(free)[: max(CONSIDERED, 4 * n)]
     centres = free[[rows[0] for rows in group(items.points[free], min(n, len(free))).typical]]
-    return np.concatenate([centres, free[~np.isin(free, centres)]])[
-        :n
-    ]  # duplicates make fewer groups
+    # Duplicates make fewer groups.
+    return np.concatenate([centres, free[~np.isin(free, centres)]])[:n]
 
 
 def to_fill_in(items: Items, known: pl.Series, rows: np.ndarray) -> pl.DataFrame:
-    """A table of labels: the new items, numbered, and then those that are known, so that it is
-    whole.
-    """
+    """A whole table of labels: the new items, numbered, and then those that are known."""
     listed = np.concatenate([rows, known.is_not_null().arg_true().to_numpy().astype(int)])
     numbers = pl.Series(
         "number", [*range(1, len(rows) + 1), *[None] * (len(listed) - len(rows))], pl.Int64

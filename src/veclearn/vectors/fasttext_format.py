@@ -100,29 +100,15 @@ def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> 
 
 
 def write(file: IO[bytes], vectors: WordVectors) -> None:
-    """The output matrix is zero, so fastText can answer queries but has nothing to
-    train on from.
-    """
+    """The output matrix is zero, so fastText can answer queries but not go on training."""
     table = vectors.subwords
     keys = [word.encode() for word in vectors.words]
     counts = vectors.frequencies
     ngrams = table.ngrams if table else Ngrams(0, 0, 0)
     n = len(keys)
     dim = vectors.dim
-    args = [
-        dim,
-        5,
-        5,
-        5,
-        5,
-        1,
-        2,
-        2,
-        ngrams.buckets,
-        ngrams.min_n,
-        ngrams.max_n,
-        100,
-    ]  # skip-gram's defaults
+    # Skip-gram's defaults.
+    args = [dim, 5, 5, 5, 5, 1, 2, 2, ngrams.buckets, ngrams.min_n, ngrams.max_n, 100]
     file.write(_HEADER.pack(MAGIC, _VERSION, *args, 1e-4, n, n, 0, int(counts.sum()), -1))
     file.writelines(
         key + b"\0" + _ENTRY.pack(count, 0) for key, count in zip(keys, counts, strict=True)

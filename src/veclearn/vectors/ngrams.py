@@ -15,9 +15,7 @@ class Ngrams:
     buckets: int
 
     def of(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
-        """Word w's n-grams are in the buckets `found[starts[w]:starts[w + 1]]`. Returns starts,
-        found.
-        """
+        """`starts` and `found`: word w's buckets are `found[starts[w]:starts[w + 1]]`."""
         parts = [
             self._hashed(words[i : i + _WORDS_AT_ONCE])
             for i in range(0, len(words) or 1, _WORDS_AT_ONCE)
@@ -27,9 +25,8 @@ class Ngrams:
 
     def _hashed(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
         """32-bit FNV-1a of every run of characters, all runs growing a byte at a time together."""
-        wrapped = [
-            b"" if word == b"</s>" else b"<%s>" % word for word in words
-        ]  # a line end has none
+        # A line end has none.
+        wrapped = [b"" if word == b"</s>" else b"<%s>" % word for word in words]
         data = np.frombuffer(b"".join(wrapped) + b"\0", np.int8)
         ends = np.cumsum([0, *map(len, wrapped)])
         begins = (data & -64) != -128  # a character

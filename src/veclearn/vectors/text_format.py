@@ -36,9 +36,7 @@ def count_numbers(line: bytes) -> int:
 def read_rows(
     lines: Iterable[tuple[int, bytes]], dim: int, path: PathLike
 ) -> Iterator[tuple[list[bytes], np.ndarray]]:
-    """Keys and vectors from numbered lines. A key is all that comes before the last
-    `dim` fields.
-    """
+    """Keys and vectors from numbered lines. A key is all but a line's last `dim` fields."""
     lines = iter(lines)
     while chunk := list(itertools.islice(lines, 1 + _NUMBERS_AT_ONCE // dim)):
         keys, fields = [], []

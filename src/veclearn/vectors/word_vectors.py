@@ -14,11 +14,11 @@ from veclearn.data.text import sources, tokenizers
 from veclearn.data.text.phrases import Pairs, join_tokens
 from veclearn.errors import InputError, OptionError, UnknownWordError, require_choice, require_count
 from veclearn.output import PathLike
-from veclearn.vectors import pooling
+from veclearn.vectors import pooling, ranking
 from veclearn.vectors.ngrams import Ngrams, SubwordTable
+from veclearn.vectors.ranking import unit
 
 ANALOGY_METHODS = ("3cosadd", "3cosmul")
-_SCORES_AT_ONCE = 2**23
 CUSTOM = "custom"  # in a file, for a tokenizer that was a Python function
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 
@@ -76,8 +76,7 @@ class WordVectors:
 
     @cached_property
     def _inverse_norms(self) -> np.ndarray:
-        norms = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
-        return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+        return ranking.inverse_norms(self.vectors)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -170,13 +169,8 @@ class WordVectors:
                 "tokenizer=function)."
             )
         elif self.tokenizer is not None:
-            tokens = list(
-                (
-                    self.tokenizer
-                    if callable(self.tokenizer)
-                    else tokenizers.TOKENIZERS[self.tokenizer]
-                )(text)
-            )
+            rule = self.tokenizer
+            tokens = list(rule(text) if callable(rule) else tokenizers.TOKENIZERS[rule](text))
         else:
             tokens = [
                 word if word in self.index else word.lower()
@@ -192,7 +186,7 @@ class WordVectors:
         return [frozenset(pairs) for pairs in self.phrases]
 
     def cosine(self, first: str, second: str) -> float:
-        a, b = _unit(self[[first, second]])
+        a, b = unit(self[[first, second]])
         return float(a @ b)
 
     @overload
@@ -205,12 +199,12 @@ class WordVectors:
         """The n words nearest by cosine to a word or a vector, or a list for each of several."""
         batch = [query] if isinstance(query, str) else list(query)
         if all(isinstance(item, str) for item in batch):
-            found = self._ranked(_unit(self[batch])[:, None], [[word] for word in batch], n)
+            found = self._ranked(unit(self[batch])[:, None], [[word] for word in batch], n)
             return found[0] if isinstance(query, str) else found
         points = np.asarray(query, np.float32)
         if points.shape[-1] != self.dim or points.ndim > 2:
             raise InputError(f"A query vector needs {self.dim} numbers; got shape {points.shape}.")
-        rows = _unit(np.atleast_2d(points))
+        rows = unit(np.atleast_2d(points))
         found = self._ranked(rows[:, None], [[]] * len(rows), n)
         return found[0] if points.ndim == 1 else found
 
@@ -225,36 +219,22 @@ class WordVectors:
     ) -> list[list[Neighbour]]:
         """`analogy` for many (a, b, c) at once."""
         require_choice("method", method.lower(), ANALOGY_METHODS)
-        terms = _unit(self[[word for a, b, c in questions for word in (a, b, c)]]).reshape(
-            -1, 3, self.dim
-        )
+        words = [word for a, b, c in questions for word in (a, b, c)]
+        terms = unit(self[words]).reshape(-1, 3, self.dim)
         if method.lower() == "3cosadd":
-            terms = _unit(terms[:, 1] - terms[:, 0] + terms[:, 2])[:, None]
+            terms = unit(terms[:, 1] - terms[:, 0] + terms[:, 2])[:, None]
         return self._ranked(terms, questions, n)
 
     def _ranked(
         self, terms: np.ndarray, asked: Sequence[Sequence[str]], n: int
     ) -> list[list[Neighbour]]:
-        """The best words, other than those asked, for (queries, 1 or 3, dim) unit vectors.
-
-        One term is scored by cosine, and three by 3CosMul.
-        """
+        """The best words by `ranking.scores`, other than those asked."""
         require_count(n=n)
-        found = []
-        step = max(16, _SCORES_AT_ONCE // len(self)) // terms.shape[1]
-        for start in range(0, len(terms), step):
-            chunk = terms[start : start + step]
-            cosines = chunk.reshape(-1, self.dim) @ self.vectors.T
-            cosines *= self._inverse_norms
-            if chunk.shape[1] == 3:
-                shifted = (1 + cosines) / 2
-                cosines = shifted[1::3] * shifted[2::3] / (shifted[::3] + 1e-6)
-            for scores, words in zip(cosines, asked[start : start + step], strict=True):
-                own = {self.spelling(word) for word in words}
-                best = [
-                    Neighbour(self.words[i], float(scores[i])) for i in _top(scores, n + len(own))
-                ]
-                found.append([neighbour for neighbour in best if neighbour.word not in own][:n])
+        found, each = [], ranking.scores(self.vectors, self._inverse_norms, terms)
+        for scores, words in zip(each, asked, strict=True):
+            own = {self.spelling(word) for word in words}
+            rows = [i for i in ranking.top(scores, n + len(own)) if self.words[i] not in own]
+            found.append([Neighbour(self.words[i], float(scores[i])) for i in rows[:n]])
         return found
 
     def embed(
@@ -278,8 +258,7 @@ class WordVectors:
     def to_torch(
         self, freeze: bool = True, padding_idx: int | None = PADDING, **options: Any
     ) -> Any:
-        """An `nn.Embedding` for the ids of `encode`: row 0 pads, row 1 is unknown, and words
-        follow.
+        """An `nn.Embedding` for the ids of `encode`: 0 pads, 1 is unknown, and words follow.
 
         `options` are `max_norm`, `norm_type`, `scale_grad_by_freq` and `sparse`.
         """
@@ -294,9 +273,7 @@ class WordVectors:
         return layer(weights, freeze=freeze, padding_idx=padding_idx, **options)
 
     def encode(self, texts: Any, length: int | None = None) -> Any:
-        """A (texts, length) tensor of ids for the layer of `to_torch`. None is the longest text's
-        length.
-        """
+        """(texts, length) ids for `to_torch`'s layer, by default as long as the longest text."""
         from veclearn.networks.embedding import padded
 
         require_count(length=length)
@@ -358,15 +335,3 @@ class WordVectors:
             subwords=ngrams
             and SubwordTable(Ngrams(**ngrams), arrays["bucket_ids"], arrays["bucket_vectors"]),
         )
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
-
-
-def _top(scores: np.ndarray, n: int) -> np.ndarray:
-    """The places of the n highest scores, highest first."""
-    # The nth best of a prefix is a floor that few other scores reach.
-    head = scores[: max(n, 16 * int(len(scores) ** 0.5))]
-    places = np.flatnonzero(scores >= np.sort(head)[-min(n, len(head))])
-    return places[np.argsort(-scores[places], kind="stable")[:n]]

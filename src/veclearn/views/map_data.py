@@ -147,7 +147,9 @@ def map_data(
         from veclearn.tasks.clustering import group
 
         groups = group(items.points, min(len(PALETTE), len(items) // 20))
-        names = [", ".join(items.names.gather(rows[:3])) for rows in groups.typical]
+        # A cluster is named after the most frequent of its typical words.
+        typical = (np.sort(rows[: max(3, len(rows) // 4)])[:3] for rows in groups.typical)
+        names = [", ".join(items.names.gather(rows)) for rows in typical]
         found.colourings["cluster"] = Colouring(groups.labels, names)
     return found
 

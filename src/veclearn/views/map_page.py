@@ -10,6 +10,7 @@ from string import Template
 from typing import Any
 
 import numpy as np
+import polars as pl
 from PIL import Image
 from plotly.offline import get_plotlyjs
 
@@ -75,9 +76,7 @@ def map_page(
         "x": _packed(found.places[:, 0], "<f4"),
         "y": _packed(found.places[:, 1], "<f4"),
         "items": values.as_text(items.names).fill_null("").to_list(),
-        "details": [
-            [c.name, values.as_text(c).fill_null("").str.slice(0, 400).to_list()] for c in details
-        ],
+        "details": [[column.name, _shown(column)] for column in details],
         "neighbours": _packed(near, "<i4"),
         "colourings": [
             {
@@ -101,6 +100,13 @@ def map_page(
         data=json.dumps(content).replace("<", "\\u003c"),  # so that no text can end the script
     )
     return MapPage(page, found.remarks)
+
+
+def _shown(column: pl.Series) -> list[str]:
+    """Cells short enough to read. Only digits after the decimal point are rounded away."""
+    if column.dtype.is_float():
+        column = column.round_sig_figs(6).zip_with(column.abs() < 1e4, column.round(2))
+    return values.as_text(column).fill_null("").str.slice(0, 400).to_list()
 
 
 def _packed(array: np.ndarray, dtype: str) -> str:

@@ -20,9 +20,7 @@ DIM = 1 / 8  # images whose brightest pixel is below this share of white have th
 
 
 def as_frames(array: np.ndarray, name: str = "The array") -> np.ndarray:
-    """A view as (frames, height, width, channels). Three axes with a last of 3 or 4 are one colour
-    image.
-    """
+    """A view as (frames, height, width, channels). (h, w, 3 or 4) is one colour image."""
     if array.dtype.kind not in "biuf" or not 2 <= array.ndim <= 4 or not array.size:
         raise InputError(
             f"{name} has shape {array.shape} and type {array.dtype}. "

@@ -15,9 +15,7 @@ def _pooling(side: int) -> np.ndarray:
 
 
 def edge_features(images: np.ndarray) -> np.ndarray:
-    """For (n, height, width, channels): the strength of edges by direction and place, and the
-    colours by place.
-    """
+    """Edge strengths by direction and place, and colours, for (n, height, width, channels)."""
     n, height, width, channels = images.shape
     grey = images.mean(axis=3)
     rows = _pooling(height)

@@ -28,12 +28,10 @@ class Picture:
 
     frames: np.ndarray  # (frames, height, width, channels)
     orientation: int = 1  # as in EXIF
-    tags: dict[str, Any] = field(
-        default_factory=dict
-    )  # icc_profile, exif and dpi, as Pillow names them
-    tiff: dict[str, Any] = field(
-        default_factory=dict
-    )  # a stack's shape and axes, and its calibration
+    # icc_profile, exif and dpi, as Pillow names them.
+    tags: dict[str, Any] = field(default_factory=dict)
+    # A stack's shape and axes, and its calibration.
+    tiff: dict[str, Any] = field(default_factory=dict)
 
     def upright(self) -> np.ndarray:
         turn, frames = self.orientation, self.frames
@@ -62,9 +60,7 @@ def _too_large(path: PathLike) -> InputError:
 
 
 def read_picture(path: PathLike, at_least: int | None = None) -> Picture:
-    """With `at_least`, a JPEG may be decoded at a fraction of its size that still has that many
-    pixels a side.
-    """
+    """With `at_least`, a JPEG may be decoded smaller, down to that many pixels a side."""
     with _explained(path):
         with open(path, "rb") as file:
             head = file.read(26)
