@@ -135,6 +135,11 @@ def test_both_decimal_marks_are_refused_beside_a_cell_that_either_could_read():
         codes(saved('a,b\n1.5,1\n2.25,2\n"3,5",3\n"1,234",5\n'))
 
 
+def test_cells_are_read_as_they_stand_whatever_a_block_starts_with():
+    table = vl.open_data(saved("^a$,*,n\nx^2,#3,1\n,\\,2\n'=1,y,3\n"))
+    assert table.details().rows() == [("x^2", "#3", "1"), ("", "\\", "2"), ("=1", "y", "3")]
+
+
 def test_an_option_settles_an_ambiguous_file():
     data = vl.open_data(saved("a,b\n01/02/2024,1\n03/04/2024,5\n"), dates="mdy")
     model = vl.PCA(1).fit(data)

@@ -1,5 +1,6 @@
 """Some rows of a table, and their reading as numbers or dates."""
 
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -35,6 +36,10 @@ class Cells:
     frame: pl.DataFrame
     places: np.ndarray  # each row's line or row number, for messages
     origin: Origin
+
+    def __post_init__(self) -> None:
+        # Polars takes these names for patterns.
+        self.frame.columns = [re.sub(r"^(\*|\^.*\$)$", r"\1_", n) for n in self.frame.columns]
 
     def __getitem__(self, name: str) -> pl.Series:
         """A column; JSON Lines can leave one out of a stretch of rows."""

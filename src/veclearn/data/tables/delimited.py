@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -90,16 +91,18 @@ class DelimitedFile:
     def _body(self, blocks: Iterator[str], layout: Layout, line: int) -> Iterator[Cells]:
         width, separator = len(layout.names), self.origin.separator
         for block in blocks:
-            if '"' not in block and separator != " ":
-                rows = pl.Series(block.split("\n")[:-1], dtype=pl.String).str.split(separator)
-                if len(rows) and (rows.list.len() == width).all():
-                    yield self._cells(
-                        rows.explode(), np.arange(line, line + len(rows)), layout, "'" in block
-                    )
-                    line += len(rows)
-                    continue
-            flat, places, line = self._quoted_rows(block, blocks, width, line)
-            yield self._cells(pl.Series(flat, dtype=pl.String), np.array(places, int), layout, True)
+            if (frame := _plain_rows(block, separator, layout.names)) is not None:
+                places = np.arange(line, line := line + len(frame))
+            else:
+                flat, lines, line = self._quoted_rows(block, blocks, width, line)
+                places = np.array(lines, int)
+                columns = {name: flat[j::width] for j, name in enumerate(layout.names)}
+                frame = pl.DataFrame(columns, dict.fromkeys(layout.names, pl.String))
+            cells = Cells(frame, places, self.origin)
+            if "'" in block or '"' in block:  # a quoted cell can have run into later blocks
+                original = pl.all().str.replace(f"^'({FORMULA})", "$1")
+                cells = replace(cells, frame=cells.frame.select(original))
+            yield only_data(cells)
 
     def _quoted_rows(
         self, block: str, blocks: Iterator[str], width: int, line: int
@@ -139,14 +142,22 @@ class DelimitedFile:
             places.append(start)
         return flat, places, line
 
-    def _cells(self, flat: pl.Series, places: np.ndarray, layout: Layout, escapes: bool) -> Cells:
-        if escapes:
-            flat = flat.str.replace(f"^'({FORMULA})", "$1")
-        width = len(layout.names)
-        frame = pl.DataFrame(
-            [flat.gather_every(width, j).alias(name) for j, name in enumerate(layout.names)]
-        )
-        return only_data(Cells(frame, places, self.origin))
+
+def _plain_rows(block: str, separator: str, names: list[str]) -> pl.DataFrame | None:
+    """The block's rows, if it has no quotes and every line has a cell for each name."""
+    if '"' in block or separator == " " or not separator.isascii() or len(names) < 2:
+        return None
+    text = f"\n{block}".encode("utf-8", "replace")  # Polars would take a first x^ for compression
+    data = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))[1:]
+    before = np.searchsorted(np.flatnonzero(data == ord(separator)), ends)
+    if not len(ends) or (np.diff(before, prepend=0) != len(names) - 1).any():
+        return None
+    schema = dict.fromkeys(names, pl.String)
+    frame = pl.read_csv(
+        text, has_header=False, skip_lines=1, separator=separator, quote_char=None, schema=schema
+    )
+    return frame.fill_null("")
 
 
 def _original(cell: str) -> str:
