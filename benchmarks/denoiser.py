@@ -10,6 +10,7 @@ from pathlib import Path
 
 import measure
 import numpy as np
+import tifffile
 from PIL import Image
 from skimage.restoration import denoise_nl_means
 
@@ -44,11 +45,18 @@ def show(
     measure.row(name, cells[0], cells[2] if len(sets) > 1 else "not run", cells[1])
 
 
+def largest_image(model: Path, image: np.ndarray, folder: Path) -> None:
+    """The whole command on 50 megapixels of float32."""
+    tifffile.imwrite(folder / "in.tif", noisy(np.resize(image, (5800, 8700))))
+    cost = measure.veclearn("denoise", model, folder / "in.tif", "-o", folder / "out.tif")
+    print(f"\n50 megapixels: {cost.seconds:.0f} s, {cost.megabytes:.0f} MB")
+
+
 def main() -> None:
     parser = measure.parser(
         __doc__,
         "a folder with mnist.npz and photos/{train400,set12,bsd68}",
-        ["clean", "noisy", "peers", "digits"],
+        ["clean", "noisy", "peers", "digits", "memory"],
     )
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--keep", type=Path, help="a folder to save the models in")
@@ -83,6 +91,8 @@ def main() -> None:
                 import bm3d
 
                 show("BM3D", lambda x: bm3d.bm3d(x, SIGMA), sets[:1])
+        if "memory" in args.only:
+            largest_image((args.keep or folder) / "clean.safetensors", sets[0][0], folder)
         if "digits" in args.only:
             digits = np.load(args.data / "mnist.npz")
             model = vl.Denoiser("multiplicative", 4.5, n_jobs=args.threads, random_state=0)

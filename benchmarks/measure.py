@@ -22,16 +22,21 @@ class Cost:
 # A child's peak memory starts at its parent's, so a small interpreter stands between them.
 _LAUNCHER = """
 import resource, subprocess, sys
-status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+if cap := int(sys.argv[1]):
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+status = subprocess.call(sys.argv[2:], stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)
 """
 
 
-def command(*words: object) -> Cost:
-    """Run a command to its end, and return its time and peak resident memory."""
+def command(*words: object, cap: float = 0) -> Cost:
+    """Run a command to its end, and return its time and peak resident memory.
+
+    With `cap`, it fails if it allocates more gigabytes than that.
+    """
     began = time.perf_counter()
-    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, words)]
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, str(int(cap * 1e9)), *map(str, words)]
     done = subprocess.run(launch, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"{words[:6]} failed:\n{done.stderr[-2000:]}")
@@ -39,8 +44,8 @@ def command(*words: object) -> Cost:
     return Cost(time.perf_counter() - began, int(done.stdout) * unit / 1e6)
 
 
-def veclearn(*words: object) -> Cost:
-    return command(sys.executable, "-m", "veclearn", *words)
+def veclearn(*words: object, cap: float = 0) -> Cost:
+    return command(sys.executable, "-m", "veclearn", *words, cap=cap)
 
 
 def python(code: str, *words: object) -> Cost:

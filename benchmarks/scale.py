@@ -1,6 +1,6 @@
 """Ten times the data, seeds, many threads and several processes.
 
-Each command's peak resident memory is measured. To impose a cap as well, run this in a container.
+The commands on large inputs run under a cap on the memory that they allocate.
 """
 
 import sys
@@ -15,6 +15,7 @@ from word_tasks import scores, write_tokens
 import veclearn as vl
 
 EQUAL = ["--sample", "1e-3", "--epochs", "5"]
+CAP = 1.5  # GB
 
 
 def growth(name: str, small: measure.Cost, large: measure.Cost) -> None:
@@ -39,9 +40,9 @@ def ten_times_the_text(tokens: Path, out: Path) -> Path:
 
 def text(tokens: Path, folder: Path) -> None:
     large = ten_times_the_text(tokens, folder / "large.txt")
-    for method in ("word2vec", "fasttext", "glove"):
+    for method, cap in (("word2vec", CAP), ("fasttext", 2 * CAP), ("glove", 2 * CAP)):
         costs = [
-            measure.veclearn("fit", method, path, "-o", folder / "m", "--epochs", 2)
+            measure.veclearn("fit", method, path, "-o", folder / "m", "--epochs", 2, cap=cap)
             for path in (tokens, large)
         ]
         growth(
@@ -62,7 +63,9 @@ def images(data: Path, folder: Path) -> None:
         growth(
             f"{method}, 600,000 images",
             *(
-                measure.veclearn("fit", method, folder / f"{n}.npy", "-o", folder / "m", *options)
+                measure.veclearn(
+                    "fit", method, folder / f"{n}.npy", "-o", folder / "m", *options, cap=2 * CAP
+                )
                 for n in (1, 10)
             ),
         )
@@ -85,7 +88,7 @@ def table(folder: Path) -> None:
             ["embed", model, path, "-o", folder / "c.npy"],
             ["outliers", model, path, "-o", folder / "o.csv"],
         )
-        costs.append([measure.veclearn(*words) for words in commands])
+        costs.append([measure.veclearn(*words, cap=CAP) for words in commands])
     for name, small, large in zip(("pca", "embed", "outliers"), *costs, strict=True):
         growth(f"{name}, {path.stat().st_size / 1e9:.1f} GB of CSV", small, large)
     path.unlink()
@@ -100,7 +103,7 @@ def junk(folder: Path) -> None:
         lines.write_csv(folder / "junk.txt", include_header=False)
         costs.append(
             measure.veclearn(
-                "fit", "word2vec", folder / "junk.txt", "-o", folder / "m", "--epochs", 1
+                "fit", "word2vec", folder / "junk.txt", "-o", folder / "m", "--epochs", 1, cap=CAP
             )
         )
         assert vl.load_vectors(folder / "m").counts.tolist() == [n // 2, *[n // 20] * 10]
@@ -126,14 +129,17 @@ def queries(folder: Path) -> None:
 
 
 def workers(tokens: Path, folder: Path) -> None:
-    measure.heading(
-        "Skip-gram, 5 epochs", "Seconds", "Analogy", "WordSim-353", "MB sent by one process"
-    )
+    measure.heading("word2vec, 5 epochs", "Seconds", "Analogy", "WordSim-353", "MB exchanged")
     fit = ["-m", "veclearn", "fit", "word2vec", tokens, "-o", folder / "m", *EQUAL]
     runs = {
         f"{n} threads{', seeded' * len(seed)}": [*fit, "--threads", n, *seed]
         for n in (2, 16)
         for seed in ([], ["--seed=1"])
+    }
+    runs |= {
+        f"CBOW, {name}": [*words, "--architecture=cbow"]
+        for name, words in runs.items()
+        if name.startswith("16")
     }
     local = [
         "-m",
@@ -148,7 +154,7 @@ def workers(tokens: Path, folder: Path) -> None:
         score = scores(folder / "m")
         settings = vl.load(folder / "m").settings_
         sent = (
-            f"{settings['bytes_sent'] / 1e6:.0f} in {settings['exchanges']} exchanges"
+            f"{settings['bytes_summed'] / 1e6:.0f} in {settings['exchanges']} exchanges"
             if "exchanges" in settings
             else "-"
         )
@@ -163,9 +169,9 @@ def main() -> None:
         warm = write_tokens(args.data / "wiki.txt.xz", folder / "warm.txt", 500_000)
         if {"text", "workers"} & set(args.only):
             write_tokens(args.data / "wiki.txt.xz", tokens)
-            for method in ("word2vec", "glove"):
+            for method in ("word2vec", "word2vec --architecture=cbow", "glove"):
                 measure.veclearn(
-                    "fit", method, warm, "-o", folder / "m", "--epochs", 5, "--seed", 0
+                    "fit", *method.split(), warm, "-o", folder / "m", "--epochs", 5, "--seed", 0
                 )
         runs = [
             lambda: text(tokens, folder),

@@ -88,11 +88,14 @@ def main() -> None:
                 show("Stanford GloVe", peer, peer, folder / "glove.txt")
             ours(
                 "veclearn GloVe, Stanford's settings",
-                "glove --window 10 --x-max 10 --epochs 15",
+                "glove --window 10 --x-max 10 --epochs 15 --sample 0",
                 peer,
             )
         if "defaults" in args.only:
             ours("veclearn FastText, defaults", "fasttext")
+            measure.veclearn("convert", mine, folder / "ours.bin", "--to", "fasttext")
+            asked = measure.veclearn("similar", folder / "ours.bin", "king")
+            show("a query on it as a .bin", asked, None, folder / "ours.bin")
             ours("veclearn GloVe, defaults", "glove")
             for architecture in ("cbow", "positional"):
                 ours(

@@ -34,6 +34,9 @@ class Team:
         """Rank 0's value."""
         return value
 
+    def add_up(self, array: np.ndarray) -> None:
+        """Replace an array by its sum over the processes."""
+
     def agree(self, facts: Any) -> None:
         if any(theirs != facts for theirs in self.gather(facts)):
             raise InputError(

@@ -9,10 +9,12 @@ import pytest
 from veclearn.checkpoint import Team
 from veclearn.data.text.corpus import read_corpus
 from veclearn.kernels import glove, layout
+from veclearn.kernels.copies import Damping
 from veclearn.kernels.rows import width_of
+from veclearn.kernels.simd import aligned_zeros
 from veclearn.machine import Threads
 from veclearn.models import cooccurrence
-from veclearn.models.copies import Copies, Damping
+from veclearn.models.copies import Copies
 from veclearn.models.exchange import Exchange
 from veclearn.progress import silent
 
@@ -30,7 +32,9 @@ def merged_in_numpy(table, changes, damping):
     return merged
 
 
-def test_threads_and_machines_merge_their_changes_as_numpy_does():
+@pytest.mark.parametrize("at_once", [2, 64])
+def test_threads_and_machines_merge_their_changes_as_numpy_does(at_once, monkeypatch):
+    monkeypatch.setattr("veclearn.models.copies.ROWS_AT_ONCE", at_once)
     rng, copies = np.random.default_rng(0), Copies(7, 16, 3, 6)
     copies.shared[:] = rng.normal(size=(7, 16))
     before, changes = copies.shared.copy(), []
@@ -39,16 +43,24 @@ def test_threads_and_machines_merge_their_changes_as_numpy_does():
         changes.append((np.array(rows), rng.normal(size=(len(rows), 16)).astype(np.float32)))
         copies.table[copies.slots[worker, rows]] += changes[-1][1]
     directions = np.linalg.qr(rng.normal(size=(16, 2)))[0].T.astype(np.float32, order="C")
-    visits = np.array([1e9, 1, 1, 1, 1, 2, 1])
+    visits = np.array([1e9, 1, 1, 1, 1, 0.2, 1])
     damping = Damping(visits, 5, directions, np.array([[1, 0.1], [0.5, 0.05]]))
 
     class Others(Team):
-        def gather(self, value):
-            return [(rows, before[rows] + change) for rows, change in changes]
+        def add_up(self, array):
+            for rows, change in changes[1:]:
+                if array.ndim == 1:
+                    array[rows] += 1
+                else:
+                    array[np.searchsorted([0, 1, 3, 5, 6], rows)] += change
 
+    exchanged = aligned_zeros(7, 16)
+    exchanged[:] = before
+    exchange = Exchange(Others(), exchanged)
+    exchanged[changes[0][0]] += changes[0][1]
+    exchange(damping)
     with Threads(3) as threads:
         copies.merge(threads, damping)
-        Exchange(Others(), exchanged := before.copy())(threads, damping)
     for table in (copies.shared, exchanged):
         np.testing.assert_allclose(table, merged_in_numpy(before, changes, damping), atol=1e-5)
     moved = exchanged - before

@@ -1,9 +1,10 @@
-"""Threads' private copies of table rows, and the merging of their changes.
+"""Threads' and machines' copies of table rows, and the merging of their changes.
 
 `slots[t, r]` is the row of the table where thread t keeps row r: r itself until it takes a copy.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,104 +12,150 @@ from veclearn.kernels.compile import inline, kernel
 from veclearn.kernels.simd import LANES, get, load, prefetch, put, splat, store, total
 
 
-@kernel
-def list_rows(
-    words: np.ndarray,
-    starts: np.ndarray,
-    rows: np.ndarray,
-    seen: np.ndarray,
-    out: np.ndarray,
-) -> int:
-    """List `rows[starts[w]:starts[w + 1]]` for each word w not yet `seen`, and mark it so."""
-    n = 0
-    for i in range(len(words)):
-        word = get(words, i)
-        if word >= 0 and not get(seen, word):
-            put(seen, word, 1)
-            for k in range(get(starts, word), get(starts, word + 1)):
-                put(out, n, get(rows, k))
-                n += 1
-    return n
-
-
-@kernel
-def borrow(
-    table: np.ndarray, rows: np.ndarray, slots: np.ndarray, first: int, borrowed: np.ndarray, n: int
-) -> int:
-    """Copy each of `rows` that has no copy to row `first + n`, counting n up. Returns the new n."""
-    stride, before = table.shape[1], n
-    for i in range(len(rows)):
-        row = get(rows, i)
-        if get(slots, row) == row:
-            put(slots, row, first + n)
-            put(borrowed, n, row)
-            n += 1
-    for k in range(before, n):
-        source = get(borrowed, k) * stride
-        coming = get(borrowed, min(k + 6, n - 1)) * stride
-        for c in range(0, stride, LANES):
-            prefetch(table, coming + c)
-            store(table, (first + k) * stride + c, load(table, source + c))
-    return n
-
-
-@inline
-def _share(k: int, way: float) -> float:
-    """One job covers 1 - exp(-way) of a distance, and k jobs in turn 1 - exp(-k * way)."""
-    return math.expm1(-k * (way + 1e-9)) / (k * math.expm1(-(way + 1e-9)))
-
-
-@kernel
-def merge(
-    table: np.ndarray,
-    slots: np.ndarray,
-    thread: int,
-    rows: np.ndarray,
-    visits: np.ndarray,
-    first_output: int,
-    directions: np.ndarray,
-    pulls: np.ndarray,
-    sources: np.ndarray,
-    change: np.ndarray,
-) -> None:
-    """Add the copies' changes to the `rows` that `thread` borrowed; it reorders them.
-
-    Of the threads that copied a row, the row's number picks the one that merges it.
+class Damping(NamedTuple):
+    """How far summed changes are scaled down.
 
     Plain sums overshoot where each job alone already takes a row to its goal, and means learn
     slowly elsewhere. So a sum is scaled to what the jobs would have done in turn, given that each
     of `visits[row]` updates covers a share `pull` of the way. That share is far larger along one
     direction, so `pulls` is [inputs, outputs] x [along `directions`, across it].
     """
-    threads, stride, n = len(slots), table.shape[1], 0
+
+    visits: np.ndarray
+    first_output: int
+    directions: np.ndarray
+    pulls: np.ndarray
+
+
+@kernel
+def mark_rows(
+    words: np.ndarray, starts: np.ndarray, rows: np.ndarray, noise: np.ndarray, marks: np.ndarray
+) -> None:
+    """Mark `noise`, and `rows[starts[w]:starts[w + 1]]` for each word w; those include row w."""
+    for i in range(len(words)):
+        word = get(words, i)
+        if word >= 0 and not get(marks, word):
+            for k in range(get(starts, word), get(starts, word + 1)):
+                put(marks, get(rows, k), 1)
+    for i in range(len(noise)):
+        put(marks, get(noise, i), 1)
+
+
+@kernel
+def borrow(table: np.ndarray, rows: np.ndarray, slots: np.ndarray, first: int) -> None:
+    """Copy `rows` to those from `first` on."""
+    stride, n = table.shape[1], len(rows)
+    for k in range(n):
+        source, coming = get(rows, k) * stride, get(rows, min(k + 6, n - 1)) * stride
+        put(slots, get(rows, k), first + k)
+        for c in range(0, stride, LANES):
+            prefetch(table, coming + c)
+            store(table, (first + k) * stride + c, load(table, source + c))
+
+
+@inline
+def _share(k: int, way: float) -> float:
+    """One job covers 1 - exp(-way) of a distance, and k jobs in turn 1 - exp(-k * way)."""
+    if k == 1 or k * way < 0.05:  # as for most rows; the series is much faster
+        return 1 - (k - 1) * way * (1 / 2 - (2 * k - 1) * way / 12)
+    return math.expm1(-k * way) / (k * math.expm1(-way))
+
+
+@inline
+def _add_damped(
+    table: np.ndarray, row: int, sums: np.ndarray, at: int, k: int, damping: Damping
+) -> None:
+    """Add to a row the sum of k jobs' changes, which starts at `at` in `sums`."""
+    stride, side, projection = table.shape[1], int(row >= damping.first_output), splat(0.0)
+    for c in range(0, stride, LANES):
+        projection += load(sums, at + c) * load(damping.directions, side * stride + c)
+    along = _share(k, damping.pulls[side, 0] * get(damping.visits, row))
+    across = _share(k, damping.pulls[side, 1] * get(damping.visits, row))
+    excess = splat((across - along) * total(projection))
+    for c in range(0, stride, LANES):
+        steep = load(damping.directions, side * stride + c) * excess
+        step = load(sums, at + c) * splat(across) - steep
+        store(table, row * stride + c, load(table, row * stride + c) + step)
+
+
+@kernel
+def merge(
+    table: np.ndarray,
+    origins: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    damping: Damping,
+    sums: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Add the changes in thread t's copies, from row `starts[t]` to `stops[t]`, to their origins.
+
+    Each thread's `origins` rise, so all are walked together, `len(counts)` rows at a time. `starts`
+    is used up; `sums` and `counts` are zero before and after.
+    """
+    stride = table.shape[1]
+    while True:
+        low = len(table)
+        for t in range(len(starts)):
+            if starts[t] < stops[t]:
+                low = min(low, get(origins, starts[t]))
+        if low == len(table):
+            return
+        for t in range(len(starts)):
+            copy = starts[t]
+            while copy < stops[t] and get(origins, copy) < low + len(counts):
+                row = get(origins, copy)
+                coming = get(origins, min(copy + 4, stops[t] - 1))
+                put(counts, row - low, get(counts, row - low) + 1)
+                for c in range(0, stride, LANES):
+                    prefetch(table, coming * stride + c)
+                    prefetch(table, (copy + 4) * stride + c)
+                    change = load(table, copy * stride + c) - load(table, row * stride + c)
+                    at = (row - low) * stride + c
+                    store(sums, at, load(sums, at) + change)
+                copy += 1
+            starts[t] = copy
+        for i in range(len(counts)):
+            if get(counts, i):
+                _add_damped(table, low + i, sums, i * stride, get(counts, i), damping)
+                put(counts, i, 0)
+                for c in range(0, stride, LANES):
+                    store(sums, i * stride + c, splat(0.0))
+
+
+@kernel
+def mark_changed(table: np.ndarray, agreed: np.ndarray, marks: np.ndarray) -> None:
+    stride = table.shape[1]
+    for row in range(len(table)):
+        squares = splat(0.0)
+        for at in range(row * stride, (row + 1) * stride, LANES):
+            change = load(table, at) - load(agreed, at)
+            squares += change * change
+        put(marks, row, int(total(squares) != 0))
+
+
+@kernel
+def list_changes(table: np.ndarray, agreed: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    stride = table.shape[1]
     for i in range(len(rows)):
-        row, k, place = get(rows, i), 0, 0
-        for t in range(threads):
-            copied = slots[t, row] != row
-            k, place = k + copied, place + (copied & (t < thread))
-        put(rows, i, get(rows, n))
-        put(rows, n, row)
-        n += np.uint32(row) % np.uint32(k) == place
-    for i in range(n):
-        row, coming, k = get(rows, i), get(rows, min(i + 4, n - 1)), 0
-        for t in range(threads):
-            put(sources, k, slots[t, row] * stride)
-            k += slots[t, row] != row
-            for c in range(0, stride, LANES):
-                prefetch(table, slots[t, coming] * stride + c)
-        side, projection = int(row >= first_output), splat(0.0)
+        at = get(rows, i) * stride
         for c in range(0, stride, LANES):
-            prefetch(table, coming * stride + c)
-            base, summed = load(table, row * stride + c), splat(0.0)
-            for j in range(k):
-                summed += load(table, get(sources, j) + c) - base
-            store(change, c, summed)
-            projection += summed * load(directions, side * stride + c)
-        along = across = 1.0
-        if k > 1:
-            along = _share(k, pulls[side, 0] * get(visits, row))
-            across = _share(k, pulls[side, 1] * get(visits, row))
-        excess = splat((across - along) * total(projection))
-        for c in range(0, stride, LANES):
-            step = load(change, c) * splat(across) - load(directions, side * stride + c) * excess
-            store(table, row * stride + c, load(table, row * stride + c) + step)
+            store(out, i * stride + c, load(table, at + c) - load(agreed, at + c))
+
+
+@kernel
+def absorb(
+    table: np.ndarray,
+    agreed: np.ndarray,
+    rows: np.ndarray,
+    sums: np.ndarray,
+    counts: np.ndarray,
+    damping: Damping,
+) -> None:
+    """Add `sums[i]`, of `counts[rows[i]]` machines' changes, to that row of both tables."""
+    stride = table.shape[1]
+    for i in range(len(rows)):
+        row = get(rows, i)
+        _add_damped(agreed, row, sums, i * stride, get(counts, row), damping)
+        for at in range(row * stride, (row + 1) * stride, LANES):
+            store(table, at, load(agreed, at))

@@ -1,22 +1,12 @@
 """Threads' private copies of the rows of a table."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from veclearn.kernels import copies as kernels
 from veclearn.kernels.simd import aligned_zeros
 from veclearn.machine import Threads
 
-
-@dataclass(frozen=True)
-class Damping:
-    """How far summed changes are scaled down; see `kernels.copies.merge`."""
-
-    visits: np.ndarray
-    first_output: int
-    directions: np.ndarray
-    pulls: np.ndarray
+ROWS_AT_ONCE = 64
 
 
 class Copies:
@@ -26,35 +16,34 @@ class Copies:
         self.table = aligned_zeros(n_rows + workers * room, stride)
         self.shared = self.table[:n_rows]
         self.slots = np.tile(np.arange(n_rows, dtype=np.int32), (workers, 1))
-        self._borrowed = np.empty((workers, room), np.int32)
-        self._counts = [0] * workers
+        self._room, self._firsts = room, n_rows + room * np.arange(workers)
+        self._origins = np.empty(len(self.table), np.int32)  # of each copy
+        self._borrowed = [self._origins[:0]] * workers
 
-    def borrow(self, worker: int, *row_lists: np.ndarray) -> None:
-        """Give up a worker's copies, and take fresh ones of these rows."""
-        slots, borrowed = self.slots[worker], self._borrowed[worker]
-        old = borrowed[: self._counts[worker]]
+    def borrow(self, worker: int, rows: np.ndarray) -> None:
+        """Give up a worker's copies, and take fresh ones of these rows, which must rise."""
+        slots, old, first = self.slots[worker], self._borrowed[worker], self._firsts[worker]
         slots[old] = old
-        first, count = len(self.shared) + worker * len(borrowed), 0
-        for rows in row_lists:
-            count = kernels.borrow(self.table, rows, slots, first, borrowed, count)
-        self._counts[worker] = count
+        borrowed = self._borrowed[worker] = self._origins[first : first + self._room][: len(rows)]
+        borrowed[:] = rows
+        kernels.borrow(self.table, borrowed, slots, first)
 
-    def merge(self, threads: Threads, damping: Damping) -> None:
+    def merge(self, threads: Threads, damping: kernels.Damping) -> None:
         """Add the workers' changes to the shared rows, in an order that timing cannot change."""
-        workers = len(self.slots)
+        workers, typical = len(self.slots), self._borrowed[0]
+        if not len(typical):
+            typical = np.zeros(1, np.int32)
+        # Each thread merges one range of rows, with about as many copies as the others.
+        inner = typical[len(typical) * np.arange(1, workers) // workers]
+        edges = np.array([0, *inner, len(self.shared)], np.int32)
+        cuts = self._firsts + np.array([rows.searchsorted(edges) for rows in self._borrowed]).T
 
-        def merge_share(worker: int) -> None:
-            kernels.merge(
-                self.table,
-                self.slots,
-                worker,
-                self._borrowed[worker, : self._counts[worker]],
-                damping.visits,
-                damping.first_output,
-                damping.directions,
-                damping.pulls,
-                np.empty(workers + 16, np.int64),
-                aligned_zeros(1, self.table.shape[1]),
+        def merge_range(i: int) -> None:
+            sums, counts = (
+                aligned_zeros(ROWS_AT_ONCE, self.table.shape[1]),
+                np.zeros(ROWS_AT_ONCE, int),
             )
+            starts, stops = cuts[i].copy(), cuts[i + 1].copy()
+            kernels.merge(self.table, self._origins, starts, stops, damping, sums, counts)
 
-        threads.each(merge_share, workers)
+        threads.each(merge_range, workers)

@@ -1,39 +1,30 @@
 """Keeping several machines' word tables together."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from veclearn.checkpoint import Team
-from veclearn.machine import Threads
-from veclearn.models.copies import Copies, Damping
+from veclearn.kernels import copies as kernels
+from veclearn.kernels.simd import aligned_zeros
 
 
 class Exchange:
     """`agreed` is the table as all the machines last had it."""
 
     def __init__(self, team: Team, table: np.ndarray) -> None:
-        self.team, self.table, self.agreed = team, table, table.copy()
-        self.count = self.bytes_sent = 0
+        self.team, self.table = team, table
+        self.agreed, self._changes = aligned_zeros(*table.shape), aligned_zeros(*table.shape)
+        self.agreed[:] = table
+        self.count = self.bytes_summed = 0
 
-    def __call__(self, threads: Threads, damping: Damping) -> None:
-        """Send the rows that changed, and merge everyone's as if they were threads' copies."""
-        own = np.flatnonzero((self.table != self.agreed).any(axis=1)).astype(np.int32)
-        sent = self.team.gather((own, self.table[own]))
+    def __call__(self, damping: kernels.Damping) -> None:
+        """Sum the changes to the rows that any machine changed, and merge them as threads do."""
+        counts = np.empty(len(self.table), np.int32)
+        kernels.mark_changed(self.table, self.agreed, counts)
+        self.team.add_up(counts)
+        rows = np.flatnonzero(counts)
+        changes = self._changes[: len(rows)]
+        kernels.list_changes(self.table, self.agreed, rows, changes)
+        self.team.add_up(changes)
+        kernels.absorb(self.table, self.agreed, rows, changes, counts, damping)
         self.count += 1
-        self.bytes_sent += len(own) * (own.itemsize + self.table[0].nbytes)
-        changed = np.zeros(len(self.table), bool)
-        for listed, _ in sent:
-            changed[listed] = True
-        rows, places = np.flatnonzero(changed), np.cumsum(changed, dtype=np.int32) - 1
-        room = max(len(listed) for listed, _ in sent)
-        copies = Copies(len(rows), self.table.shape[1], len(sent), room)
-        copies.shared[:] = self.agreed[rows]
-        for machine, (listed, values) in enumerate(sent):
-            copies.borrow(machine, places[listed])
-            copies.table[copies.slots[machine, places[listed]]] = values
-        first_output = int(np.searchsorted(rows, damping.first_output))
-        copies.merge(
-            threads, replace(damping, visits=damping.visits[rows], first_output=first_output)
-        )
-        self.table[rows] = self.agreed[rows] = copies.shared
+        self.bytes_summed += counts.nbytes + changes.nbytes

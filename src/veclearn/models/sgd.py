@@ -13,7 +13,7 @@ from veclearn.checkpoint import Run
 from veclearn.data.text.corpus import PIECE, Corpus
 from veclearn.errors import InputError, option, require_finite_loss
 from veclearn.kernels import word2vec as kernels
-from veclearn.kernels.copies import list_rows
+from veclearn.kernels.copies import mark_rows
 from veclearn.kernels.rows import BLOCK, width_of
 from veclearn.kernels.simd import padded
 from veclearn.machine import Threads, require_memory
@@ -52,9 +52,7 @@ class Trainer:
         job_words = (max(job, 64) + 1) * 2 * (PIECE + BLOCK)
         drawn = job * PIECE * network.kernel.drawn // (BLOCK * (4 if self.exact else 1))
         self.noise_size = min(NOISE_ROWS, 2 ** max(drawn, 2**10).bit_length())
-        self.frequent = np.flatnonzero(network.visits >= FREQUENT * len(corpus.ids)).astype(
-            np.int32
-        )
+        self.frequent = np.flatnonzero(network.visits >= FREQUENT * len(corpus.ids))
         listed = min(len(network.word_rows), job_words * int(np.diff(network.word_starts).max()))
         room = (
             min(network.n_rows, listed + self.noise_size + len(self.frequent))
@@ -62,15 +60,15 @@ class Trainer:
             else len(self.frequent)
         )
         room *= self.workers > 1
+        tables = 3 if self.team.size > 1 else 1  # see Exchange
         require_memory(
-            4 * stride * (network.n_rows + network.n_inputs + self.workers * room),
+            4 * stride * (network.n_rows * tables + network.n_inputs + self.workers * room),
             f"Training {network.n_words:,} words in {dim} dimensions",
             f"Lower {option('n_components')} or raise {option('min_count')}.",
         )
         self.copies = Copies(network.n_rows, stride, self.workers, room)
         self.scratch = [kernels.make_scratch(network.kernel, stride) for _ in range(self.workers)]
         self.words = np.empty((self.workers, job_words), np.int32)
-        self.listed = np.empty((self.workers, listed * self.exact), np.int32)
 
         self.weights = self.copies.shared[:, :dim]
         self.inputs = self.weights[: network.n_inputs]
@@ -111,9 +109,10 @@ class Trainer:
         start = seeds[1] % max(len(self.noise) - self.noise_size, 1)
         noise = self.noise[start : start + self.noise_size]
         if self.workers > 1 and self.exact:
-            seen, listed = np.zeros(len(self.keep), np.uint8), self.listed[worker]
-            n = list_rows(words, network.word_starts, network.word_rows, seen, listed)
-            self.copies.borrow(worker, self.frequent, listed[:n], noise)
+            marks = np.zeros(network.n_rows, np.uint8)
+            mark_rows(words, network.word_starts, network.word_rows, noise, marks)
+            marks[self.frequent] = 1
+            self.copies.borrow(worker, np.flatnonzero(marks.view(bool)))
         train = kernels.skipgram if self.settings.architecture == "skipgram" else kernels.cbow
         return train(
             table,
@@ -196,7 +195,7 @@ class Trainer:
                 self.sums, sums = self.sums + sum(self.team.gather(sums)), np.zeros(2)
                 if exchange:
                     share = every * self.workers / self.jobs
-                    exchange(threads, self.network.damping(exchange.agreed, rate, share))
+                    exchange(self.network.damping(exchange.agreed, rate, share))
                 loss = self._checked_loss()
                 if turn == 0:
                     self.history.append({"epoch": epoch, "loss": loss})
@@ -206,7 +205,7 @@ class Trainer:
                 run.report(Progress("training", words * (self.done / total), words, "words", loss))
                 self._reached(exchange.agreed if exchange else table)
         self.traffic = (
-            {"exchanges": exchange.count, "bytes_sent": exchange.bytes_sent} if exchange else {}
+            {"exchanges": exchange.count, "bytes_summed": exchange.bytes_summed} if exchange else {}
         )
         if not any(entry["loss"] for entry in self.history):
             raise InputError(

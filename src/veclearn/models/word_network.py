@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from veclearn.kernels.copies import Damping
 from veclearn.kernels.huffman import huffman_paths
 from veclearn.kernels.word2vec import SPAN, Network, pair_weights
-from veclearn.models.copies import Damping
 
 NOISE_POWER = 0.75
 _PROBES = 128

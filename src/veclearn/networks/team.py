@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import distributed, nn
 
@@ -46,6 +47,10 @@ class TorchTeam(Team):
         with self.guard():
             distributed.all_gather_object(values, value)
         return values
+
+    def add_up(self, array: np.ndarray) -> None:
+        with self.guard():
+            distributed.all_reduce(torch.from_numpy(array))
 
     def first(self, value: T) -> T:
         values = [value if self.rank == 0 else None]
