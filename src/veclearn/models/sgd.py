@@ -88,7 +88,7 @@ class Trainer:
         most = MOST_PIECES if workers <= 2 else MOST_PIECES // 4
         unseen = workers * (self.team.size - 1) + (workers - 1) * self.exact
         if unseen > 1:
-            most = MOST_PIECES // unseen // (1 if settings.architecture == "skipgram" else 2)
+            most = MOST_PIECES // unseen
         rows = (
             2 * settings.window
             + 8 * (1 + self.network.kernel.drawn / 8)

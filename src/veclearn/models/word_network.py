@@ -110,7 +110,11 @@ class WordNetwork:
         """
         settings = self.settings
         slopes = (0.7, 0.12) if settings.negatives else (2.4, 0.22)  # summed over a prediction
-        together = (1 if settings.architecture == "skipgram" else settings.window + 1, 1)
+        # The margins allow for uneven moments, and for the other side moving at the same time. In
+        # CBOW a window's inputs all take one step, so together they move their mean further.
+        together = settings.window + 1
+        cbow = ((3 * together, 5 * together), (3, 5))
+        margins = ((3, 10), (3, 10)) if settings.architecture == "skipgram" else cbow
         directions = np.zeros((2, table.shape[1]), np.float32)
         pulls = np.zeros((2, 2))
         for side, probe in enumerate(self._probes):
@@ -122,11 +126,7 @@ class WordNetwork:
                 directions[side] = top / (np.sqrt(np.sum(top**2)) + 1e-30)
                 along = np.mean(np.einsum("ij,j->i", vectors, directions[side]) ** 2)
                 across = max(np.sum(vectors**2) / _PROBES - along, 0) / settings.dim
-            # The margins allow for uneven moments, and for the other side moving at the same time.
-            pulls[side] = (
-                0.1 + 3 * slopes[side] * along * together[side],
-                10 * slopes[side] * across,
-            )
+            pulls[side] = slopes[side] * np.multiply(margins[side], (along, across)) + (0.1, 0)
         return Damping(
             self.visits, self.first_output, directions, pulls * rate * epoch_share * self.pairs
         )
