@@ -143,6 +143,15 @@ def test_files_keep_their_names_depth_alpha_orientation_and_profile(denoiser):
             vl.denoise_files(denoiser, source, output)
 
 
+def test_codes_and_previews_follow_the_frames_of_files_and_stacks(denoiser):
+    Path("in").mkdir()
+    tifffile.imwrite("in/a.tif", TRAIN[:5], photometric="minisblack")
+    Image.fromarray(TRAIN[5]).save("in/b.png")
+    np.testing.assert_allclose(denoiser.transform("in"), denoiser.transform(TRAIN[:6]), atol=1e-4)
+    previews = denoiser.open("in").pictures(np.array([5, 0, 3]), 64)
+    assert np.array_equal(np.squeeze(previews), TRAIN[[5, 0, 3]])
+
+
 def test_a_timed_run_is_repeated_by_its_steps():
     timed = vl.Denoiser("gaussian:25", minutes=0.02, random_state=3).fit(TRAIN)
     again = vl.Denoiser("gaussian:25", steps=timed.steps_, random_state=3).fit(TRAIN)

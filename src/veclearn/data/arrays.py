@@ -28,10 +28,9 @@ class Array(Source):
             try:
                 values = check_array(values, "csr", ensure_all_finite=False, allow_nd=True)
             except ValueError as error:
-                cause = str(error).partition(":\narray=")[
-                    0
-                ] + ". Reshape your data to a row for each item." * ("\narray=" in str(error))
-                raise InputError(f"{name}: {cause}") from error
+                cause, shown, _ = str(error).partition(":\narray=")
+                remedy = ". Reshape your data to a row for each item." if shown else ""
+                raise InputError(f"{name}: {cause}{remedy}") from error
             if values.ndim > 4 or 0 in values.shape:
                 raise InputError(
                     f"{name} has shape {values.shape}. Give rows, or images along the first axis."

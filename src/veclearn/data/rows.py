@@ -61,13 +61,6 @@ class Rows:
             spill.append((values - shift).astype(dtype))
         return spill.mapped(dtype).reshape(self.n, self.width)
 
-    def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        """Up to `size` rows, drawn evenly from all of them, in random order."""
-        taken = Sample(self.n, size, rng)
-        for values in self.chunks(keep_sparse=True):
-            taken.offer(values)
-        return taken.rows()
-
 
 class Sample:
     """Picks random rows from the chunks of one pass."""

@@ -13,7 +13,7 @@ from veclearn.data.rows import Rows
 from veclearn.errors import OptionError, option, require_choice, require_count, require_number
 from veclearn.machine import require_memory, thread_count
 from veclearn.models.moments import Survey, survey
-from veclearn.models.networked import Networked
+from veclearn.models.networked import Networked, plan_seed
 from veclearn.models.partners import likeness_points, partners
 from veclearn.models.pca import PCA
 from veclearn.models.row_model import RowModel, default_dim, filled
@@ -181,7 +181,7 @@ class Autoencoder(Networked, RowModel):
             weight_decay=self.weight_decay,
             patience=12,
             bfloat16=width > 128,
-            seed=int(np.random.default_rng(seed).integers(2**31)),
+            seed=plan_seed(seed),
         )
 
     def _limits(self) -> np.ndarray | None:

@@ -26,7 +26,7 @@ from veclearn.errors import (
 from veclearn.machine import thread_count
 from veclearn.models.base import seed_of
 from veclearn.models.cleaning import Cleaner
-from veclearn.models.networked import Networked
+from veclearn.models.networked import Networked, plan_seed
 from veclearn.models.noise import Noise
 from veclearn.models.patches import Patches
 
@@ -158,7 +158,7 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
             minutes=minutes,
             most_steps=None if patches.noise else max(200, int(steps)),
             weight_decay=self.weight_decay,
-            seed=int(np.random.default_rng(seed_of(self.random_state)).integers(2**31)),
+            seed=plan_seed(seed_of(self.random_state)),
         )
         return name, batch, plan
 

@@ -1,6 +1,8 @@
 """An n-gram neural language model: the next word, from the few before it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from veclearn.data.text.sources import Text, describe, each_text
 from veclearn.errors import InputError, require_count, require_number
 from veclearn.kernels.tokens import RARE
 from veclearn.models.base import seed_of
-from veclearn.models.networked import Networked
+from veclearn.models.networked import Networked, plan_seed
 from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
 from veclearn.vectors.word_vectors import WordVectors
 
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 
 SHORT = 5000  # tokens; a shorter text is learned by heart, with nothing held out
 MOST_HELD_OUT = 8192
+STRETCH = 128
+Examples = tuple[np.ndarray, np.ndarray]  # contexts, and the tokens after them
 
 
 class Prediction(NamedTuple):
@@ -62,41 +66,18 @@ class NGramLanguageModel(Networked, TextModel):
         from veclearn.networks import devices, training
         from veclearn.networks import language as nets
 
-        ids = corpus.ids
-        n_words = len(corpus.words)
-        short = len(corpus.ids) < SHORT
-        # Every so many stretches of text are held out whole, so that training sees none of their
-        # n-grams.
-        stretch, period = 128, 128 * max(25, len(ids) // MOST_HELD_OUT)
-        places = (np.arange(0, len(ids) - stretch, period)[:, None] + np.arange(stretch)).ravel()
-        held_out = None if short else _examples(ids, places, self.context, n_words)
-        size = self.batch_size or (
-            len(ids) if len(ids) < 1024 else int(np.clip(len(ids) // 400, 256, 2048))
-        )
-
-        def batch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-            chosen = (
-                np.arange(size)
-                if size == len(ids)
-                else rng.integers(len(ids), size=max(size // run.team.size, 32))
-            )
-            chosen = (
-                chosen if short else chosen[(chosen % period >= stretch) | (chosen > places[-1])]
-            )
-            return _examples(ids, chosen, self.context, n_words)
-
-        epochs = self.epochs or (
-            max(20, 400 * size // len(ids))
-            if short
-            else int(np.clip(round(6 * (2e6 / len(ids)) ** 0.25), 1, 12))
-        )
+        ids, n_words = corpus.ids, len(corpus.words)
+        short = len(ids) < SHORT
+        size = self.batch_size or _default_batch(len(ids))
+        epochs = self.epochs or _default_epochs(len(ids), size)
+        batch, held_out = self._split(corpus, size, run.team.size)
         plan = training.Plan(
             learning_rate=self.learning_rate or (1e-2 if short else 4e-3),
             steps=-(-epochs * len(ids) // size),
             weight_decay=0 if short else self.weight_decay,
             patience=10,
             bfloat16=not short,
-            seed=int(np.random.default_rng(seed).integers(2**31)),
+            seed=plan_seed(seed),
         )
         design = {
             "tokens": n_words + 2,
@@ -127,6 +108,23 @@ class NGramLanguageModel(Networked, TextModel):
         self.settings_ = {"network": design, "epochs": epochs, "steps": record.step}
         vectors = self.weights_["embeddings"][:n_words]
         return vectors_of(corpus, vectors - vectors.mean(axis=0))
+
+    def _split(
+        self, corpus: Corpus, size: int, processes: int
+    ) -> tuple[Callable[[np.random.Generator], Examples], Examples | None]:
+        """A source of batches, and stretches that are held out whole, with all their n-grams."""
+        n = len(corpus.ids)
+        examples = partial(_examples, corpus.ids, context=self.context, n_words=len(corpus.words))
+        period = STRETCH * max(25, n // MOST_HELD_OUT)
+        held = (np.arange(0, n - STRETCH, period)[:, None] + np.arange(STRETCH)).ravel()
+
+        def batch(rng: np.random.Generator) -> Examples:
+            places = np.arange(n) if size == n else rng.integers(n, size=max(size // processes, 32))
+            if n >= SHORT:
+                places = places[(places % period >= STRETCH) | (places > held[-1])]
+            return examples(places)
+
+        return batch, examples(held) if n >= SHORT else None
 
     def network(self) -> "LanguageNetwork":
         """The PyTorch module. Its tokens are the words, the unknown word and the line end."""
@@ -202,9 +200,17 @@ class NGramLanguageModel(Networked, TextModel):
         return -float(np.log(self.evaluate(X)["perplexity"]))
 
 
-def _examples(
-    ids: np.ndarray, places: np.ndarray, context: int, n_words: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _default_batch(n: int) -> int:
+    return n if n < 1024 else int(np.clip(n // 400, 256, 2048))
+
+
+def _default_epochs(n: int, batch: int) -> int:
+    if n < SHORT:
+        return max(20, 400 * batch // n)
+    return int(np.clip(round(6 * (2e6 / n) ** 0.25), 1, 12))
+
+
+def _examples(ids: np.ndarray, places: np.ndarray, context: int, n_words: int) -> Examples:
     """The tokens before and at some places of a stream. Line ends stand before a line's start."""
     back = places[:, None] - np.arange(context + 1)
     tokens = np.where(back < 0, -1, ids[np.maximum(back, 0)])

@@ -8,6 +8,11 @@ from veclearn import store
 from veclearn.models.base import Model
 
 
+def plan_seed(seed: int | None) -> int:
+    """A seed for a network's training, which is drawn afresh for None."""
+    return int(np.random.default_rng(seed).integers(2**31))
+
+
 class Networked(Model):
     """Keeps weights as arrays, and builds the module from `settings_["network"]` on first use."""
 

@@ -1,7 +1,7 @@
 """Spreading a few labels over a neighbour graph."""
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
 LEAK = 0.003  # what fades at each step of a walk, so that parts with no label stay neutral
@@ -19,9 +19,8 @@ def poisson(
     """
     degrees = (graph.sum(axis=1) + 1e-12).astype(np.float32)[:, None]
     sources = np.zeros((len(degrees), n_classes), np.float32)
-    sources[rows] = (np.eye(n_classes)[classes] - 1 / n_classes) / np.bincount(classes)[
-        classes, None
-    ]
+    sizes = np.bincount(classes)[classes, None]
+    sources[rows] = (np.eye(n_classes)[classes] - 1 / n_classes) / sizes
     # Conjugate gradients, for all the classes at once.
     solution, residual = np.zeros_like(sources), sources
     direction = residual / degrees
@@ -39,11 +38,6 @@ def poisson(
     return solution
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
 def smoothed(
     graph: sparse.csr_array, chances: np.ndarray, rows: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
@@ -59,7 +53,7 @@ def smoothed(
     return votes
 
 
-def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray, n_classes: int) -> np.ndarray:
+def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Log odds by logistic regression on the labels alone. `points` have mean square length 1."""
     model = LogisticRegression(C=20, class_weight="balanced", max_iter=300).fit(
         points[rows], classes
@@ -77,8 +71,8 @@ def propagate(
     """Each item's chance of each class. Every class must have a label."""
     flow = poisson(graph, rows, classes, n_classes)
     flow /= np.quantile(np.ptp(flow, axis=1), 0.75) + 1e-30
-    # The more unlabelled items there are for each label, the more the graph knows that a plane does
-    # not.
+    # The more unlabelled items for each label, the more the graph knows that a plane does not.
     linear_say = min(1, 20 * len(rows) / len(points))
-    chances = softmax(GRAPH_SAY * flow + linear_say * linear(points, rows, classes, n_classes))
+    scores = GRAPH_SAY * flow + linear_say * linear(points, rows, classes)
+    chances = special.softmax(scores, axis=1)
     return (1 - OWN) * smoothed(graph, chances, rows, classes) + OWN * chances

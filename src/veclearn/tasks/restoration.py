@@ -28,10 +28,10 @@ def assess(model: RowModel, data: Any) -> Restoration:
     size = min(COMPARED, 2 + 2**24 // len(mean))
     for values in Rows(model.open(data), model.encoder_, 0).chunks():
         errors = (values - model.decode_rows(model.encode_rows(values))) ** 2
-        n = n + len(values)
-        known = known + int(np.count_nonzero(~np.isnan(errors)))
-        error = error + float(np.nansum(errors))
-        spread = spread + float(np.nansum((values - mean) ** 2))
+        n += len(values)
+        known += int(np.count_nonzero(~np.isnan(errors)))
+        error += float(np.nansum(errors))
+        spread += float(np.nansum((values - mean) ** 2))
         keys = np.concatenate([keys, rng.random(len(values))])
         best = np.argsort(keys)[:size]
         sample, keys = np.concatenate([sample, values])[best], keys[best]

@@ -54,9 +54,7 @@ def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> 
             f"{path} is a fastText model of version {version}, and we read up to {_VERSION}. "
             "Use its .vec file."
         )
-    entries = [(reader.key(), _ENTRY.unpack(reader.take(_ENTRY.size))[0]) for _ in range(size)][
-        :n_words
-    ]
+    entries = [(reader.key(), _ENTRY.unpack(reader.take(_ENTRY.size))[0]) for _ in range(size)]
     reader.take(8 * max(pruned, 0))
     quantised, rows, columns = _MATRIX.unpack(reader.take(_MATRIX.size))
     if quantised or model == _SUPERVISED or n_labels:
@@ -70,7 +68,7 @@ def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> 
             f"{path} is a damaged fastText model: its matrix does not match its header. "
             "Copy it again."
         )
-    keys, counts = map(list, zip(*entries[:limit], strict=True))
+    keys, counts = map(list, zip(*entries[:n_words][:limit], strict=True))
     require_memory(
         4 * dim * (len(keys) + buckets), f"Loading {path}", "Use its .vec file with --limit."
     )

@@ -81,9 +81,8 @@ class SubwordTable:
     def sums(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
         """The sum of each word's n-gram vectors, and their number as a column."""
         starts, buckets = self.ngrams.of(words)
-        return bag_sums(self.vectors, starts, self.rows(buckets)), np.diff(starts).astype(
-            np.float32
-        )[:, None]
+        counts = np.diff(starts).astype(np.float32)[:, None]
+        return bag_sums(self.vectors, starts, self.rows(buckets)), counts
 
     def guess(self, words: Sequence[str]) -> np.ndarray:
         """Vectors for words that have none of their own."""

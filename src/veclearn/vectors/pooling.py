@@ -31,9 +31,8 @@ def frequency_weights(vectors: "WordVectors") -> tuple[np.ndarray, np.ndarray]:
     )
     weights = smoothing / (smoothing + shares)
     usual = (shares * weights)[:50_000]
-    return weights.astype(np.float32), (usual / usual.sum()).astype(np.float32) @ vectors.vectors[
-        :50_000
-    ]
+    common = (usual / usual.sum()).astype(np.float32) @ vectors.vectors[: len(usual)]
+    return weights.astype(np.float32), common
 
 
 def pooled_chunks(

@@ -1,5 +1,6 @@
 """Images at their own sizes, from files or arrays, as the denoiser takes them."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,10 +88,18 @@ class Collection(Source):
         return folders_of(self.names)
 
     def pictures(self, rows: np.ndarray, size: int) -> list[np.ndarray]:
-        frames = (frame for number in range(len(self.stacks)) for frame in self.frames(number))
-        wanted = set(rows.tolist())
-        found = {i: px.preview(frame, size) for i, frame in enumerate(frames) if i in wanted}
-        return [found[i] for i in rows]
+        frames = functools.lru_cache(1)(self.frames)
+        stacks = np.searchsorted(self._starts, rows, "right") - 1
+        found = {
+            row: px.preview(frames(number)[row - self._starts[number]], size)
+            for number, row in sorted(zip(stacks.tolist(), rows.tolist(), strict=True))
+        }
+        return [found[row] for row in rows.tolist()]
+
+    @functools.cached_property
+    def _starts(self) -> np.ndarray:
+        """The number of each stack's first frame."""
+        return np.cumsum([0, *(len(self.frames(number)) for number in range(len(self.stacks) - 1))])
 
     def frames(self, number: int) -> np.ndarray:
         stack = self.stacks[number]

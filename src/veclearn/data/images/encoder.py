@@ -130,9 +130,8 @@ class ImageEncoder(Encoder):
 
     def decode(self, values: np.ndarray) -> np.ndarray:
         images = self.images(values)
-        return {"hw": images[..., 0], "hwc": images, "chw": images.transpose(0, 3, 1, 2)}[
-            self.layout
-        ]
+        layouts = {"hw": images[..., 0], "hwc": images, "chw": images.transpose(0, 3, 1, 2)}
+        return layouts[self.layout]
 
     def to_meta(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("shape", "dtype", "layout", "white")}
