@@ -123,6 +123,8 @@ def test_lines_of_a_folder_are_named_by_file_and_line(words):
     Path("notes/old/b.txt").write_text("hammer saw\n")
     assert vl.find_similar(words, "goat", "notes")["item"][0] == "a.txt:3"
     assert vl.find_similar(words, "drill", "notes")["item"][0] == "old/b.txt:1"
+    Path("notes/caf\udce9.txt").write_text("apple pear\n")  # a name that is not UTF-8
+    assert vl.find_similar(words, "plum", "notes")["item"][0] == "caf\ufffd.txt:1"
 
 
 def test_the_approximate_graph_finds_most_neighbours(monkeypatch):

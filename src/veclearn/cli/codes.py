@@ -37,6 +37,7 @@ def embed(
     **reading: Any,
 ) -> None:
     """A code for each row, image or line of text, in input order."""
+    from veclearn.data.files import suffix
     from veclearn.data.tables.writer import CODE_SUFFIXES, require_suffix, write_codes
     from veclearn.data.text.columns import text_table
     from veclearn.data.text.sources import line_names
@@ -64,7 +65,8 @@ def embed(
     if id and not table:
         raise OptionError(f"--id names a column, and {source} is plain text. Leave it out.")
     names = table.column(id) if id else None
-    if not table and (lines := line_names(source, reading["encoding"])):
+    named = suffix(output) != ".npy"  # an array has no place for items
+    if named and not table and (lines := line_names(source, reading["encoding"])):
         import polars as pl
 
         names = pl.Series(lines)

@@ -32,6 +32,11 @@ def suffix(path: PathLike) -> str:
     return (name.with_suffix("") if name.suffix in _PACKINGS else name).suffix
 
 
+def item_name(path: Path) -> str:
+    """A path as results show it: with forward slashes, and as valid text whatever its bytes."""
+    return os.fsencode(path.as_posix()).decode("utf-8", "replace")
+
+
 def visible_files(folder: PathLike) -> list[Path]:
     """The files in a folder and its subfolders, sorted, without hidden ones."""
 

@@ -150,11 +150,7 @@ class Autoencoder(Networked, RowModel):
         """What to train on, and a sample of it without gaps, in the network's units."""
         from veclearn.networks.autoencoder import Examples
 
-        values, unit, limits = (
-            rows.matrix(np.float32, self.mean_),
-            float(self.unit_),
-            self._limits(),
-        )
+        values, unit = rows.matrix(np.float32, self.mean_), float(self.unit_)
         held = min(rows.n // 20, 2048) if rows.n >= 200 else 0
         held_out, trained = np.split(rng.permutation(rows.n), [held])
         # A start that had seen the held-out rows would score too well on them, and be kept.
@@ -164,7 +160,7 @@ class Autoencoder(Networked, RowModel):
             shape = self.encoder_.shape if isinstance(self.encoder_, ImageEncoder) else None
             points = likeness_points(values, sample, self.mean_, unit, shape)
             graph = partners(points, trained, held_out)
-        if limits is not None:
+        if (limits := self._limits()) is not None:
             limits = (limits[:, None] - self.mean_) / unit
         return Examples(values, unit, found.has_gaps, trained, held_out, graph, limits), sample
 

@@ -39,10 +39,8 @@ class Copies:
         cuts = self._firsts + np.array([rows.searchsorted(edges) for rows in self._borrowed]).T
 
         def merge_range(i: int) -> None:
-            sums, counts = (
-                aligned_zeros(ROWS_AT_ONCE, self.table.shape[1]),
-                np.zeros(ROWS_AT_ONCE, int),
-            )
+            sums = aligned_zeros(ROWS_AT_ONCE, self.table.shape[1])
+            counts = np.zeros(ROWS_AT_ONCE, int)
             starts, stops = cuts[i].copy(), cuts[i + 1].copy()
             kernels.merge(self.table, self._origins, starts, stops, damping, sums, counts)
 

@@ -19,12 +19,11 @@ from veclearn.models.text_model import MAX_DIM, TextModel, vectors_of
 from veclearn.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
-    from veclearn.networks.language import LanguageNetwork
+    from veclearn.networks.language import Examples, LanguageNetwork
 
 SHORT = 5000  # tokens; a shorter text is learned by heart, with nothing held out
 MOST_HELD_OUT = 8192
 STRETCH = 128
-Examples = tuple[np.ndarray, np.ndarray]  # contexts, and the tokens after them
 
 
 class Prediction(NamedTuple):
@@ -111,14 +110,14 @@ class NGramLanguageModel(Networked, TextModel):
 
     def _split(
         self, corpus: Corpus, size: int, processes: int
-    ) -> tuple[Callable[[np.random.Generator], Examples], Examples | None]:
+    ) -> tuple[Callable[[np.random.Generator], "Examples"], "Examples | None"]:
         """A source of batches, and stretches that are held out whole, with all their n-grams."""
         n = len(corpus.ids)
         examples = partial(_examples, corpus.ids, context=self.context, n_words=len(corpus.words))
         period = STRETCH * max(25, n // MOST_HELD_OUT)
         held = (np.arange(0, n - STRETCH, period)[:, None] + np.arange(STRETCH)).ravel()
 
-        def batch(rng: np.random.Generator) -> Examples:
+        def batch(rng: np.random.Generator) -> "Examples":
             places = np.arange(n) if size == n else rng.integers(n, size=max(size // processes, 32))
             if n >= SHORT:
                 places = places[(places % period >= STRETCH) | (places > held[-1])]
@@ -210,7 +209,7 @@ def _default_epochs(n: int, batch: int) -> int:
     return int(np.clip(round(6 * (2e6 / n) ** 0.25), 1, 12))
 
 
-def _examples(ids: np.ndarray, places: np.ndarray, context: int, n_words: int) -> Examples:
+def _examples(ids: np.ndarray, places: np.ndarray, context: int, n_words: int) -> "Examples":
     """The tokens before and at some places of a stream. Line ends stand before a line's start."""
     back = places[:, None] - np.arange(context + 1)
     tokens = np.where(back < 0, -1, ids[np.maximum(back, 0)])

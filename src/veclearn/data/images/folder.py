@@ -1,6 +1,5 @@
 """Image files as a source."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -41,9 +40,7 @@ class Images(Source):
             root = path if folder else path.parent
             self.paths += images
             names = [file.relative_to(root) if len(paths) == 1 else file for file in images]
-            self.items += [
-                os.fsencode(name.as_posix()).decode("utf-8", "replace") for name in names
-            ]
+            self.items += map(files.item_name, names)
         if unread:
             self.remarks = [
                 f"Skipped {len(unread):,} image(s) in other formats, such as {unread[0].name}."

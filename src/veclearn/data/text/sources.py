@@ -68,11 +68,11 @@ def line_names(source: Any, encoding: str | None) -> list[str] | None:
     paths = paths_in(source) or []
     if len(paths) != 1 or not os.path.isdir(paths[0]):
         return None
-    return [
-        f"{Path(path).relative_to(paths[0]).as_posix()}:{number}"
-        for path in text_files(paths, lambda _: None)
-        for number, _ in enumerate(files.read_lines(path, encoding), 1)
-    ]
+    names: list[str] = []
+    for path in text_files(paths, lambda _: None):
+        file = files.item_name(Path(path).relative_to(paths[0]))
+        names += [f"{file}:{n}" for n, _ in enumerate(files.read_lines(path, encoding), 1)]
+    return names
 
 
 def each_text(source: Any, encoding: str | None = None) -> Iterator[Text]:
