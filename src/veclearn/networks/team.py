@@ -1,5 +1,6 @@
 """The processes that torchrun started, over torch.distributed."""
 
+import atexit
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,12 @@ from veclearn.errors import OptionError, WorkerError
 T = TypeVar("T")
 
 
+def _leave() -> None:
+    """Gloo's threads can abort the process if they are still there when Python shuts down."""
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
+
+
 class TorchTeam(Team):
     def __init__(self) -> None:
         if not distributed.is_initialized():
@@ -28,6 +35,7 @@ class TorchTeam(Team):
                 )
             with self.guard():
                 distributed.init_process_group("gloo")
+            atexit.register(_leave)
         self.rank = distributed.get_rank()
         self.size = distributed.get_world_size()
 
