@@ -56,8 +56,10 @@ def test_the_page_searches_shows_neighbours_and_makes_labels_that_classify_takes
     page.goto(Path("map.html").resolve().as_uri())
     page.wait_for_selector("body[data-ready]")
 
-    page.fill("#search", "onerror")
-    page.click("#list button")
+    page.click("#search")
+    page.keyboard.type("onerror")
+    expect(page.locator("#heading")).to_have_text("1 found")
+    page.keyboard.press("Enter")
     expect(page.locator("#chosen b")).to_have_text(NASTY)
     expect(page.locator("#list button").first).to_contain_text(
         vl.find_similar(model, NASTY, table)["item"][0]
@@ -76,7 +78,8 @@ def test_the_page_searches_shows_neighbours_and_makes_labels_that_classify_takes
         for corner in [(width / 2, 0), (edge, 0), (edge, height), (width / 2, height)]:
             page.mouse.move(*corner, steps=4)
         page.mouse.up()
-        page.fill("#label", label)
+        page.click("#label", click_count=3)
+        page.keyboard.type(label)
         page.click("#apply")
     with page.expect_download() as download:
         page.click("#download")

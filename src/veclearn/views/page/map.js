@@ -159,7 +159,9 @@ byId("title").textContent = `${data.title} (${count.toLocaleString()})`;
 byId("colour").append(...data.colourings.map(({ name }, i) => new Option(name, i)), new Option("your labels", "own"));
 byId("colour").onchange = recolour;
 byId("search").oninput = search;
-byId("search").onkeydown = ({ key }) => key === "Enter" && centre === null && marked.length && choose(marked[0], true);
+byId("search").onkeydown = ({ key }) => {
+  if (key === "Enter" && centre === null && marked.length) choose(marked[0], true);
+};
 byId("apply").onclick = applyLabel;
 byId("download").onclick = download;
 for (const mode of ["pan", "lasso"]) byId(mode).onclick = () => {
