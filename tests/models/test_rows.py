@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 import samples
 from scipy import sparse
 from sklearn import datasets, decomposition
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -191,3 +193,11 @@ def test_a_seed_fixes_the_autoencoder():
     )
     assert np.array_equal(a, b) and not np.array_equal(a, c)
     assert cross_val_score(KNeighborsClassifier(), a, labels).mean() > 0.95
+
+
+def test_fit_transform_keeps_the_pandas_index():
+    frame = pd.DataFrame(DATA[:, :4], columns=list("abcd")).sample(frac=1, random_state=0)
+    columns = make_column_transformer((vl.PCA(3), ["a", "b", "c"]), remainder="passthrough")
+    joined = columns.set_output(transform="pandas").fit_transform(frame)
+    assert joined.index.equals(frame.index)
+    np.testing.assert_allclose(joined.iloc[:, :3], vl.PCA(3).fit_transform(frame[["a", "b", "c"]]))

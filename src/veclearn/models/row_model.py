@@ -154,11 +154,15 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def transform(self, X: Any) -> np.ndarray:
         """A code for each row or image. It depends on nothing but that item and the model."""
+        return self._codes(X)
+
+    def _codes(self, X: Any) -> np.ndarray:
+        """Always an array: scikit-learn wraps `transform`, and would give a frame a new index."""
         return np.concatenate([chunk.values for chunk in self.code_chunks(X)])
 
     def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
         source = open_data(X)
-        return self.fit(source, **fit_options).transform(source)
+        return self.fit(source, **fit_options)._codes(source)
 
     def inverse_transform(self, codes: Any) -> Any:
         """Codes back in the input's form and units: a frame, an array or an array of images.
