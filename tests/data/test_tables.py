@@ -209,3 +209,10 @@ def test_written_text_is_never_a_formula_and_reads_back(tmp_path_factory, texts)
     )
     assert set(raw["x"]) == {"-1.5"}
     assert vl.open_data(path, header=True).column("=name").to_list() == texts
+
+
+def test_each_input_has_its_own_sheet():
+    with pd.ExcelWriter("b.xlsx") as book:
+        pd.DataFrame({"a": [1, 2], "b": [3, 4]}).to_excel(book, sheet_name="Jan", index=False)
+        pd.DataFrame({"a": [5, 6], "b": [7, 8]}).to_excel(book, sheet_name="Feb", index=False)
+    assert vl.open_data(["b.xlsx:Jan", "b.xlsx:Feb"]).column("a").to_list() == list("1256")

@@ -53,7 +53,7 @@ def _open_files(named: list[PathLike], reading: Reading) -> Source:
     if len(kinds) > 1:
         raise InputError(f"The inputs mix {' and '.join(sorted(kinds))}. Give one kind at a time.")
     if kinds == {"tables"}:
-        return Table.from_files(paths, reading, members[0])
+        return Table.from_files(paths, reading, members)
     if kinds == {"images"}:
         if len(paths) == 1 and files.suffix(paths[0]) in image_files.TIFFS:
             frames = image_files.read_picture(paths[0]).upright()

@@ -83,9 +83,10 @@ class Table(Source):
 
     @classmethod
     def from_files(
-        cls, paths: list[PathLike], reading: Reading, sheet: str | None = None
+        cls, paths: list[PathLike], reading: Reading, sheets: list[str | None]
     ) -> "Table":
-        return cls(", ".join(map(str, paths[:3])), [_part(path, reading, sheet) for path in paths])
+        parts = [_part(path, reading, sheet) for path, sheet in zip(paths, sheets, strict=True)]
+        return cls(", ".join(map(str, paths[:3])), parts)
 
     @classmethod
     def from_frame(cls, frame: Any, reading: Reading) -> "Table":
