@@ -59,6 +59,13 @@ def _too_large(path: PathLike) -> InputError:
     )
 
 
+def _several_pages(path: PathLike, count: int) -> InputError:
+    return InputError(
+        f"{path} has {count} pages or frames, which are read together only in a grey or RGB TIFF "
+        "with pages of one size. Save each as a file of its own."
+    )
+
+
 def read_picture(path: PathLike, at_least: int | None = None) -> Picture:
     """With `at_least`, a JPEG may be decoded smaller, down to that many pixels a side."""
     with _explained(path):
@@ -71,6 +78,9 @@ def read_picture(path: PathLike, at_least: int | None = None) -> Picture:
         with image:
             if image.width * image.height > MOST_PIXELS:
                 raise _too_large(path)
+            # A camera's JPEG can hold a preview or a depth map, which are no pictures of their own.
+            if image.format not in ("TIFF", "MPO") and getattr(image, "n_frames", 1) > 1:
+                raise _several_pages(path, getattr(image, "n_frames", 1))
             if at_least:
                 image.draft(None, (2 * at_least, 2 * at_least))
             tags = {
@@ -97,19 +107,29 @@ def _plain(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
+def _form(series: Any) -> tuple[Any, ...]:
+    return series.shape, series.dtype, series.keyframe.photometric
+
+
 def _read_tiff(path: PathLike) -> Picture | None:
     """None for palettes and the other colour models that Pillow converts."""
     import tifffile
 
     with tifffile.TiffFile(path) as file:
         series, page = file.series[0], file.pages.first
-        alike = [s for s in file.series if (s.shape, s.dtype) == (series.shape, series.dtype)]
+        alike = [s for s in file.series if _form(s) == _form(series)]
         if (
             page.imagelength * page.imagewidth > MOST_PIXELS
             or series.nbytes * len(alike) > MOST_STACK_BYTES
         ):
             raise _too_large(path)
-        if page.photometric not in (1, 2) and page.compression != 7 or page.bitspersample < 8:
+        # Pages that merely halve in size are taken for a pyramid's levels, so levels count too.
+        levels = [level for s in file.series for level in s.levels]
+        pages = sum(len(level) for level in levels if not level.keyframe.is_reduced)
+        plain = (page.photometric in (1, 2) or page.compression == 7) and page.bitspersample >= 8
+        if pages > (sum(map(len, alike)) if plain else 1):
+            raise _several_pages(path, pages)
+        if not plain:
             return None
         pixels, axes = series.asarray(), series.axes
         if len(alike) > 1:  # pages that were appended one at a time
