@@ -89,3 +89,22 @@ def test_the_page_searches_shows_neighbours_and_makes_labels_that_classify_takes
     assert (
         set(found) == {"=left", "right"} and (found == found[0]).to_list() == (groups == 0).tolist()
     )
+
+
+@pytest.mark.parametrize("choice", [["--drop", "ssn,diagnosis"], ["--columns", "a,b"]])
+def test_a_page_holds_dropped_columns_only_when_they_are_named(cli, choice):
+    table = pl.DataFrame(samples.blobs((10, 10), 2)[0], ["a", "b"]).with_columns(
+        ssn=pl.format("SECRET{}", pl.int_range(20)), diagnosis=pl.Series(["MUMPS", "GOUT"] * 10)
+    )
+    table.write_csv("t.csv")
+    cli("fit", "pca", "t.csv", "-o", "m", *choice)
+    table.rename({"ssn": "SSN"}).write_csv("t.csv")
+    for options, wanted in [
+        ([], []),
+        (["--color", "diagnosis"], ["MUMPS"]),
+        (["--labels", "diagnosis"], ["MUMPS"]),
+        (["--show", "ssn"], ["SECRET1"]),
+    ]:
+        cli("map", "m", "t.csv", "-o", "m.html", *options)
+        page = Path("m.html").read_text("utf-8")
+        assert [text for text in ("SECRET1", "MUMPS") if text in page] == wanted

@@ -33,8 +33,11 @@ from veclearn.cli.common import example
     type=click.Choice(["components", "neighbours"]),
     help="For codes longer than 2. [default: components for PCA and kernel PCA]",
 )
+@click.option("--show", multiple=True, metavar="A,B", help="Put these columns on a page too.")
 @opening.items
-def map_(model: str, source: str | None, output: str, **options: Any) -> None:
+def map_(
+    model: str, source: str | None, output: str, show: tuple[str, ...], **options: Any
+) -> None:
     """A 2-D map of INPUT, or of a text model's words. MODEL can be a file of codes."""
     from veclearn.data.tables.writer import require_suffix
     from veclearn.output import check_output
@@ -46,7 +49,7 @@ def map_(model: str, source: str | None, output: str, **options: Any) -> None:
     if output.lower().endswith(".html"):
         from veclearn.views.map_page import map_page
 
-        page = map_page(opened, source, **common.given(**options))
+        page = map_page(opened, source, show=",".join(show).split(","), **common.given(**options))
         page.save(output)
         remarks = page.remarks
     else:

@@ -144,6 +144,10 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             else ()
         )
 
+    def dropped_columns(self) -> tuple[str, ...]:
+        reasons = self.encoder_.left_out if isinstance(self.encoder_, TableEncoder) else {}
+        return tuple(name for name, why in reasons.items() if why in ("dropped", "not asked for"))
+
     def code_chunks(self, X: Any) -> Iterator[Chunk]:
         """As `transform`, some rows at a time, with their items."""
         source = self.open(X)

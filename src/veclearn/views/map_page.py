@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from string import Template
@@ -15,6 +16,7 @@ from PIL import Image
 from plotly.offline import get_plotlyjs
 
 from veclearn import neighbours
+from veclearn.data.source import plain_name
 from veclearn.data.tables import values
 from veclearn.data.tables.writer import FORMULA, PLAIN_NUMBER
 from veclearn.errors import InputError
@@ -44,7 +46,13 @@ class MapPage:
 
 
 def map_page(
-    model: Any, data: Any = None, color: Any = None, *, words: int = PAGE_WORDS, **options: Any
+    model: Any,
+    data: Any = None,
+    color: Any = None,
+    *,
+    show: Sequence[str] = (),
+    words: int = PAGE_WORDS,
+    **options: Any,
 ) -> MapPage:
     """As `plot_map`, but interactive. A notebook shows the result, and its `save` writes a file."""
     found = map_data(model, data, color, words=words, **options)
@@ -55,6 +63,10 @@ def map_page(
             "Map a sample, or write a .png."
         )
     details = items.describe(np.arange(len(items)), MOST_COLUMNS).drop("item")
+    named = [n for n in (color, options.get("labels"), *show) if isinstance(n, str)]
+    dropped = model.dropped_columns() if isinstance(model, RowModel) else ()
+    hidden = set(map(plain_name, dropped)) - set(map(plain_name, named))
+    details = details.drop(name for name in details.columns if plain_name(name) in hidden)
     for column in details:
         colouring = Colouring.of(column)
         if (
