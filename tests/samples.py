@@ -1,5 +1,7 @@
 """Small data sets whose right answers are known."""
 
+import base64
+
 import numpy as np
 import polars as pl
 from scipy import ndimage
@@ -73,3 +75,8 @@ def with_noise(images, sigma, seed=1):
 
 def psnr(a, b):
     return 10 * np.log10(255**2 / np.mean((np.asarray(a, float) - b) ** 2))
+
+
+def unpacked(text, dtype="<f4"):
+    """An array of a map page's data."""
+    return np.frombuffer(base64.b64decode(text), dtype)
