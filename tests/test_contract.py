@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 
 import veclearn as vl
 from veclearn import cli as command_line
-from veclearn.models.loading import _CLASSES as METHODS
+from veclearn.models.methods import _CLASSES as METHODS
 
 # The input, the command that makes {model} from it, and the abilities that only some models have.
 CASES = {
@@ -36,10 +36,10 @@ CASES = {
     "pca on an array": ("array", "fit pca {data} --dim 3", "decodes axes"),
     "kernel-pca": ("table", "fit kernel-pca {data} --dim 3", "decodes axes"),
     "autoencoder": ("table", "fit autoencoder {data} --dim 3 --epochs 60", "decodes loss onnx"),
-    "denoiser": ("images", "fit denoiser {data} --noise gaussian:25 --steps 40 --batch-size 4", "denoises loss onnx"),
+    "denoiser": ("images", "fit denoiser {data} --noise gaussian --steps 40", "denoises loss onnx"),
     "vector file": ("texts", "convert {words} {model} --to word2vec", "words"),
     "file of codes": ("table", "embed {rows} {data} -o {model}", ""),
-}  # fmt: skip
+}
 TRANSFORMERS = {
     "scikit-learn on an array": ("array", lambda data: decomposition.PCA(3).fit(np.load(data))),
     "scikit-learn on a table": (

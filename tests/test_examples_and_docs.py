@@ -16,7 +16,7 @@ from PIL import Image
 
 import veclearn as vl
 from veclearn.cli.app import app
-from veclearn.models import denoiser
+from veclearn.models.denoiser import model as denoiser
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -66,7 +66,7 @@ def test_a_pages_code_runs(page, cli, monkeypatch):
     """Blocks marked sh and python run in order. Those marked console show runs on outside data."""
     write_the_manuals_inputs()
     monkeypatch.setattr(denoiser, "DEFAULT_MINUTES", 0.005)
-    monkeypatch.setattr("veclearn.models.autoencoder.default_steps", lambda n: 20)
+    monkeypatch.setattr("veclearn.models.rows.autoencoder.default_steps", lambda n: 20)
     names = {}
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.S):
         if language == "python":

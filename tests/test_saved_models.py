@@ -10,7 +10,7 @@ import samples
 import veclearn as vl
 from veclearn import store
 from veclearn.errors import InputError
-from veclearn.models.loading import _CLASSES
+from veclearn.models.methods import _CLASSES
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TEXTS = ["cat dog", "a snow leopard saw hammers"]
@@ -29,7 +29,7 @@ def answer(model):
         "table": FIXTURES / "orchard.csv",
         "array": np.eye(4),
         "images": np.arange(512.0).reshape(2, 16, 16) / 512,
-    }[model.encoder_.kind]
+    }[model.features_.kind]
     codes = model.transform(data)
     return np.column_stack([codes, model.decode_rows(codes)[:, :4]])
 

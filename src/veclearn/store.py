@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from veclearn.atomic import PathLike, replacing
 from veclearn.errors import InputError
-from veclearn.output import PathLike, replacing
 
 FORMAT = 1
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U8": "u1"}

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import veclearn as vl
-from veclearn.data.tables import delimited, writer
+from veclearn.data import write as writer
+from veclearn.data.tables import delimited
 from veclearn.errors import InputError
 
 TABLE = samples.orchard().with_columns(pl.when(pl.int_range(pl.len()) != 5).then("height"))
@@ -152,7 +153,7 @@ def test_identifiers_text_and_mostly_empty_columns_are_left_out():
         note=pl.format("this is a note on {}", "tree"),
         grade=pl.when(pl.int_range(pl.len()) < 9).then(pl.lit("good")),
     )
-    left_out = vl.PCA(2).fit(extra).encoder_.left_out
+    left_out = vl.PCA(2).fit(extra).features_.left_out
     assert left_out == {
         "n": "identifier",
         "tree": "identifier",

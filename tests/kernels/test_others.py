@@ -6,17 +6,17 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from veclearn.checkpoint import Team
 from veclearn.data.text.corpus import read_corpus
 from veclearn.kernels import glove, layout
-from veclearn.kernels.copies import Damping
-from veclearn.kernels.rows import width_of
+from veclearn.kernels.replicas import Damping
+from veclearn.kernels.row_type import width_of
 from veclearn.kernels.simd import aligned_zeros
 from veclearn.machine import Threads
-from veclearn.models import cooccurrence
-from veclearn.models.copies import Copies
-from veclearn.models.exchange import Exchange
+from veclearn.models.words import cooccurrence
+from veclearn.models.words.sgd.exchange import Exchange
+from veclearn.models.words.sgd.replicas import Copies
 from veclearn.progress import silent
+from veclearn.run import Team
 
 
 def merged_in_numpy(table, changes, damping):
@@ -34,7 +34,7 @@ def merged_in_numpy(table, changes, damping):
 
 @pytest.mark.parametrize("at_once", [2, 64])
 def test_threads_and_machines_merge_their_changes_as_numpy_does(at_once, monkeypatch):
-    monkeypatch.setattr("veclearn.models.copies.ROWS_AT_ONCE", at_once)
+    monkeypatch.setattr("veclearn.models.words.sgd.replicas.ROWS_AT_ONCE", at_once)
     rng, copies = np.random.default_rng(0), Copies(7, 16, 3, 6)
     copies.shared[:] = rng.normal(size=(7, 16))
     before, changes = copies.shared.copy(), []

@@ -7,9 +7,9 @@ import pytest
 
 from veclearn.kernels import word2vec as kernels
 from veclearn.kernels.huffman import huffman_paths
-from veclearn.kernels.rows import BLOCK, width_of
+from veclearn.kernels.row_type import BLOCK, width_of
 from veclearn.kernels.simd import aligned_zeros, padded
-from veclearn.models.word_network import Settings, Subwords, WordNetwork
+from veclearn.models.words.sgd.table_layout import Settings, Subwords, TableLayout
 
 COUNTS = np.array([50, 30, 20, 12, 9, 7, 5, 3, 2])
 WORDS = np.array([0, 3, 1, -1, 5, -1, 2, 8, 0, 0, 7, 4, 6, 1, -1, -1], np.int32)
@@ -78,7 +78,7 @@ def test_a_pass_descends_the_twins_gradient(architecture, negatives, dim, pieces
     settings = Settings(
         dim, architecture, 4 if architecture == "skipgram" else 1, negatives, 0, 1, rate, 0
     )
-    network = WordNetwork(COUNTS, settings, subwords)
+    network = TableLayout(COUNTS, settings, subwords)
     table = aligned_zeros(network.n_rows, padded(dim))
     table[:, :dim] = rng.normal(0, 1.2 / dim**0.25, (network.n_rows, dim))
     before, noise = table.astype(float), network.noise_rows(64, rng)

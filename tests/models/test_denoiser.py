@@ -13,9 +13,9 @@ import veclearn as vl
 from veclearn.data.images.collection import Collection
 from veclearn.data.images.files import read_picture
 from veclearn.errors import InputError, OptionError, OutputError
-from veclearn.models import patches, tiles
-from veclearn.models.noise import Noise
-from veclearn.models.noise_estimate import CorrelatedNoise, estimate_noise
+from veclearn.models.denoiser import patches, tiles
+from veclearn.models.denoiser.noise import Noise
+from veclearn.models.denoiser.noise_estimate import CorrelatedNoise, estimate_noise
 
 TRAIN, CLEAN = samples.scenes(16), samples.scenes(2, 96, seed=5)
 NOISY = with_noise(CLEAN, 25)

@@ -62,7 +62,7 @@ WORKER = """
 import os, sys, numpy as np, veclearn as vl
 rank = int(os.environ["RANK"])
 if sys.argv[1] == "die" and rank == 1:
-    from veclearn.checkpoint import Run
+    from veclearn.run import Run
     calls = iter(range(12))
     Run.reached = lambda *_: next(calls, None) is None and os._exit(9)
 options = dict(distributed=True, checkpoint="state", resume=True)

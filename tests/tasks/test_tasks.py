@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import veclearn as vl
 from veclearn import neighbours
 from veclearn.errors import InputError
-from veclearn.tasks import mapping
+from veclearn.tasks.map import layout as mapping
 
 
 def hidden(labels, each, seed=0):

@@ -34,7 +34,7 @@ def run(arguments: list[str]) -> int:
         message, status = str(error), 1
     except MemoryError:
         message, status = "Out of memory. Use a smaller --dim, or less input.", 1
-    click.echo("error: " + " ".join(map(str.strip, message.splitlines())), err=True)
+    click.echo("error: " + " ".join(line.strip() for line in message.splitlines()), err=True)
     return status
 
 

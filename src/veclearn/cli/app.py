@@ -3,19 +3,14 @@
 import click
 
 from veclearn import __version__
-from veclearn.cli import (
-    codes,
-    demo,
-    denoise,
-    files,
-    fit,
-    labels,
-    maps,
-    odd,
-    predict,
-    scores,
-    search,
-)
+from veclearn.cli import classify as labels
+from veclearn.cli import convert as files
+from veclearn.cli import demo, denoise, fit, predict
+from veclearn.cli import embed as codes
+from veclearn.cli import evaluate as scores
+from veclearn.cli import map as maps
+from veclearn.cli import outliers as odd
+from veclearn.cli import similar as search
 
 
 @click.group(

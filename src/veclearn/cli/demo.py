@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from veclearn.cli.common import example
+from veclearn.cli.printing import example
 
 # Commands, in sections; those that name a network need PyTorch.
 TOUR = {

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from veclearn.cli import common, opening
-from veclearn.cli.common import example, stack
+from veclearn.cli import options as opening
+from veclearn.cli import printing as common
 from veclearn.cli.fit_options import (
     basics,
     code_length,
@@ -19,6 +19,7 @@ from veclearn.cli.fit_options import (
     training,
     window,
 )
+from veclearn.cli.printing import example, stack
 
 if TYPE_CHECKING:
     from veclearn.models.base import Model
@@ -48,7 +49,7 @@ def fit() -> None:
 @stack(basics, text, window, prediction, training)
 def word2vec(**options: Any) -> None:
     """Word vectors from text files, folders, or - for standard input."""
-    from veclearn.models.word2vec import Word2Vec
+    from veclearn.models.words.word2vec import Word2Vec
 
     _fit(Word2Vec, **options)
 
@@ -60,7 +61,7 @@ def word2vec(**options: Any) -> None:
 @click.option("--buckets", type=int, help="Hash buckets for n-grams. [default: 2000000]")
 def fasttext(**options: Any) -> None:
     """Word vectors with character n-grams, which cover unseen words too."""
-    from veclearn.models.fasttext import FastText
+    from veclearn.models.words.fasttext import FastText
 
     _fit(FastText, **options)
 
@@ -76,7 +77,7 @@ def fasttext(**options: Any) -> None:
 )
 def glove(**options: Any) -> None:
     """Word vectors from counts of neighbouring words."""
-    from veclearn.models.glove import GloVe
+    from veclearn.models.words.glove import GloVe
 
     _fit(GloVe, **options)
 
@@ -87,7 +88,7 @@ def glove(**options: Any) -> None:
 @click.option("--hidden", type=int, help="Width of the hidden layer. [default: 512]")
 def lm(**options: Any) -> None:
     """A language model that predicts the next word."""
-    from veclearn.models.language_model import NGramLanguageModel
+    from veclearn.models.words.language_model import NGramLanguageModel
 
     _fit(NGramLanguageModel, **options)
 
@@ -110,7 +111,7 @@ def lm(**options: Any) -> None:
 @rows
 def pca(**options: Any) -> None:
     """Linear codes for a table, an array or images."""
-    from veclearn.models.pca import PCA
+    from veclearn.models.rows.pca import PCA
 
     _fit(PCA, **options)
 
@@ -124,7 +125,7 @@ def pca(**options: Any) -> None:
 @rows
 def kernel_pca(**options: Any) -> None:
     """Codes that follow curved structure, without training a network."""
-    from veclearn.models.kernel_pca import KernelPCA
+    from veclearn.models.rows.kernel_pca import KernelPCA
 
     _fit(KernelPCA, **options)
 
@@ -149,7 +150,7 @@ def kernel_pca(**options: Any) -> None:
 @stack(network, rows)
 def autoencoder(**options: Any) -> None:
     """Codes that cluster and restore well, for a table, an array or images."""
-    from veclearn.models.autoencoder import Autoencoder
+    from veclearn.models.rows.autoencoder import Autoencoder
 
     _fit(Autoencoder, **options)
 
@@ -177,7 +178,7 @@ def autoencoder(**options: Any) -> None:
 @network
 def denoiser(**options: Any) -> None:
     """A denoiser, from noisy images alone, from clean ones or from pairs."""
-    from veclearn.models.denoiser import Denoiser
+    from veclearn.models.denoiser.model import Denoiser
 
     _fit(Denoiser, **options)
 
@@ -190,7 +191,7 @@ def _fit(
     quiet: bool,
     **options: Any,
 ) -> None:
-    from veclearn.output import check_output
+    from veclearn.atomic import check_output
 
     began, checkpoint = time.monotonic(), Path(f"{output}.checkpoint")
     targets = options.pop("targets", None)
@@ -203,7 +204,7 @@ def _fit(
         raise click.UsageError("--from takes the dimension of its model, so leave out --dim.")
     data: Any = [Path(name) for name in inputs]
     if "decimal" in options:
-        from veclearn.data.opening import open_data
+        from veclearn.data.open import open_data
 
         data = open_data(data, **{name: options.pop(name) for name in opening.READING})
     model = method(**common.given(**options))

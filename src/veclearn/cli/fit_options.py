@@ -2,8 +2,9 @@
 
 import click
 
-from veclearn.cli import common, opening
-from veclearn.cli.common import stack
+from veclearn.cli import options as opening
+from veclearn.cli import printing as common
+from veclearn.cli.printing import stack
 
 basics = stack(
     click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from veclearn.cli import common
-from veclearn.cli.common import example
+from veclearn.cli import printing as common
+from veclearn.cli.printing import example
 
 
 def language_model(path: str) -> Any:
@@ -14,7 +14,7 @@ def language_model(path: str) -> Any:
 
     if not store.is_model(path) or (saved := store.read(path)).kind != "lm":
         return None
-    from veclearn.models.language_model import NGramLanguageModel
+    from veclearn.models.words.language_model import NGramLanguageModel
 
     return NGramLanguageModel.from_saved(saved)
 

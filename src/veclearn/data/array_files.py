@@ -9,10 +9,10 @@ from typing import IO, Any
 
 import numpy as np
 
+from veclearn.atomic import PathLike
 from veclearn.data import files
 from veclearn.errors import InputError, VeclearnError
 from veclearn.machine import memory_limit
-from veclearn.output import PathLike
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _USUAL_NAMES = ("x_train", "x", "data", "images", "train_images")

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from veclearn.data.source import CELLS_AT_ONCE, Chunk, Encoder, Reading, Source
+from veclearn.data.source import CELLS_AT_ONCE, Chunk, Features, Reading, Source
 from veclearn.data.tables.table import Table
 from veclearn.errors import InputError
 
@@ -95,7 +95,7 @@ def dense(values: Any) -> np.ndarray:
 
 
 @dataclass
-class ArrayEncoder(Encoder):
+class ArrayFeatures(Features):
     """Columns by their places, and standardised if `centres` and `scales` are set."""
 
     kind = "array"

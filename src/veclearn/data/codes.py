@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.arrays import Array, dense
-from veclearn.data.opening import open_data
+from veclearn.data.open import open_data
 from veclearn.data.source import match_column
 from veclearn.data.tables import values
 from veclearn.data.tables.table import Table

@@ -13,8 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from veclearn.atomic import PathLike
 from veclearn.errors import InputError, OptionError, VeclearnError
-from veclearn.output import PathLike
 
 BLOCK = 2**21
 _SAMPLE = 2**16

@@ -53,7 +53,7 @@ class Source:
         return None
 
 
-class Encoder:
+class Features:
     """A model's preprocessing: from a source to rows of numbers, and back."""
 
     kind: ClassVar[str]

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from veclearn.kernels import rows as r
+from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline, kernel
-from veclearn.kernels.rows import Width
+from veclearn.kernels.row_type import Width
 from veclearn.kernels.simd import LANES, get, put, total
 
 DISTANCE_BITS = 10

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from veclearn.kernels import rows as r
+from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline
-from veclearn.kernels.rows import BLOCK, BLOCK_WIDTH, Width
+from veclearn.kernels.row_type import BLOCK, BLOCK_WIDTH, Width
 from veclearn.kernels.simd import (
     AVX512,
     LANES,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from veclearn.kernels import rows as r
+from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline, kernel
 from veclearn.kernels.logistic import (
     Work,
@@ -19,7 +19,7 @@ from veclearn.kernels.logistic import (
     make_work,
     sparse_step,
 )
-from veclearn.kernels.rows import BLOCK, Width
+from veclearn.kernels.row_type import BLOCK, Width
 from veclearn.kernels.simd import (
     LANES,
     aligned_zeros,

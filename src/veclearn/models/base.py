@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from veclearn import store
-from veclearn.checkpoint import Run, Team
+from veclearn.atomic import PathLike
 from veclearn.errors import OptionError, WorkerError, require_count
-from veclearn.output import PathLike
 from veclearn.progress import Callback, reporting
+from veclearn.run import Run, Team
 
 
 class Model:

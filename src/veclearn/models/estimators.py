@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from veclearn.data.text.columns import texts_of
 from veclearn.errors import InputError
-from veclearn.models import fasttext, glove, language_model, word2vec
-from veclearn.models.text_model import TextModel
+from veclearn.models.words import fasttext, glove, language_model, word2vec
+from veclearn.models.words.base import TextModel
 
 
 class _TextEstimator(TextModel, TransformerMixin, BaseEstimator):

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import distributed, nn
 
-from veclearn.checkpoint import Team
 from veclearn.errors import OptionError, WorkerError
+from veclearn.run import Team
 
 T = TypeVar("T")
 

@@ -10,11 +10,11 @@ import torch
 from torch import nn
 
 from veclearn import store
-from veclearn.checkpoint import Run, State
 from veclearn.errors import require_finite_loss
 from veclearn.networks.devices import has_bfloat16, load_weights, weights_of
 from veclearn.networks.optimiser import Optimiser
 from veclearn.progress import Progress
+from veclearn.run import Run, State
 
 WARM_UP = 40  # steps
 

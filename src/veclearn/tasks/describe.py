@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from veclearn import store
-from veclearn.output import PathLike
-from veclearn.vectors.formats import load_vectors
+from veclearn.atomic import PathLike
+from veclearn.vectors.formats.detect import load_vectors
 
 
 def describe(path: PathLike) -> dict[str, Any]:
@@ -27,20 +27,20 @@ def describe(path: PathLike) -> dict[str, Any]:
 
 
 def _row_facts(path: PathLike) -> dict[str, Any]:
-    from veclearn.models.loading import load
+    from veclearn.models.methods import load
 
     model = load(path)
-    facts = {"dim": model.n_components_, "features": model.encoder_.width}
+    facts = {"dim": model.n_components_, "features": model.features_.width}
     facts |= {
         title.lower(): rest
-        for title, _, rest in (line.partition(": ") for line in model.encoder_.summary())
+        for title, _, rest in (line.partition(": ") for line in model.features_.summary())
     }
     if model.kind == "pca":
-        names = model.encoder_.feature_names()
+        names = model.features_.feature_names()
         shares = model.explained_variance_ratio_
         facts["components"] = [
             {"component": i, "explained_variance": share, "cumulative": total}
-            | ({} if model.encoder_.kind == "images" else {"columns": _loadings(axis, names)})
+            | ({} if model.features_.kind == "images" else {"columns": _loadings(axis, names)})
             for i, (axis, share, total) in enumerate(
                 zip(model.components_, shares, shares.cumsum(), strict=True)
             )

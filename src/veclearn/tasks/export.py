@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from veclearn.atomic import PathLike, replacing
 from veclearn.errors import InputError
-from veclearn.output import PathLike, replacing
 
 
 def export_onnx(model: Any, path: PathLike) -> None:
@@ -19,9 +19,9 @@ def export_onnx(model: Any, path: PathLike) -> None:
             onnx_export.write_denoiser(model.network(), draft)
         else:
             about = (
-                {"features": model.encoder_.feature_names()}
-                if model.encoder_.kind == "table"
+                {"features": model.features_.feature_names()}
+                if model.features_.kind == "table"
                 else {}
             )
-            text = json.dumps({"input": model.encoder_.kind, **about, **model.encoder_.to_meta()})
+            text = json.dumps({"input": model.features_.kind, **about, **model.features_.to_meta()})
             onnx_export.write_encoder(model.network(), model.mean_, float(model.unit_), text, draft)

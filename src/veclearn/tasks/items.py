@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from veclearn.data.opening import open_data
+from veclearn.data.open import open_data
 from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
-from veclearn.data.text.sources import each_text, line_names
+from veclearn.data.text.source import each_text, line_names
 from veclearn.errors import InputError, option
 from veclearn.vectors.ranking import unit
 from veclearn.vectors.word_vectors import WordVectors

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from veclearn.data.rows import densified
 from veclearn.errors import InputError
-from veclearn.models.row_model import RowModel
+from veclearn.features.rows import densified
+from veclearn.models.rows.base import RowModel
 
 NEAR_SHARE = 0.1  # of the reference; a smaller group of odd items cannot vouch for itself
 FENCE = 4.5  # interquartile ranges above the upper quartile
@@ -78,9 +78,9 @@ def outlier_chunks(model: Any, data: Any) -> Iterator[pl.DataFrame]:
             "Fit pca, kernel-pca or autoencoder."
         )
     scorer, done = _Scorer(model), 0
-    names = np.array(model.encoder_.column_names())
+    names = np.array(model.features_.column_names())
     starts = np.flatnonzero(np.concatenate([[True], names[1:] != names[:-1]]))
-    for chunk in model.encoder_.chunks(model.open(data)):
+    for chunk in model.features_.chunks(model.open(data)):
         first = done
         for dense in densified(chunk.values):
             for values in np.array_split(dense, 1 + len(dense) // 2048):
@@ -94,7 +94,7 @@ def outlier_chunks(model: Any, data: Any) -> Iterator[pl.DataFrame]:
                 frame = pl.DataFrame(
                     {"item": items, "score": scores, "outlier": scores > scorer.threshold}
                 )
-                if model.encoder_.kind != "images":
+                if model.features_.kind != "images":
                     blamed = pl.repeat(None, n, dtype=pl.String, eager=True)
                     causes = _causes(np.add.reduceat(parts, starts, axis=1), names[starts])
                     frame = frame.with_columns(columns=blamed.scatter(odd, causes))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from veclearn.data.text import sources
+from veclearn.data.text import source as sources
 from veclearn.errors import require_choice
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from veclearn.atomic import PathLike
 from veclearn.data.files import read_lines
 from veclearn.errors import InputError, OptionError, require_count
-from veclearn.output import PathLike
 
 if TYPE_CHECKING:
     from veclearn.vectors.word_vectors import WordVectors

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from veclearn import store
-from veclearn.data.text import sources, tokenizers
+from veclearn.atomic import PathLike
+from veclearn.data.text import source as sources
+from veclearn.data.text import tokenizers
 from veclearn.data.text.phrases import Pairs, join_tokens
 from veclearn.errors import InputError, OptionError, UnknownWordError, require_choice, require_count
-from veclearn.output import PathLike
 from veclearn.vectors import pooling, ranking
 from veclearn.vectors.ngrams import Ngrams, SubwordTable
 from veclearn.vectors.ranking import unit
@@ -301,7 +302,7 @@ class WordVectors:
 
     def save(self, path: PathLike, format: str = "veclearn") -> None:
         """Write a model file, or one of the formats that `veclearn convert` offers."""
-        from veclearn.vectors import formats
+        from veclearn.vectors.formats import detect as formats
 
         formats.save_vectors(self, path, format)
 

@@ -12,8 +12,8 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as PlainFigure
 
-from veclearn.data.tables.writer import require_suffix
-from veclearn.output import PathLike, replacing
+from veclearn.atomic import PathLike, replacing
+from veclearn.data.write import require_suffix
 
 P = ParamSpec("P")
 SUFFIXES = (".png", ".svg", ".pdf")

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.lines import Line2D
 
+from veclearn.tasks.map.content import GREY, PALETTE, MapData, map_data
 from veclearn.views.figures import Figure, styled
-from veclearn.views.map_data import GREY, PALETTE, MapData, map_data
 
 MOST_LABELS = 450
 

@@ -16,13 +16,20 @@ from PIL import Image
 from plotly.offline import get_plotlyjs
 
 from veclearn import neighbours
+from veclearn.atomic import PathLike, replacing
 from veclearn.data.source import plain_name
 from veclearn.data.tables import values
-from veclearn.data.tables.writer import FORMULA, PLAIN_NUMBER
+from veclearn.data.write import FORMULA, PLAIN_NUMBER
 from veclearn.errors import InputError
-from veclearn.models.row_model import RowModel
-from veclearn.output import PathLike, replacing
-from veclearn.views.map_data import GREY, PALETTE, Colouring, MapData, map_data, outlier_colouring
+from veclearn.models.rows.base import RowModel
+from veclearn.tasks.map.content import (
+    GREY,
+    PALETTE,
+    Colouring,
+    MapData,
+    map_data,
+    outlier_colouring,
+)
 
 PAGE_WORDS = 20_000
 MOST_POINTS = 1_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from veclearn.output import PathLike, replacing
+from veclearn.atomic import PathLike, replacing
 
 _HEAD = """<!doctype html><meta charset="utf-8"><title>veclearn demo</title>
 <style>body { max-width: 960px; margin: 2em auto; font: 16px/1.5 system-ui, sans-serif }

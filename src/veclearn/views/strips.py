@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from veclearn.tasks.denoising import Assessment, assess
+from veclearn.tasks.denoise import Assessment, assess
 from veclearn.views.figures import Figure, show_image, styled
 
 CROP = 256  # pixels; shrinking a larger image would hide its noise

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from veclearn.atomic import split_member
 from veclearn.data import array_files, files
 from veclearn.data.images import pixels as px
 from veclearn.data.images.files import SUFFIXES, read_picture
-from veclearn.data.images.folder import Images, folders_of
+from veclearn.data.images.source import Images, folders_of
 from veclearn.data.source import Source
 from veclearn.errors import InputError
-from veclearn.output import split_member
 
 DIM = 1 / 8  # images whose brightest pixel is below this share of white have their own range
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image
 
+from veclearn.atomic import PathLike
 from veclearn.data.images.pixels import has_alpha
 from veclearn.errors import InputError, OutputError, VeclearnError
-from veclearn.output import PathLike
 
 TIFFS = (".tif", ".tiff")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", *TIFFS)

@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from veclearn.atomic import PathLike
 from veclearn.data import files
 from veclearn.data.source import Reading
 from veclearn.data.tables.cells import Cells, Origin
 from veclearn.data.tables.layout import Layout, find_layout
-from veclearn.data.tables.writer import FORMULA
+from veclearn.data.write import FORMULA
 from veclearn.errors import InputError
 from veclearn.machine import ahead
-from veclearn.output import PathLike
 
 _BLOCK = 2**23
 _LONGEST_CELL = 2**26

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from veclearn.atomic import PathLike
 from veclearn.data import files
 from veclearn.data.source import CELLS_AT_ONCE, Reading, Source, find_column
 from veclearn.data.tables import values
@@ -18,7 +19,6 @@ from veclearn.data.tables.cells import Cells, Origin
 from veclearn.data.tables.delimited import DelimitedFile, only_data
 from veclearn.data.tables.layout import find_layout, unique_names
 from veclearn.errors import InputError
-from veclearn.output import PathLike
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON_LINES = (".jsonl", ".ndjson", ".json")

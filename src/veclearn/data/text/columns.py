@@ -3,7 +3,7 @@
 from typing import Any
 
 from veclearn.data import files
-from veclearn.data.text.sources import paths_in
+from veclearn.data.text.source import paths_in
 from veclearn.errors import InputError
 
 _TABLES = (".csv", ".parquet", ".jsonl", ".ndjson", ".xlsx")
@@ -13,7 +13,7 @@ def text_table(data: Any, column: str | None, **reading: Any) -> Any:
     """The `Table` that holds the texts, or None if `data` is plain text."""
     if column is None and not any(files.suffix(path) in _TABLES for path in paths_in(data) or []):
         return None
-    from veclearn.data.opening import open_data
+    from veclearn.data.open import open_data
     from veclearn.data.tables.table import Table
 
     if column and reading.get("header") is None:

@@ -10,7 +10,8 @@ import numpy as np
 
 from veclearn import store
 from veclearn.data.spill import Spill
-from veclearn.data.text import counting, phrases, sources, token_buffers
+from veclearn.data.text import counting, phrases, token_buffers
+from veclearn.data.text import source as sources
 from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError, option
 from veclearn.kernels.tokens import RARE, renumber

@@ -7,7 +7,7 @@ import numpy as np
 
 from veclearn.data import files
 from veclearn.data.text import tokenizers
-from veclearn.data.text.sources import Text
+from veclearn.data.text.source import Text
 from veclearn.kernels.tokens import LINE_END, TOKEN_END, fill_gaps, fold_ascii
 
 Block = str | list[Text]

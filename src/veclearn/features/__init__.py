@@ -1,0 +1,1 @@
+"""A model's saved preprocessing: from a source to rows of numbers, and back."""

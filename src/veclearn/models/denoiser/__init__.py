@@ -1,0 +1,1 @@
+"""The denoiser, with its training examples and its inference."""

@@ -1,0 +1,93 @@
+"""Applying a trained denoiser to pixels of any size, depth and colour."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from veclearn.data.images import pixels as px
+from veclearn.data.images.collection import colour_part
+from veclearn.models.denoiser.noise_estimate import white_deviation
+from veclearn.models.denoiser.tiles import Window, tiles
+
+PIXELS_AT_ONCE = 2**18  # of small frames
+PROBE = 64  # the side of the crops in which an image's noise is measured
+LEEWAY = 1.3  # times the measured noise's power, which a network may remove
+
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    """All arrays are (n, height, width, channels)."""
+
+    network: Callable[[np.ndarray], np.ndarray]
+    channels: int
+    reach: int
+    multiple: int
+    ignores_level: bool  # adding a constant to its input adds it to its result
+    white_noise: bool  # it learned noise that is independent between pixels
+
+    def in_place(self, frames: np.ndarray) -> float:
+        """Returns the least share of a change that was applied."""
+        colours, least = colour_part(frames), 1.0
+        step = max(1, PIXELS_AT_ONCE // (frames.shape[1] * frames.shape[2]))
+        # NumPy's idle BLAS threads spin, which would halve the network's speed.
+        with _thread_pools().select(internal_api="openblas").limit(limits=1):
+            for start in range(0, len(frames), step):
+                some = colours[start : start + step]
+                shares = np.array([self._trust(frame) for frame in some], np.float32)
+                self._tiled(some, shares.reshape(-1, 1, 1, 1))
+                least = min(least, float(shares.min()))
+        return least
+
+    def _tiled(self, images: np.ndarray, shares: np.ndarray) -> None:
+        pending: list[tuple[Window, np.ndarray]] = []
+        for read, keep, write in tiles(images.shape[1], images.shape[2], self.reach, self.multiple):
+            # A row of tiles is written only once no later tile reads those pixels.
+            while pending and pending[0][0][0].stop <= read[0].start:
+                place, pixels = pending.pop(0)
+                images[:, *place] = pixels
+            tile = images[:, *read]
+            cleaned = tile + shares * self._change(tile)
+            pending.append((write, px.to_type(cleaned[:, *keep], images.dtype)))
+        for place, pixels in pending:
+            images[:, *place] = pixels
+
+    def _change(self, images: np.ndarray) -> np.ndarray:
+        """What the network would add to these pixels."""
+        values = images.astype(float)
+        known, each = np.isfinite(values), (1, 2, 3)
+        middle = values.sum(each, keepdims=True, where=known)
+        middle /= np.maximum(known.sum(each, keepdims=True), 1)
+        values = np.where(known, values, middle)
+        if self.ignores_level:  # faint detail on a high level would be lost in float32
+            values -= middle
+        channels = values.shape[3]
+        if channels > self.channels:
+            planes = np.split(values, channels, axis=3)
+            return np.concatenate([self.network(plane) for plane in planes], axis=3) - values
+        cleaned = self.network(values.repeat(self.channels // channels, axis=3))
+        return (cleaned.mean(axis=3, keepdims=True) if channels == 1 else cleaned) - values
+
+    def _trust(self, image: np.ndarray) -> float:
+        """The share of the change to apply: a network cannot rightly remove more than the noise."""
+        if not self.white_noise or min(image.shape[:2]) < 32:
+            return 1.0
+        side = min(PROBE, *image.shape[:2])
+        tops, lefts = (_probe_places(length, side) for length in image.shape[:2])
+        crops = np.stack([image[y : y + side, x : x + side] for y in tops for x in lefts])
+        crops = crops[np.isfinite(crops).all(axis=(1, 2, 3))]
+        removed = np.mean(self._change(crops) ** 2) if len(crops) else 0
+        if not removed:
+            return 1.0
+        present = np.mean([(white_deviation(crop) or 0) ** 2 for crop in crops])
+        return float(min(1, LEEWAY * present / removed))
+
+
+def _probe_places(length: int, side: int) -> np.ndarray:
+    """The middles of up to three equal stretches."""
+    count = min(3, 1 + length // 400)
+    return ((np.arange(count) + 0.5) / count * (length - side)).astype(int)

@@ -1,0 +1,1 @@
+"""Threaded stochastic gradient descent, for word2vec and fastText."""

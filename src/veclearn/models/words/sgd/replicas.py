@@ -1,0 +1,47 @@
+"""Threads' private copies of the rows of a table."""
+
+import numpy as np
+
+from veclearn.kernels import replicas as kernels
+from veclearn.kernels.simd import aligned_zeros
+from veclearn.machine import Threads
+
+ROWS_AT_ONCE = 64
+
+
+class Copies:
+    """A table of `n_rows` shared rows, followed by `room` rows for each worker's copies."""
+
+    def __init__(self, n_rows: int, stride: int, workers: int, room: int) -> None:
+        self.table = aligned_zeros(n_rows + workers * room, stride)
+        self.shared = self.table[:n_rows]
+        self.slots = np.tile(np.arange(n_rows, dtype=np.int32), (workers, 1))
+        self._room, self._firsts = room, n_rows + room * np.arange(workers)
+        self._origins = np.empty(len(self.table), np.int32)  # of each copy
+        self._borrowed = [self._origins[:0]] * workers
+
+    def borrow(self, worker: int, rows: np.ndarray) -> None:
+        """Give up a worker's copies, and take fresh ones of these rows, which must rise."""
+        slots, old, first = self.slots[worker], self._borrowed[worker], self._firsts[worker]
+        slots[old] = old
+        borrowed = self._borrowed[worker] = self._origins[first : first + self._room][: len(rows)]
+        borrowed[:] = rows
+        kernels.borrow(self.table, borrowed, slots, first)
+
+    def merge(self, threads: Threads, damping: kernels.Damping) -> None:
+        """Add the workers' changes to the shared rows, in an order that timing cannot change."""
+        workers, typical = len(self.slots), self._borrowed[0]
+        if not len(typical):
+            typical = np.zeros(1, np.int32)
+        # Each thread merges one range of rows, with about as many copies as the others.
+        inner = typical[len(typical) * np.arange(1, workers) // workers]
+        edges = np.array([0, *inner, len(self.shared)], np.int32)
+        cuts = self._firsts + np.array([rows.searchsorted(edges) for rows in self._borrowed]).T
+
+        def merge_range(i: int) -> None:
+            sums = aligned_zeros(ROWS_AT_ONCE, self.table.shape[1])
+            counts = np.zeros(ROWS_AT_ONCE, int)
+            starts, stops = cuts[i].copy(), cuts[i + 1].copy()
+            kernels.merge(self.table, self._origins, starts, stops, damping, sums, counts)
+
+        threads.each(merge_range, workers)

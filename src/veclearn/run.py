@@ -1,0 +1,164 @@
+"""Training state saved as a fit goes, so that it can be resumed."""
+
+import json
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+import numpy as np
+
+from veclearn import store
+from veclearn.atomic import PathLike, check_output
+from veclearn.errors import InputError, OptionError
+from veclearn.progress import Callback, Progress
+
+T = TypeVar("T")
+SECONDS_BETWEEN = 120.0
+State = tuple[dict[str, Any], dict[str, np.ndarray]]
+
+
+class Team:
+    """The processes that share a fit. This one is a single process; see `networks.team`."""
+
+    rank, size = 0, 1
+
+    def gather(self, value: T) -> list[T]:
+        """Every process's value, by rank."""
+        return [value]
+
+    def first(self, value: T) -> T:
+        """Rank 0's value."""
+        return value
+
+    def add_up(self, array: np.ndarray) -> None:
+        """Replace an array by its sum over the processes."""
+
+    def agree(self, facts: Any) -> None:
+        if any(theirs != facts for theirs in self.gather(facts)):
+            raise InputError(
+                "The workers' inputs or options differ. Give each the same files and command."
+            )
+
+    def averaging(self, module: Any) -> Any:
+        """A module whose gradients are averaged over the processes."""
+        return module
+
+    def guard(self) -> AbstractContextManager[None]:
+        """Turns the loss of a process into a `WorkerError`."""
+        return nullcontext()
+
+
+class Run:
+    """One call of `fit`: where it reports, and where it keeps its state.
+
+    A training loop calls `restore` first, and `reached` whenever its state is whole. From the
+    first `reached` until `release`, Ctrl-C and SIGTERM wait for the next one, which saves.
+    """
+
+    def __init__(
+        self,
+        report: Callback,
+        options: dict[str, Any] | None = None,
+        checkpoint: PathLike | None = None,
+        resume: bool = False,
+        team: Team | None = None,
+    ) -> None:
+        if resume and checkpoint is None:
+            raise OptionError("resume=True needs checkpoint=, the file to go on from.")
+        self.team = team or Team()
+        if checkpoint is not None and self.team.rank == 0:
+            check_output(checkpoint)
+        self.report, self.path, self.resume = report, checkpoint, resume
+        self.identity = json.loads(json.dumps(options or {}, default=_comparable))
+        self.saved_at = time.monotonic()
+        self._state: Callable[[], State] | None = None
+        self._handlers: dict[int, Any] = {}
+        self._signal: int | None = None
+
+    def note(self, text: str) -> None:
+        self.report(Progress(note=text))
+
+    def restore(self, **facts: Any) -> State | None:
+        """The state to go on from, if any. `facts` must be as they were when it was saved."""
+        self.identity |= facts | {"processes": self.team.size}
+        self.team.agree(self.identity)
+        return self.team.first(self._read() if self.team.rank == 0 else None)
+
+    def _read(self) -> State | None:
+        if self.path is None or not self.resume:
+            return None
+        if not os.path.exists(self.path):
+            self.note(f"There is no checkpoint at {self.path}, so training starts afresh.")
+            return None
+        saved = store.read(self.path)
+        if saved.kind != "checkpoint":
+            raise InputError(
+                f"{self.path} is a {saved.kind} model, not a checkpoint. Name another file."
+            )
+        before = saved.meta["identity"]
+        if changed := [name for name in self.identity if before.get(name) != self.identity[name]]:
+            name = changed[0]
+            what = (
+                "other input"
+                if name == "input"
+                else f"{name} {before.get(name)}, not {self.identity[name]}"
+            )
+            raise InputError(
+                f"{self.path} was made with {what}. "
+                "Repeat the first command, or leave out --resume to start afresh."
+            )
+        self.note(f"Resuming from {self.path}.")
+        return saved.meta["state"], saved.arrays
+
+    def reached(self, state: Callable[[], State]) -> None:
+        if self.path is None:
+            return
+        self._state = state
+        if not self._handlers and threading.current_thread() is threading.main_thread():
+            self._handlers = {
+                n: signal.signal(n, self._defer) for n in (signal.SIGINT, signal.SIGTERM)
+            }
+        if self._signal is not None:
+            self.save_and_say()
+            self.release()
+        elif time.monotonic() - self.saved_at > SECONDS_BETWEEN:
+            self._save()
+
+    def save_and_say(self) -> None:
+        """Save the state that was last reached, because the fit is about to end early."""
+        if self._state:
+            self._save()
+            self.note(
+                f"Saved a checkpoint in {self.path}. To go on, repeat the command with --resume."
+            )
+
+    def _save(self) -> None:
+        if self.path is not None and self._state and self.team.rank == 0:
+            meta, arrays = self._state()
+            store.write(
+                self.path,
+                store.Saved("checkpoint", {"identity": self.identity, "state": meta}, arrays),
+            )
+        self.saved_at = time.monotonic()
+
+    def _defer(self, number: int, _: Any) -> None:
+        again, self._signal = self._signal is not None, number
+        if again:
+            self.release()
+
+    def release(self) -> None:
+        """Put the signal handlers back, and pass on a signal that was held."""
+        handlers, number = self._handlers, self._signal
+        self._handlers, self._signal = {}, None
+        for handled, handler in handlers.items():
+            signal.signal(handled, handler)
+        if number is not None:
+            signal.raise_signal(number)
+
+
+def _comparable(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else type(value).__name__

@@ -1,0 +1,1 @@
+"""What a map shows, whether it is drawn as a picture or as a page."""
