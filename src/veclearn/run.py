@@ -6,8 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,48 +14,52 @@ from veclearn import store
 from veclearn.atomic import PathLike, check_output
 from veclearn.errors import InputError, OptionError
 from veclearn.progress import Callback, Progress
+from veclearn.team import Team
 
-T = TypeVar("T")
 SECONDS_BETWEEN = 120.0
 State = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 
-class Team:
-    """The processes that share a fit. This one is a single process; see `networks.team`."""
+class HeldSignals:
+    """Ctrl-C and SIGTERM, kept waiting from `hold` until `release`. A second one does not wait."""
 
-    rank, size = 0, 1
+    def __init__(self) -> None:
+        self.waiting: int | None = None
+        self._handlers: dict[int, Any] = {}
 
-    def gather(self, value: T) -> list[T]:
-        """Every process's value, by rank."""
-        return [value]
+    def hold(self) -> None:
+        if not self._handlers and threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._handlers[number] = signal.signal(number, self._receive)
 
-    def first(self, value: T) -> T:
-        """Rank 0's value."""
-        return value
+    def _receive(self, number: int, _: object) -> None:
+        repeated = self.waiting is not None
+        self.waiting = number
+        if repeated:
+            self.release()
 
-    def add_up(self, array: np.ndarray) -> None:
-        """Replace an array by its sum over the processes."""
+    def release(self) -> None:
+        """Put the handlers back, and pass on a signal that is waiting."""
+        handlers, waiting = self._handlers, self.waiting
+        self._handlers, self.waiting = {}, None
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if waiting is not None:
+            signal.raise_signal(waiting)
 
-    def agree(self, facts: Any) -> None:
-        if any(theirs != facts for theirs in self.gather(facts)):
-            raise InputError(
-                "The workers' inputs or options differ. Give each the same files and command."
-            )
+    def __enter__(self) -> None:
+        self.hold()
 
-    def averaging(self, module: Any) -> Any:
-        """A module whose gradients are averaged over the processes."""
-        return module
-
-    def guard(self) -> AbstractContextManager[None]:
-        """Turns the loss of a process into a `WorkerError`."""
-        return nullcontext()
+    def __exit__(self, *_: object) -> None:
+        self.release()
 
 
 class Run:
     """One call of `fit`: where it reports, and where it keeps its state.
 
     A training loop calls `restore` first, and `reached` whenever its state is whole. From the
-    first `reached` until `release`, Ctrl-C and SIGTERM wait for the next one, which saves.
+    first `reached` on, Ctrl-C and SIGTERM wait for the next one, which saves. After the last step
+    they wait for the model to be finished.
     """
 
     def __init__(
@@ -76,8 +79,7 @@ class Run:
         self.identity = json.loads(json.dumps(options or {}, default=_comparable))
         self.saved_at = time.monotonic()
         self._state: Callable[[], State] | None = None
-        self._handlers: dict[int, Any] = {}
-        self._signal: int | None = None
+        self.signals = HeldSignals()
 
     def note(self, text: str) -> None:
         self.report(Progress(note=text))
@@ -114,17 +116,16 @@ class Run:
         self.note(f"Resuming from {self.path}.")
         return saved.meta["state"], saved.arrays
 
-    def reached(self, state: Callable[[], State]) -> None:
+    def reached(self, state: Callable[[], State], *, last: bool) -> None:
         if self.path is None:
             return
         self._state = state
-        if not self._handlers and threading.current_thread() is threading.main_thread():
-            self._handlers = {
-                n: signal.signal(n, self._defer) for n in (signal.SIGINT, signal.SIGTERM)
-            }
-        if self._signal is not None:
+        self.signals.hold()
+        if last:
+            return
+        if self.signals.waiting:
             self.save_and_say()
-            self.release()
+            self.signals.release()
         elif time.monotonic() - self.saved_at > SECONDS_BETWEEN:
             self._save()
 
@@ -145,19 +146,10 @@ class Run:
             )
         self.saved_at = time.monotonic()
 
-    def _defer(self, number: int, _: Any) -> None:
-        again, self._signal = self._signal is not None, number
-        if again:
-            self.release()
-
-    def release(self) -> None:
-        """Put the signal handlers back, and pass on a signal that was held."""
-        handlers, number = self._handlers, self._signal
-        self._handlers, self._signal = {}, None
-        for handled, handler in handlers.items():
-            signal.signal(handled, handler)
-        if number is not None:
-            signal.raise_signal(number)
+    def finish(self) -> None:
+        """A waiting signal may cost the caller the finished model, so its last state is saved."""
+        if self.signals.waiting:
+            self._save()
 
 
 def _comparable(value: Any) -> Any:

@@ -16,7 +16,7 @@ from veclearn.models.words import cooccurrence
 from veclearn.models.words.sgd.exchange import Exchange
 from veclearn.models.words.sgd.replicas import Copies
 from veclearn.progress import silent
-from veclearn.run import Team
+from veclearn.team import Team
 
 
 def merged_in_numpy(table, changes, damping):

@@ -58,13 +58,27 @@ def test_a_resumed_run_ends_as_one_that_was_never_stopped(name):
         make(random_state=1).fit(data[::-1], checkpoint="state", resume=True)
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_a_signal_in_the_last_step_leaves_a_finished_model_and_checkpoint(name):
+    def interrupt_last(report):
+        if report.stage == "training" and report.done == report.total:
+            signal.raise_signal(signal.SIGINT)
+
+    make, data = CASES[name]
+    stopped = make(random_state=1)
+    with pytest.raises(KeyboardInterrupt):
+        stopped.fit(data, checkpoint="state", progress=interrupt_last)
+    resumed = make(random_state=1).fit(data, checkpoint="state", resume=True)
+    np.testing.assert_equal(arrays(resumed), arrays(stopped))
+
+
 WORKER = """
 import os, sys, numpy as np, veclearn as vl
 rank = int(os.environ["RANK"])
 if sys.argv[1] == "die" and rank == 1:
     from veclearn.run import Run
     calls = iter(range(12))
-    Run.reached = lambda *_: next(calls, None) is None and os._exit(9)
+    Run.reached = lambda *_, last: next(calls, None) is None and os._exit(9)
 options = dict(distributed=True, checkpoint="state", resume=True)
 vl.Word2Vec(16, epochs=20, random_state=0).fit("text.txt", **options).save(f"words{rank}")
 points = np.load("points.npy")

@@ -192,6 +192,7 @@ def _fit(
     **options: Any,
 ) -> None:
     from veclearn.atomic import check_output
+    from veclearn.run import HeldSignals
 
     began, checkpoint = time.monotonic(), Path(f"{output}.checkpoint")
     targets = options.pop("targets", None)
@@ -208,12 +209,19 @@ def _fit(
 
         data = open_data(data, **{name: options.pop(name) for name in opening.READING})
     model = method(**common.given(**options))
-    model.fit(
-        data, targets, progress=not quiet, checkpoint=checkpoint, resume=resume, distributed=several
-    )
-    if not writes:
-        return
-    model.save(output)
-    checkpoint.unlink(missing_ok=True)
-    if not quiet:
-        common.tell(f"Saved {output} after {time.monotonic() - began:.1f} s.")
+    try:
+        model.fit(
+            data,
+            targets,
+            progress=not quiet,
+            checkpoint=checkpoint,
+            resume=resume,
+            distributed=several,
+        )
+    finally:  # Ctrl-C in the last step is raised once the model is finished
+        if writes and model.__sklearn_is_fitted__():
+            with HeldSignals():
+                model.save(output)
+                checkpoint.unlink(missing_ok=True)
+                if not quiet:
+                    common.tell(f"Saved {output} after {time.monotonic() - began:.1f} s.")

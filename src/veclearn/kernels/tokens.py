@@ -6,10 +6,10 @@ A token buffer holds tokens, each ended by TOKEN_END or LINE_END: two bytes that
 import numpy as np
 
 from veclearn.kernels.compile import kernel
+from veclearn.kernels.marks import RARE
 from veclearn.kernels.simd import get, put
 
 TOKEN_END, LINE_END, GAP = 0xFF, 0xFE, 0xFD
-RARE = -2  # in a stream of word numbers, where -1 ends a line
 
 
 @kernel

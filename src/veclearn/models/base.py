@@ -10,13 +10,15 @@ from veclearn import store
 from veclearn.atomic import PathLike
 from veclearn.errors import OptionError, WorkerError, require_count
 from veclearn.progress import Callback, reporting
-from veclearn.run import Run, Team
+from veclearn.run import Run
+from veclearn.team import Team
 
 
 class Model:
     """A subclass's constructor only stores its arguments. It fills in the three private methods."""
 
     kind: ClassVar[str]
+    _fitted = False
     settings_: dict[str, Any]
     history_: list[dict[str, float]]
 
@@ -42,11 +44,13 @@ class Model:
             run = Run(report, {"method": self.kind, **options}, checkpoint, resume, team)
             try:
                 self._fit(X, run)
+                self._fitted = True
+                run.finish()
             except WorkerError:
                 run.save_and_say()
                 raise
             finally:
-                run.release()
+                run.signals.release()
         return self
 
     def _team(self, distributed: bool) -> Team:
@@ -74,10 +78,11 @@ class Model:
         model = cls(**saved.meta["options"])
         model._from_saved(saved)
         model.history_ = saved.meta["history"]
+        model._fitted = True
         return model
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "history_")
+        return self._fitted
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

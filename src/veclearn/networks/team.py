@@ -11,7 +11,7 @@ import torch
 from torch import distributed, nn
 
 from veclearn.errors import OptionError, WorkerError
-from veclearn.run import Team
+from veclearn.team import Team
 
 T = TypeVar("T")
 

@@ -166,8 +166,9 @@ class Training:
                 loss, shown = self._mean_loss(), record.seconds
             total = record.step if stopped else record.steps or record.step / max(done, 1e-9)
             self.run.report(Progress("training", record.step, total, "steps", loss))
-            if not stopped:
-                self.run.reached(self._state)
+            if stopped:
+                record.steps = record.step
+            self.run.reached(self._state, last=record.step == record.steps)
         if self.best:
             load_weights(self.objective.network, self.best)
         self.objective.eval()

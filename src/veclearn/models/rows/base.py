@@ -64,8 +64,7 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         raise NotImplementedError
 
     def _fit(self, X: Any, run: Run) -> None:
-        if self.__sklearn_is_fitted__():  # so that a failed fit leaves no mix of two models
-            del self.history_
+        self._fitted = False  # so that a failed fit leaves no mix of two models
         with threadpool_limits(thread_count(self.n_jobs)):
             rows = self._prepare(open_data(X), run)
             if rows.n < 2:

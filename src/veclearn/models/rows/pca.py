@@ -17,7 +17,8 @@ from veclearn.machine import require_memory
 from veclearn.models.rows import pca_solvers
 from veclearn.models.rows.base import RowModel, filled, fix_signs
 from veclearn.progress import silent
-from veclearn.run import Run, Team
+from veclearn.run import Run
+from veclearn.team import Team
 
 SOLVERS = ("auto", "exact", "streamed", "randomized")
 DEFAULT_SHARE, DEFAULT_MOST = 0.95, 128
@@ -222,6 +223,7 @@ class PCA(RowModel):
         self._adopt_moments(moments, found.sample.dtype)
         self.settings_, self.history_ = {"rows": moments.n, "solver": "streamed"}, []
         self._remember(sample)
+        self._fitted = True
         return self
 
     def _centred(self, values: np.ndarray) -> np.ndarray:

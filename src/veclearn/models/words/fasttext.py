@@ -86,7 +86,7 @@ class FastText(Word2Vec):
             composed = self._with_outputs(composed, trainer)
             whitening = self._whitening(composed, trainer)
             vectors = vectors_of(corpus, whitening.apply(composed))
-            pieces = whitening.apply(pieces)
+            pieces = whitening.apply(pieces.copy())  # the table may yet go into a checkpoint
         vectors.subwords = SubwordTable(ngrams, ids, np.ascontiguousarray(pieces))
         return vectors
 

@@ -168,7 +168,8 @@ class GloVe(TextModel):
                 record.sums = [0, 0]
             run.report(Progress("training", record.done, total, "rounds", loss))
             run.reached(
-                lambda: (asdict(record), {"vectors": weights.vectors, "state": weights.state})
+                lambda: (asdict(record), {"vectors": weights.vectors, "state": weights.state}),
+                last=record.done == total,
             )
 
 

@@ -11,7 +11,7 @@ from veclearn.data.text.columns import texts_of
 from veclearn.data.text.corpus import Corpus
 from veclearn.data.text.source import Text, describe, each_text
 from veclearn.errors import InputError, require_count, require_number
-from veclearn.kernels.tokens import RARE
+from veclearn.kernels.marks import RARE
 from veclearn.models.base import seed_of
 from veclearn.models.network import Networked, plan_seed
 from veclearn.models.words.base import MAX_DIM, TextModel, vectors_of

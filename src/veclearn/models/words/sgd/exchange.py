@@ -4,7 +4,7 @@ import numpy as np
 
 from veclearn.kernels import replicas as kernels
 from veclearn.kernels.simd import aligned_zeros
-from veclearn.run import Team
+from veclearn.team import Team
 
 
 class Exchange:

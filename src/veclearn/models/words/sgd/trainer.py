@@ -155,14 +155,14 @@ class Trainer:
         table[: self.network.n_inputs] *= np.exp(shrink * self.network.kernel.freedom)[:, None]
         table[self.network.first_output :] *= np.exp(shrink)
 
-    def _reached(self, table: np.ndarray) -> None:
+    def _reached(self, table: np.ndarray, last: bool) -> None:
         meta = {
             "done": self.done,
             "sums": self.sums.copy(),
             "history": list(self.history),
             "entropy": self.entropy,
         }
-        self.run.reached(lambda: (meta, {"table": table}))
+        self.run.reached(lambda: (meta, {"table": table}), last=last)
 
     def _shares(self, epoch: int) -> list[np.ndarray]:
         """This machine's pieces for each round of an epoch."""
@@ -203,7 +203,7 @@ class Trainer:
                     for copy in [table, exchange.agreed] if exchange else [table]:
                         self._decay(copy, rate * (self.done < total))
                 run.report(Progress("training", words * (self.done / total), words, "words", loss))
-                self._reached(exchange.agreed if exchange else table)
+                self._reached(exchange.agreed if exchange else table, self.done == total)
         self.traffic = (
             {"exchanges": exchange.count, "bytes_summed": exchange.bytes_summed} if exchange else {}
         )
