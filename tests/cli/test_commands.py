@@ -244,6 +244,6 @@ def test_a_signal_in_the_last_step_still_saves_the_model(text, method):
         "from veclearn import progress; import signal\nprogress._Display.__call__ = lambda _, "
         "r: r.loss and r.done == r.total and signal.raise_signal(signal.SIGINT)"
     )
-    done = veclearn("fit", method, text, "-o", "m", "--dim=16", "--epochs=1", before=late)
+    done = veclearn("fit", method, text, "-o", "m", "--dim=16", "--epochs=2", before=late)
     assert done.returncode == 130 and "Saved m after" in done.stderr
     assert sorted(os.listdir()) == ["m", text] and len(vl.load_vectors("m")) == 32

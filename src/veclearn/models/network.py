@@ -34,8 +34,8 @@ class Networked(Model):
     def _built(self, kind: Any) -> Any:
         from veclearn.networks import devices
 
-        self._require_fitted()
-        if not self._cache:
+        if not getattr(self, "_cache", None):
+            self._require_fitted()
             network = devices.built(lambda: kind(**self.settings_["network"]), 0)
             devices.load_weights(network, self.weights_)
             self._cache["network"] = network.to(devices.pick_device(self.device)).eval()
