@@ -77,7 +77,8 @@ def test_a_pages_code_runs(page, cli, monkeypatch):
 
 def test_the_reference_names_every_command_and_python_name():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    assert [name for name in [*app.commands, *dir(vl)] if f"`{name}" not in reference] == []
+    names, quoted = [*app.commands, *dir(vl)], set(re.findall(r"`(\w+)", reference))
+    assert [name for name in names if name not in quoted] == []
 
 
 def test_links_between_pages_lead_somewhere():

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from datetime import timedelta
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,20 @@ class Progress:
 
 
 Callback = Callable[[Progress], None]
+Shown = Callback | bool | None  # a `progress` argument
 
 
 def silent(_: Progress) -> None:
     """The callback that shows nothing."""
 
 
+def remark(report: Callback, *notes: str) -> None:
+    for note in notes:
+        report(Progress(note=note))
+
+
 @contextmanager
-def reporting(progress: Callback | bool | None) -> Iterator[Callback]:
+def reporting(progress: Shown) -> Iterator[Callback]:
     """The callback for a `progress` argument, where True asks for a bar on stderr."""
     if progress is not True:
         yield progress or silent
@@ -43,65 +49,62 @@ def reporting(progress: Callback | bool | None) -> Iterator[Callback]:
 class _Display:
     """A live bar on a terminal or in a notebook, and an occasional plain line in a log."""
 
+    BAR_SECONDS = 0.2
     LOG_SECONDS = 10.0
 
     def __init__(self) -> None:
-        self.first = self.last = Progress()
-        self.began = self.shown = time.monotonic()
-        self.live = sys.stderr.isatty() or "ipykernel" in sys.modules
-        self.bar: Any = None
+        from rich import console, progress
+
+        self.bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(20),
+            progress.TimeRemainingColumn(compact=True),
+            console=console.Console(stderr=True),
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+        )
+        self.live = self.bar.console.is_terminal or self.bar.console.is_jupyter
+        self.task = self.bar.add_task("", visible=False)
+        self.stage = ""
+        self.shown = time.monotonic()
 
     def __call__(self, report: Progress) -> None:
         if report.note is not None:
-            self.close()
-            print(report.note, file=sys.stderr)
+            self._print(report.note)
             return
-        now = time.monotonic()
-        if report.stage != self.last.stage:
-            self.close()
-            self.first, self.began, self.shown = report, now, now
-        self.last = report
+        if report.stage != self.stage:
+            self.bar.remove_task(self.task)
+            self.task = self.bar.add_task("", total=report.total or None, completed=0)
+            self.stage, self.shown = report.stage, time.monotonic()
+        self.bar.update(self.task, total=report.total or None, completed=report.done)
+        waited = time.monotonic() - self.shown
         if report.done == report.total and report.loss is not None:
-            self.close()
-            print(f"{report.stage}: {self._figures(now)}", file=sys.stderr)
-        elif now - self.shown > (0.2 if self.live else self.LOG_SECONDS):
-            self.shown = now
-            self._show(self._figures(now))
+            self._print(self._figures(report))
+        elif self.live and waited > self.BAR_SECONDS:
+            self.bar.update(self.task, description=self._figures(report))
+            self.bar.start()
+            self.bar.refresh()
+            self.shown = time.monotonic()
+        elif waited > self.LOG_SECONDS:
+            left = self.bar.tasks[0].time_remaining
+            self._print(
+                self._figures(report) + (f", {timedelta(seconds=left)} left" if left else "")
+            )
 
-    def _figures(self, now: float) -> str:
-        report = self.last
-        rate = (report.done - self.first.done) / max(now - self.began, 1e-9)
+    def _figures(self, report: Progress) -> str:
         parts = [f"{report.done / report.total:.0%}" if report.total else f"{report.done:,.0f}"]
-        if report.unit:
-            parts.append(f"{rate:,.0f} {report.unit}/s")
+        if report.unit and (speed := self.bar.tasks[0].speed):
+            parts.append(f"{speed:,.0f} {report.unit}/s")
         if report.loss is not None:
             parts.append(f"loss {report.loss:.4g}")
-        if report.total and rate > 0 and report.done < report.total:
-            minutes, seconds = divmod(round((report.total - report.done) / rate), 60)
-            parts.append(f"{minutes}:{seconds:02} left")
-        return ", ".join(parts)
+        return f"{report.stage}: {', '.join(parts)}"
 
-    def _show(self, figures: str) -> None:
-        if not self.live:
-            print(f"{self.last.stage}: {figures}", file=sys.stderr)
-            return
-        if self.bar is None:
-            from rich import console, progress
-
-            self.bar = progress.Progress(
-                progress.TextColumn(self.last.stage, markup=False),
-                progress.BarColumn(20),
-                "{task.description}",
-                console=console.Console(stderr=True),
-                transient=True,
-                auto_refresh=False,
-                redirect_stdout=False,
-            )
-            self.bar.add_task("", total=self.last.total)
-            self.bar.start()
-        self.bar.update(0, description=figures, completed=self.last.done, refresh=True)
+    def _print(self, line: str) -> None:
+        self.close()
+        print(line, file=sys.stderr)
+        self.shown = time.monotonic()
 
     def close(self) -> None:
-        if self.bar is not None:
+        if self.bar.live.is_started:
             self.bar.stop()
-            self.bar = None

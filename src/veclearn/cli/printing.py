@@ -1,5 +1,6 @@
 """Options that several commands share, and the printing of results."""
 
+import io
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -69,15 +70,16 @@ def _cell(value: Any) -> str:
 
 
 def print_columns(lines: Iterable[Sequence[Any]]) -> None:
-    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
 
-    cells = [[_cell(value) for value in line] for line in lines]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    for line in cells:
-        padded = (
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-        )
-        click.echo("  ".join(padded).rstrip())
+    table = Table(box=None, show_header=False, pad_edge=False)
+    for line in lines:
+        table.add_row(*(Text(_cell(value)) for value in line))
+    unwrapped = Console(width=2**20, file=io.StringIO(), force_jupyter=False)
+    for segments in unwrapped.render_lines(table, pad=False):
+        click.echo("".join(segment.text for segment in segments).rstrip())
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool) -> None:

@@ -44,8 +44,12 @@ def read_array(path: PathLike, key: str | None = None) -> tuple[Any, dict[str, n
         if str(path).lower().endswith(".npy"):
             return np.lib.format.open_memmap(path, "r"), {}
         with files.open_bytes(path) as stream:
-            header = _npy_header(stream) if files.suffix(path) == ".npy" else _idx_header(stream)
-            return _read(stream, *header, path), {}
+            if files.suffix(path) != ".npy":
+                return _read_idx(stream, path), {}
+            shape, _, dtype = _npy_header(stream)
+        _require_room(shape, dtype, path)
+        with files.open_bytes(path) as stream:
+            return np.lib.format.read_array(stream), {}
 
 
 def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -54,15 +58,15 @@ def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     return np.lib.format.read_array_header_2_0(stream)
 
 
-def _idx_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+def _read_idx(stream: IO[bytes], path: PathLike) -> np.ndarray:
     magic = stream.read(4)
     if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _IDX_TYPES:
         raise ValueError("it has no IDX header")
-    return (
-        tuple(np.frombuffer(stream.read(4 * magic[3]), ">u4").tolist()),
-        False,
-        np.dtype(_IDX_TYPES[magic[2]]),
-    )
+    shape = tuple(np.frombuffer(stream.read(4 * magic[3]), ">u4").tolist())
+    dtype = np.dtype(_IDX_TYPES[magic[2]])
+    _require_room(shape, dtype, path)
+    size = math.prod(shape)
+    return np.frombuffer(stream.read(size * dtype.itemsize), dtype, size).reshape(shape)
 
 
 def _require_room(shape: tuple[int, ...], dtype: np.dtype, path: PathLike) -> None:
@@ -74,20 +78,6 @@ def _require_room(shape: tuple[int, ...], dtype: np.dtype, path: PathLike) -> No
         )
 
 
-def _read(
-    stream: Any, shape: tuple[int, ...], fortran: bool, dtype: np.dtype, path: PathLike
-) -> np.ndarray:
-    if dtype.hasobject:
-        raise ValueError("it holds Python objects")
-    _require_room(shape, dtype, path)
-    data, size = bytearray(), math.prod(shape) * dtype.itemsize
-    while len(data) < size:
-        if not (more := stream.read(min(2**24, size - len(data)))):
-            raise ValueError("it ends early")
-        data += more
-    return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran else "C")
-
-
 def _read_npz(path: PathLike, key: str | None) -> tuple[Any, dict[str, np.ndarray]]:
     with zipfile.ZipFile(path) as archive:
         headers = {
@@ -96,8 +86,9 @@ def _read_npz(path: PathLike, key: str | None) -> tuple[Any, dict[str, np.ndarra
         }
 
         def member(name: str) -> np.ndarray:
-            stream = archive.open(f"{name}.npy")
-            return _read(stream, *_npy_header(stream), path)
+            shape, _, dtype = headers[name]
+            _require_room(shape, dtype, path)
+            return np.lib.format.read_array(archive.open(f"{name}.npy"))
 
         if {"format", "shape", "data"} <= set(headers):
             from scipy import sparse

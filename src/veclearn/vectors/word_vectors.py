@@ -21,6 +21,7 @@ from veclearn.vectors.ranking import unit
 
 ANALOGY_METHODS = ("3cosadd", "3cosmul")
 CUSTOM = "custom"  # in a file, for a tokenizer that was a Python function
+SUGGESTED_FROM = 50_000  # words, the most frequent, which a misspelling is compared with
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 
 
@@ -133,21 +134,13 @@ class WordVectors:
     def _unseen(self, word: str) -> np.ndarray:
         if self.subwords and (guessed := self.subwords.guess([self.spelling(word)])[0]).any():
             return guessed
-        from rapidfuzz import distance, process
+        import difflib
 
-        near = process.extract(
-            word.lower(),
-            self.words,
-            scorer=distance.OSA.normalized_similarity,
-            processor=str.lower,
-            limit=3,
-            score_cutoff=0.5,
-        )
-        hint = (
-            f"Did you mean {', '.join(repr(match[0]) for match in near)}?"
-            if near
-            else "No word is spelled like it."
-        )
+        by_lower = {known.lower(): known for known in reversed(self.words[:SUGGESTED_FROM])}
+        near = [
+            repr(by_lower[match]) for match in difflib.get_close_matches(word.lower(), by_lower)
+        ]
+        hint = f"Did you mean {', '.join(near)}?" if near else "No common word is spelled like it."
         raise UnknownWordError(f"{word!r} is not among the {len(self):,} words. {hint}")
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:

@@ -1,0 +1,32 @@
+from .data.open import open_data as open_data
+from .errors import VeclearnError as VeclearnError
+from .models.denoiser.model import Denoiser as Denoiser
+from .models.estimators import FastText as FastText
+from .models.estimators import GloVe as GloVe
+from .models.estimators import NGramLanguageModel as NGramLanguageModel
+from .models.estimators import Word2Vec as Word2Vec
+from .models.methods import load as load
+from .models.rows.autoencoder import Autoencoder as Autoencoder
+from .models.rows.kernel_pca import KernelPCA as KernelPCA
+from .models.rows.pca import PCA as PCA
+from .progress import Progress as Progress
+from .tasks.cluster import cluster as cluster
+from .tasks.denoise import denoise_files as denoise_files
+from .tasks.denoise import evaluate_denoiser as evaluate_denoiser
+from .tasks.evaluate import evaluate_restoration as evaluate_restoration
+from .tasks.export import export_onnx as export_onnx
+from .tasks.labels.classifier import FewLabelClassifier as FewLabelClassifier
+from .tasks.labels.classify import classify as classify
+from .tasks.labels.suggest import suggest as suggest
+from .tasks.outliers import find_outliers as find_outliers
+from .tasks.similar import find_similar as find_similar
+from .vectors.formats.detect import load_vectors as load_vectors
+from .vectors.word_vectors import WordVectors as WordVectors
+from .views.diagnostics import plot_loss as plot_loss
+from .views.diagnostics import plot_restorations as plot_restorations
+from .views.diagnostics import plot_variance as plot_variance
+from .views.map_figure import plot_map as plot_map
+from .views.map_page import map_page as map_page
+from .views.strips import plot_denoising as plot_denoising
+
+__version__: str
