@@ -6,10 +6,15 @@ A token buffer holds tokens, each ended by TOKEN_END or LINE_END: two bytes that
 import numpy as np
 
 from veclearn.kernels.compile import kernel
-from veclearn.kernels.marks import RARE
+from veclearn.kernels.marks import END_OF_LINE, RARE
 from veclearn.kernels.simd import get, put
 
 TOKEN_END, LINE_END, GAP = 0xFF, 0xFE, 0xFD
+
+# A distinct token's key: its place in the buffer, its hash, and how often it occurs.
+KEY_SIZE = 4
+START, LENGTH, HASH, COUNT = range(KEY_SIZE)
+HASH_BITS = 31  # so that a hash is a positive int32
 
 
 @kernel
@@ -60,40 +65,47 @@ def number_tokens(
 ) -> tuple[int, int]:
     """Number a token buffer's distinct tokens from 0, and write its numbers to `ids`.
 
-    A line end is -1, and empty tokens and lines are left out. `slots` is a zeroed hash table whose
-    size is a power of two. Row k of `keys` becomes token k's start, length, hash and count.
+    A line ends in END_OF_LINE, and empty tokens and lines are left out. `slots` is a zeroed hash
+    table whose size is a power of two. Row k of `keys` becomes token k's key.
     Returns the length of `ids` and the number of distinct tokens.
     """
     mask = len(slots) - 1
     n = distinct = start = 0
     while start < len(tokens):
-        end, mixed = start, np.uint64(1)  # unsigned, as signed overflow is undefined
+        end = start
+        mixed = np.uint64(1)  # unsigned, as signed overflow is undefined
         while get(tokens, end) < LINE_END:
             mixed = (mixed ^ np.uint64(get(tokens, end))) * np.uint64(0x9E3779B97F4A7C15)
             end += 1
         length = end - start
         if length:
-            code = np.int64(mixed >> np.uint64(33))
+            code = np.int64(mixed >> np.uint64(64 - HASH_BITS))
             slot = code & mask
             while True:
-                k = get(slots, slot) - 1
+                k = get(slots, slot) - 1  # a slot holds k + 1, or 0 if it is empty
                 if k < 0:
-                    k, distinct = distinct, distinct + 1
-                    put(slots, slot, distinct)
-                    keys[k, 0], keys[k, 1], keys[k, 2], keys[k, 3] = start, length, code, 0
+                    k = distinct
+                    distinct += 1
+                    put(slots, slot, k + 1)
+                    keys[k, START] = start
+                    keys[k, LENGTH] = length
+                    keys[k, HASH] = code
+                    keys[k, COUNT] = 0
                     break
-                if get(keys, 4 * k + 2) == code and get(keys, 4 * k + 1) == length:
-                    other, same = get(keys, 4 * k), 0
+                key = KEY_SIZE * k
+                if get(keys, key + HASH) == code and get(keys, key + LENGTH) == length:
+                    other = get(keys, key + START)
+                    same = 0
                     while same < length and get(tokens, other + same) == get(tokens, start + same):
                         same += 1
                     if same == length:
                         break
                 slot = (slot + 1) & mask
-            put(keys, 4 * k + 3, get(keys, 4 * k + 3) + 1)
+            put(keys, KEY_SIZE * k + COUNT, get(keys, KEY_SIZE * k + COUNT) + 1)
             put(ids, n, k)
             n += 1
         if get(tokens, end) == LINE_END and (n == 0 or get(ids, n - 1) >= 0):
-            put(ids, n, -1)
+            put(ids, n, END_OF_LINE)
             n += 1
         start = end + 1
     return n, distinct
@@ -104,7 +116,7 @@ def gather_tokens(tokens: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None
     """Copy the tokens that `keys` point to into a new token buffer."""
     n = 0
     for k in range(len(keys)):
-        for i in range(keys[k, 0], keys[k, 0] + keys[k, 1]):
+        for i in range(keys[k, START], keys[k, START] + keys[k, LENGTH]):
             put(out, n, get(tokens, i))
             n += 1
         put(out, n, TOKEN_END)
@@ -119,5 +131,6 @@ def renumber(ids: np.ndarray, numbers: np.ndarray, keep_rare: bool) -> int:
         old = get(ids, i)
         new = get(numbers, old) if old >= 0 else old
         put(ids, n, new)
-        n += keep_rare | (new != RARE)
+        if keep_rare | (new != RARE):  # `or` would be a branch, and rare words come at random
+            n += 1
     return n

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 _WORDS_AT_ONCE = 2**14
+_BAGS_AT_ONCE = 256
+_FNV_OFFSET, _FNV_PRIME = 2166136261, 16777619
 
 
 @dataclass(frozen=True)
@@ -16,32 +18,31 @@ class Ngrams:
 
     def of(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
         """`starts` and `found`: word w's buckets are `found[starts[w]:starts[w + 1]]`."""
-        parts = [
-            self._hashed(words[i : i + _WORDS_AT_ONCE])
-            for i in range(0, len(words) or 1, _WORDS_AT_ONCE)
-        ]
+        firsts = range(0, max(len(words), 1), _WORDS_AT_ONCE)  # no words make one empty part
+        parts = [self._hashed(words[first : first + _WORDS_AT_ONCE]) for first in firsts]
         counts, found = map(np.concatenate, zip(*parts, strict=True))
         return np.concatenate([[0], np.cumsum(counts)]), found
 
     def _hashed(self, words: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
         """32-bit FNV-1a of every run of characters, all runs growing a byte at a time together."""
-        # A line end has none.
+        # </s> is fastText's token for a line end, to which it gives no n-grams.
         wrapped = [b"" if word == b"</s>" else b"<%s>" % word for word in words]
         data = np.frombuffer(b"".join(wrapped) + b"\0", np.int8)
         ends = np.cumsum([0, *map(len, wrapped)])
-        begins = (data & -64) != -128  # a character
+        # A character begins at every byte but UTF-8's continuation bytes, which are 10xxxxxx.
+        begins = (data.view(np.uint8) & 0b1100_0000) != 0b1000_0000
         at = np.flatnonzero(begins[:-1])
         owner = np.searchsorted(ends, at, "right") - 1
-        code = np.full(len(at), 2166136261, np.uint32)
+        code = np.full(len(at), _FNV_OFFSET, np.uint32)
         length = np.zeros(len(at), int)
         owners, codes = [owner[:0]], [code[:0]]
         while len(at):
             # Bytes are sign-extended: a mistake of fastText's that its files depend on.
-            code = (code ^ data[at].astype(np.uint32)) * np.uint32(16777619)
+            code = (code ^ data[at].astype(np.uint32)) * np.uint32(_FNV_PRIME)
             at = at + 1
-            length += begins[at]
+            length += begins[at]  # counts the characters that are complete
             last = at == ends[owner + 1]
-            lone_mark = (length == 1) & (last | (at == ends[owner] + 1))
+            lone_mark = (length == 1) & (last | (at == ends[owner] + 1))  # just < or >
             whole = begins[at] & (length >= self.min_n) & ~lone_mark
             owners.append(owner[whole])
             codes.append(code[whole])
@@ -55,12 +56,13 @@ class Ngrams:
 def bag_sums(table: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The sum of `table[rows[starts[w]:starts[w + 1]]]` for each w. A row of -1 is zero."""
     sums = np.zeros((len(starts) - 1, table.shape[1]), np.float32)
-    for first in range(0, len(sums), 256):
-        edges = starts[first : first + 257]
+    for first in range(0, len(sums), _BAGS_AT_ONCE):
+        edges = starts[first : first + _BAGS_AT_ONCE + 1]
         taken = rows[edges[0] : edges[-1]]
         filled = np.flatnonzero(np.diff(edges))
         if len(taken):
-            values = table[taken] * (taken >= 0)[:, None]
+            values = table[taken]
+            values[taken < 0] = 0
             sums[first + filled] = np.add.reduceat(values, edges[filled] - edges[0])
     return sums
 

@@ -10,7 +10,18 @@ import numpy as np
 
 from veclearn import store
 from veclearn.data.spill import Spill, Spilled
-from veclearn.kernels.tokens import LINE_END, RARE, gather_tokens, number_tokens, renumber
+from veclearn.kernels.marks import RARE
+from veclearn.kernels.tokens import (
+    COUNT,
+    HASH,
+    HASH_BITS,
+    KEY_SIZE,
+    LENGTH,
+    LINE_END,
+    gather_tokens,
+    number_tokens,
+    renumber,
+)
 from veclearn.machine import Threads
 
 BUCKETS = 1024
@@ -29,38 +40,38 @@ class NumberedBlock:
 
 
 def _number(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    most = int(np.count_nonzero(tokens >= LINE_END))
-    slots = np.zeros(1 << (most * 4 // 3 + 1).bit_length(), np.int32)
-    keys, ids = np.empty((most, 4), np.int32), np.empty(2 * most, np.int32)
+    """A token buffer's ids, and the keys of its distinct tokens."""
+    most = int(np.count_nonzero(tokens >= LINE_END))  # every token is ended by such a byte
+    fewest_slots = most * 4 // 3 + 1  # so that the hash table is at most three quarters full
+    slots = np.zeros(2 ** fewest_slots.bit_length(), np.int32)
+    keys = np.empty((most, KEY_SIZE), np.int32)
+    ids = np.empty(2 * most, np.int32)  # a line end can follow every token
     tokens.flags.writeable = False  # one compiled signature serves every caller
     n, distinct = number_tokens(tokens, slots, keys, ids)
     return ids[:n], keys[:distinct]
 
 
 def _gather(tokens: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    out = np.empty(int(keys[:, 1].sum()) + len(keys), np.uint8)
+    out = np.empty(int(keys[:, LENGTH].sum()) + len(keys), np.uint8)
     gather_tokens(tokens, keys, out)
     return out
 
 
 def number_block(tokens: np.ndarray, spill: Spill) -> NumberedBlock:
     ids, keys = _number(tokens)
-    buckets = (keys[:, 2] // (2**31 // BUCKETS)).astype(np.uint16)
+    buckets = (keys[:, HASH] // (2**HASH_BITS // BUCKETS)).astype(np.uint16)
     order = np.argsort(buckets, kind="stable").astype(np.int32)
     keys = keys.take(order, axis=0)
     entry_bounds = np.searchsorted(buckets[order], np.arange(BUCKETS + 1)).astype(np.int32)
-    byte_ends = np.concatenate([[0], np.cumsum(keys[:, 1] + 1)]).astype(np.int32)
-    ids_at, order_at, tokens_at, values_at = map(
-        spill.append, (ids, order, _gather(tokens, keys), keys[:, 3])
-    )
+    byte_ends = np.concatenate([[0], np.cumsum(keys[:, LENGTH] + 1)]).astype(np.int32)
     return NumberedBlock(
-        ids_at,
-        order_at,
-        tokens_at,
-        values_at,
-        entry_bounds,
-        byte_ends[entry_bounds],
-        int(keys[:, 3].sum()),
+        ids=spill.append(ids),
+        order=spill.append(order),
+        tokens=spill.append(_gather(tokens, keys)),
+        values=spill.append(keys[:, COUNT]),
+        entry_bounds=entry_bounds,
+        byte_bounds=byte_ends[entry_bounds],
+        n_tokens=int(keys[:, COUNT].sum()),
     )
 
 

@@ -18,13 +18,14 @@ Pairs = Sequence[tuple[str, str]]
 def join_tokens(tokens: list[str], rounds: Sequence[frozenset[tuple[str, str]]]) -> list[str]:
     for pairs in rounds:
         joined: list[str] = []
-        free = False
+        can_join = False  # whether there is a last token, and it was not itself joined this round
         for token in tokens:
-            if free and (joined[-1], token) in pairs:
-                joined[-1], free = f"{joined[-1]}_{token}", False
+            if can_join and (joined[-1], token) in pairs:
+                joined[-1] = f"{joined[-1]}_{token}"
+                can_join = False
             else:
                 joined.append(token)
-                free = True
+                can_join = True
         tokens = joined
     return tokens
 
@@ -36,26 +37,27 @@ def _keyed(ids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield part, np.where(part[1:] < 0, -1, part[:-1] << 32 | part[1:])
 
 
+def _keys_of_pass(ids: np.ndarray, number: int, passes: int) -> np.ndarray:
+    """The keys that one of several passes counts. Equal pairs fall in the same pass."""
+    found = []
+    for _, keys in _keyed(ids):
+        found.append(keys[(keys >= 0) & ((keys + (keys >> 32)) % passes == number)])
+    return np.concatenate(found)
+
+
 def find_pairs(ids: np.ndarray, words: list[str], counts: np.ndarray, min_count: int) -> Pairs:
     """Pairs by normalised pointwise mutual information (Bouma 2009)."""
     pairs = []
-    shares = 1 + len(ids) // _PAIRS_IN_MEMORY
+    passes = 1 + len(ids) // _PAIRS_IN_MEMORY
     total = float(counts.sum())
-    for share in range(shares):
-        keys = np.concatenate(
-            [k[(k >= 0) & ((k + (k >> 32)) % shares == share)] for _, k in _keyed(ids)]
-        )
-        keys, together = np.unique(keys, return_counts=True)
+    for number in range(passes):
+        keys, together = np.unique(_keys_of_pass(ids, number, passes), return_counts=True)
         often = together >= max(min_count, LEAST_COUNT)
-        first, second, joint = keys[often] >> 32, keys[often] & 0xFFFFFFFF, together[often] / total
-        strong = np.log(
-            joint / (counts[first] / total) / (counts[second] / total)
-        ) >= -LEAST_NPMI * np.log(joint)
-        pairs += [
-            (words[a], words[b])
-            for a, b in zip(first[strong], second[strong], strict=True)
-            if a != b
-        ]
+        first, second = keys[often] >> 32, keys[often] & 0xFFFFFFFF
+        joint = together[often] / total
+        pmi = np.log(joint / (counts[first] / total) / (counts[second] / total))
+        strong = (pmi >= -LEAST_NPMI * np.log(joint)) & (first != second)
+        pairs += [(words[a], words[b]) for a, b in zip(first[strong], second[strong], strict=True)]
     return sorted(pairs)
 
 
@@ -64,17 +66,20 @@ def join_stream(
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     """As `join_tokens`, on a stream. Returns it with its words and their counts, in no order."""
     index = {word: i for i, word in enumerate(words)}
-    joins = {-(2**62): 0}  # so that the table is never empty
+    joins = {-(2**62): 0}  # a key that no pair has, so that the table is never empty
     for a, b in pairs:
         if a in index and b in index:
             joins[index[a] << 32 | index[b]] = index.setdefault(f"{a}_{b}", len(index))
     known, results = np.array(sorted(joins.items())).T
-    stream, counts = Spill(), np.zeros(len(index), np.int64)
+    stream = Spill()
+    counts = np.zeros(len(index), np.int64)
     for part, keys in _keyed(ids):
         places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
         hits = np.flatnonzero(known[places] == keys)
-        run_starts = np.maximum.accumulate(np.where(np.diff(hits, prepend=-2) > 1, hits, 0))
-        hits = hits[(hits - run_starts) % 2 == 0]  # of overlapping pairs, the first wins
+        # Hits at consecutive places overlap, so every second one of such a run is joined.
+        starts_run = np.diff(hits, prepend=-2) > 1
+        run_starts = np.maximum.accumulate(np.where(starts_run, hits, 0))
+        hits = hits[(hits - run_starts) % 2 == 0]
         part[hits] = results[places[hits]]
         part = np.delete(part, hits + 1)
         counts += np.bincount(part[part >= 0], minlength=len(index))

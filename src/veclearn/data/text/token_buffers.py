@@ -12,12 +12,15 @@ from veclearn.kernels.tokens import LINE_END, TOKEN_END, fill_gaps, fold_ascii
 
 Block = str | list[Text]
 _TOKEN_END, _LINE_END = chr(0xDC00 + TOKEN_END), chr(0xDC00 + LINE_END)  # as surrogate escapes
+_TOKEN_LENGTH = 6  # characters that a token in a list is reckoned at, with its end
 
 
 def _byte_table(rule: tokenizers.Tokenizer) -> np.ndarray:
     """What each byte becomes under a rule, so that the rule is written only once."""
     table = np.arange(256, dtype=np.uint8)
-    table[:128] = [ord(cut[0]) if (cut := rule(chr(byte))) else TOKEN_END for byte in range(128)]
+    for byte in range(128):
+        tokens = rule(chr(byte))
+        table[byte] = ord(tokens[0]) if tokens else TOKEN_END
     table[ord("\n")] = LINE_END
     return table
 
@@ -29,7 +32,9 @@ def file_blocks(pieces: Iterable[str]) -> Iterator[str]:
     """One file's text in blocks that end between words, the last at a line end."""
     pending: list[str] = []
     for piece in pieces:
-        cut = piece.rfind("\n") + 1 or max(map(piece.rfind, " \t。")) + 1
+        cut = piece.rfind("\n") + 1
+        if not cut:
+            cut = max(piece.rfind(gap) for gap in " \t。") + 1
         if cut:
             yield "".join([*pending, piece[:cut]])
             pending = []
@@ -54,7 +59,8 @@ def text_blocks(texts: Iterable[Text]) -> Iterator[list[Text]]:
     size = 0
     for text in texts:
         block.append(text)
-        size += 1 + len(text) * (1 if isinstance(text, str) else 6)
+        characters = len(text) if isinstance(text, str) else _TOKEN_LENGTH * len(text)
+        size += characters + 1
         if size > files.BLOCK:
             yield block
             block, size = [], 0
@@ -79,7 +85,8 @@ def _escaped(text: str) -> np.ndarray:
 
 
 def _from_text(block: str, tokenizer: str) -> np.ndarray:
-    data, table = block.encode("utf-8", "replace"), _TABLES[tokenizer]
+    data = block.encode("utf-8", "replace")
+    table = _TABLES[tokenizer]
     if tokenizer == "whitespace":
         return np.frombuffer(data.translate(table.tobytes()), np.uint8)
     # ASCII needs only the table. The runs with other characters go through the full rule together.
@@ -87,6 +94,7 @@ def _from_text(block: str, tokenizer: str) -> np.ndarray:
     n_folded, n_rest = fold_ascii(np.frombuffer(data, np.uint8), table, folded, rest)
     if not n_rest:
         return folded[:n_folded]
-    fillings = _escaped(_TOKEN_END.join(tokenizers.marked_words(rest[:n_rest].tobytes().decode())))
+    runs = rest[:n_rest].tobytes().decode()
+    fillings = _escaped(_TOKEN_END.join(tokenizers.marked_words(runs)))
     out = np.empty(n_folded + len(fillings), np.uint8)
     return out[: fill_gaps(folded[:n_folded], fillings, out)]
