@@ -30,11 +30,13 @@ def inline(function: F) -> F:
 
 class _FirstCompilation(event.Listener):
     def __init__(self, announce: Callable[[], None]) -> None:
-        self.pending = [announce]
+        self.announce = announce
+        self.announced = False
 
     def on_start(self, _: event.Event) -> None:
-        if self.pending:
-            self.pending.pop()()
+        if not self.announced:
+            self.announced = True
+            self.announce()
 
     def on_end(self, _: event.Event) -> None:
         pass

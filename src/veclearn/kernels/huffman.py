@@ -9,13 +9,15 @@ from veclearn.kernels.compile import kernel
 def _join(weights: np.ndarray, parents: np.ndarray, depths: np.ndarray) -> None:
     """Nodes are the leaves by falling weight, then the inner nodes as they are made."""
     leaves = (len(weights) + 1) // 2
-    leaf, inner = leaves - 1, leaves
+    leaf, inner = leaves - 1, leaves  # the lightest of each kind that has no parent yet
     for node in range(leaves, len(weights)):
         for branch in range(2):
             if leaf >= 0 and (inner == node or weights[leaf] < weights[inner]):
-                child, leaf = leaf, leaf - 1
+                child = leaf
+                leaf -= 1
             else:
-                child, inner = inner, inner + 1
+                child = inner
+                inner += 1
             weights[node] += weights[child]
             parents[child] = 2 * node + branch
     for node in range(len(weights) - 2, -1, -1):
@@ -23,7 +25,7 @@ def _join(weights: np.ndarray, parents: np.ndarray, depths: np.ndarray) -> None:
 
 
 def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Word w's way from the root is `paths[starts[w]:starts[w + 1]]`, as 2 * node + branch.
+    """Word w's path from the root is `paths[starts[w]:starts[w + 1]]`, as 2 * node + branch.
 
     Counts fall from the first word to the last. Inner nodes are numbered from the root, 0.
     """
@@ -33,9 +35,14 @@ def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     _join(weights, parents, depths)
     starts = np.concatenate([[0], np.cumsum(depths[:words])])
     paths = np.empty(starts[-1], np.int32)
-    root, nodes, at = len(weights) - 1, np.arange(words), starts[1:] - 1
+    # Every word climbs to the root at once, filling in its path from the end.
+    root = len(weights) - 1
+    nodes = np.arange(words)
+    at = starts[1:] - 1
     while len(nodes):
         above = parents[nodes] >> 1
         paths[at] = 2 * (root - above) + (parents[nodes] & 1)
-        nodes, at = above[above != root], at[above != root] - 1
+        climbing = above != root
+        nodes = above[climbing]
+        at = at[climbing] - 1
     return starts, paths

@@ -27,8 +27,9 @@ from veclearn.kernels.simd import (
 )
 
 # How many hidden vectors there are registers for while scoring, and while stepping.
-SCORED, STEPPED = (BLOCK_WIDTH, BLOCK_WIDTH) if AVX512 else ((True,) * 2, (True,) * 4)
-MOST_COMING = 256
+SCORED: Width = BLOCK_WIDTH if AVX512 else (True,) * 2
+STEPPED: Width = BLOCK_WIDTH if AVX512 else (True,) * 4
+MOST_COMING = 256  # rows that can wait to be prefetched
 ROWS_AT_ONCE = 32  # so that they stay in the first-level cache
 
 
@@ -48,21 +49,25 @@ class Work(NamedTuple):
 
 def make_work(stride: int, most_rows: int) -> Work:
     size = padded(most_rows + LANES)
-    rows, ends, coming = (
-        aligned_zeros(1, 2 * n)[0].view(np.int64) for n in (size, BLOCK, MOST_COMING + 2)
-    )
-    lines, steps, labels = (aligned_zeros(1, size * n)[0] for n in (LANES, BLOCK, 1))
     return Work(
-        aligned_zeros(BLOCK, stride),
-        aligned_zeros(BLOCK, stride),
-        aligned_zeros(2 * BLOCK, LANES),
-        rows,
-        lines,
-        steps,
-        labels,
-        ends,
-        coming,
+        hidden=aligned_zeros(BLOCK, stride),
+        errors=aligned_zeros(BLOCK, stride),
+        partial=aligned_zeros(2 * BLOCK, LANES),
+        rows=_integers(size),
+        lines=_floats(size * LANES),
+        steps=_floats(size * BLOCK),
+        labels=_floats(size),
+        ends=_integers(BLOCK),
+        coming=_integers(MOST_COMING + 2),
     )
+
+
+def _floats(size: int) -> np.ndarray:
+    return aligned_zeros(1, size)[0]
+
+
+def _integers(size: int) -> np.ndarray:
+    return _floats(2 * size).view(np.int64)
 
 
 @inline
@@ -70,13 +75,15 @@ def _descend(score: Any, positives: Any, cases: Any, rate: float) -> Any:
     """Each lane's step and loss, to about 1e-5."""
     zero, one = splat(0.0), splat(1.0)
     size = if_above(score, zero, score, zero - score)
+    # exp(-size) is exp(t) ** 16, where t = -size / 16 is small enough for a short Taylor series.
     t = if_above(size, splat(16.0), splat(16.0), size) * splat(-1 / 16)
     e = (((splat(1 / 24) * t + splat(1 / 6)) * t + splat(0.5)) * t + one) * t + one
     for _ in range(4):
-        e = e * e  # ends as exp(-|score|)
+        e = e * e
     sigmoid = if_above(score, zero, one, e) / (one + e)
+    # A polynomial for log(1 + e), with e from 0 to 1.
     log = (splat(0.03215845) * e - splat(0.13606275)) * e + splat(0.28947478)
-    log = ((log * e - splat(0.49190896)) * e + splat(0.99949556)) * e  # log(1 + e)
+    log = ((log * e - splat(0.49190896)) * e + splat(0.99949556)) * e
     softplus = if_above(score, zero, score, zero) + log
     return (positives - cases * sigmoid) * splat(rate), cases * softplus - positives * score
 
@@ -118,7 +125,8 @@ def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width)
     Line k of `work.lines` holds row k's positives for each hidden vector, then its cases.
     Returns lanes whose total is the loss.
     """
-    stride, loss = len(width) * LANES, splat(0.0)
+    stride = len(width) * LANES
+    loss = splat(0.0)
     put(work.rows, n, get(work.rows, 0))  # rows are scored in pairs; this one counts for nothing
     store(work.lines, n * LANES, splat(0.0))
     for start in range(0, n, ROWS_AT_ONCE):
@@ -137,9 +145,9 @@ def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width)
                 r.store_row(work.partial, (BLOCK + g) * LANES, b)
             store(work.steps, k * BLOCK, _totals_at(work.partial, 0))
         for k in range(start, stop, 2):
-            positives, cases = halves(
-                load(work.lines, k * LANES), load(work.lines, (k + 1) * LANES)
-            )
+            first_line = load(work.lines, k * LANES)
+            second_line = load(work.lines, (k + 1) * LANES)
+            positives, cases = halves(first_line, second_line)
             steps, losses = _descend(load(work.steps, k * BLOCK), positives, cases, rate)
             store(work.steps, k * BLOCK, steps)
             loss += losses
@@ -175,8 +183,9 @@ def sparse_step(table: np.ndarray, work: Work, rate: float, width: Width) -> Any
 
     Returns lanes whose total is the loss.
     """
-    n, loss = get(work.ends, BLOCK - 1), splat(0.0)
-    store(work.labels, n, splat(-1.0))
+    n = get(work.ends, BLOCK - 1)
+    loss = splat(0.0)
+    store(work.labels, n, splat(-1.0))  # the lanes past the last pair have no cases
     for k in range(0, n, LANES):
         scores = _totals_at(work.lines, k)
         labels = load(work.labels, k)
@@ -186,23 +195,22 @@ def sparse_step(table: np.ndarray, work: Work, rate: float, width: Width) -> Any
         loss += losses
     start = 0
     for b in range(BLOCK):
-        at, stop = b * len(width) * LANES, get(work.ends, b)
+        at = b * len(width) * LANES
+        stop = get(work.ends, b)
         hidden = r.load_row(work.hidden, at, width)
         error = r.load_row(work.errors, at, width)
         for k in range(start, stop):
             output = r.load_row(table, get(work.rows, k), width)
             error = r.times_plus(get(work.steps, k), output, error)
             if AVX512:  # which has registers for both vectors
-                r.store_row(
-                    table, get(work.rows, k), r.times_plus(get(work.steps, k), hidden, output)
-                )
+                stepped = r.times_plus(get(work.steps, k), hidden, output)
+                r.store_row(table, get(work.rows, k), stepped)
         r.store_row(work.errors, at, error)
         if not AVX512:
             hidden = r.load_row(work.hidden, at, width)
             for k in range(start, stop):
                 output = r.load_row(table, get(work.rows, k), width)
-                r.store_row(
-                    table, get(work.rows, k), r.times_plus(get(work.steps, k), hidden, output)
-                )
+                stepped = r.times_plus(get(work.steps, k), hidden, output)
+                r.store_row(table, get(work.rows, k), stepped)
         start = stop
     return loss

@@ -68,7 +68,8 @@ def _fused(builder: Any, *args: Any) -> Any:
 def _spread(builder: Any, value: Any, count: int) -> list[Any]:
     if isinstance(value.type, ir.ArrayType):
         return _split(builder, value)
-    return [value if value.type == VECTOR else emit_splat(builder, value)] * count
+    line = value if value.type == VECTOR else emit_splat(builder, value)
+    return [line] * count
 
 
 def _factor(kind: Any) -> Any:
@@ -194,7 +195,8 @@ def totals(_: Any, x: Any, y: Any) -> Any:
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         parts = _split(builder, args[0]) + _split(builder, args[1])
-        while size := len(parts) // 2:
+        while len(parts) > 1:
+            size = len(parts) // 2
             parts = [
                 builder.fadd(*emit_mix(builder, parts[i], parts[i + size], size))
                 for i in range(size)

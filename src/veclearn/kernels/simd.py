@@ -14,9 +14,8 @@ from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
-AVX512 = "+avx512f" in (
-    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-)
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+AVX512 = "+avx512f" in _FEATURES
 _I32 = ir.IntType(32)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -29,7 +28,8 @@ def padded(width: int) -> int:
 def aligned_zeros(rows: int, stride: int) -> np.ndarray:
     """A float32 matrix whose rows start on cache lines."""
     raw = np.zeros(rows * stride + LANES, np.float32)
-    skip = -raw.ctypes.data % 64 // 4
+    bytes_to_next_line = -raw.ctypes.data % (LANES * raw.itemsize)
+    skip = bytes_to_next_line // raw.itemsize
     return raw[skip : skip + rows * stride].reshape(rows, stride)
 
 
@@ -77,7 +77,11 @@ def call(builder: Any, name: str, result: Any, args: Any, **options: Any) -> Any
 @intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     """The 16 floats from element `at` of a contiguous array, whatever its shape."""
-    return lanes(array, types.intp), lambda c, b, s, a: b.load(address(c, b, s, a), align=4)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(address(context, builder, signature, args), align=4)
+
+    return lanes(array, types.intp), emit
 
 
 @intrinsic
@@ -90,13 +94,18 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 def emit_prefetch(builder: Any, pointer: Any) -> None:
     pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, _I32(1), _I32(3), _I32(1)])
+    for_writing, every_level, as_data = _I32(1), _I32(3), _I32(1)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, for_writing, every_level, as_data])
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Ask for a cache line that is about to be written."""
-    return types.void(array, types.intp), lambda c, b, s, a: emit_prefetch(b, address(c, b, s, a))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        emit_prefetch(builder, address(context, builder, signature, args))
+
+    return types.void(array, types.intp), emit
 
 
 def emit_splat(builder: Any, value: Any) -> Any:
