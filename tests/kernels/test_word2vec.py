@@ -1,133 +1,208 @@
 """The word2vec kernels against plain NumPy."""
 
 import heapq
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from veclearn.kernels import word2vec as kernels
 from veclearn.kernels.huffman import huffman_paths
+from veclearn.kernels.marks import END_OF_LINE
 from veclearn.kernels.row_type import BLOCK, width_of
 from veclearn.kernels.simd import aligned_zeros, padded
-from veclearn.models.words.sgd.table_layout import Settings, Subwords, TableLayout
+from veclearn.models.words.sgd.settings import Settings, Subwords
+from veclearn.models.words.sgd.table_layout import TableLayout
+from veclearn.vectors.ngrams import Ngrams
 
 COUNTS = np.array([50, 30, 20, 12, 9, 7, 5, 3, 2])
-WORDS = np.array([0, 3, 1, -1, 5, -1, 2, 8, 0, 0, 7, 4, 6, 1, -1, -1], np.int32)
+SEED = 1
 
 
-def twin(table, network, noise, architecture):
-    """The loss, its terms and its negative gradient, pair by pair. CBOW's window must be 1."""
-    net, gradient, loss, terms = network.kernel, np.zeros_like(table), 0.0, 0.0
-    lines = np.cumsum(WORDS < 0)
+def lines_of_words():
+    """Lines that are shorter than a block, empty, and longer than any window: eight blocks."""
+    rng = np.random.default_rng(0)
+    lines = [[*rng.integers(len(COUNTS), size=n), END_OF_LINE] for n in (3, 1, 9, 0, 31, 13, 0)]
+    return np.concatenate(lines).astype(np.int32)
 
-    def rows_of(word):
-        starts = net.subword_starts
-        return [word, *(net.subwords[starts[word] : starts[word + 1]] if len(starts) else [])]
 
-    def predict(hidden, word, weight, block):
-        nonlocal loss, terms
-        path = net.paths[net.path_starts[word] : net.path_starts[word + 1]]
-        cases = [(net.first_output + (s >> 1), 1 if net.negatives else s & 1, weight) for s in path]
-        drawn = noise[block * net.drawn : (block + 1) * net.drawn]
-        cases += [(row, 0, weight * net.negatives / net.drawn) for row in drawn]
-        error, terms = 0, terms + weight
+WORDS = lines_of_words()
+
+
+def draws_below(limit):
+    """The random number that the kernels draw for each block."""
+    state = SEED
+    draws = []
+    for _ in range(len(WORDS) // BLOCK):
+        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+        draws.append((state >> 32) * limit // 2**32)
+    assert len(set(draws)) >= min(limit, 3), "the seed should give the blocks different draws"
+    return draws
+
+
+def chance_of_meeting(distance, margins):
+    """How often a skip-gram block reaches a word's neighbour, over all lanes and margins."""
+    met = [lane + distance < BLOCK + margin for lane in range(BLOCK) for margin in range(margins)]
+    return np.mean(met)
+
+
+class Twin:
+    """The loss, its terms and its negative gradient, pair by pair."""
+
+    def __init__(self, table, params, noise):
+        self.table = table
+        self.params = params
+        self.noise = noise
+        self.loss = self.terms = 0.0
+        self.gradient = np.zeros_like(table)
+
+    def rows_of(self, word):
+        starts = self.params.subword_starts
+        if len(starts) == 0:
+            return [word]
+        return [word, *self.params.subwords[starts[word] : starts[word + 1]]]
+
+    def vector(self, p):
+        return self.table[self.rows_of(WORDS[p])].mean(axis=0)
+
+    def neighbours(self, p, reach):
+        lines = np.cumsum(WORDS == END_OF_LINE)
+        on_line = np.flatnonzero((WORDS != END_OF_LINE) & (lines == lines[p]))
+        return [q for q in on_line if 0 < abs(q - p) <= reach]
+
+    def predict(self, hidden, word, weight, block):
+        """Returns the hidden vector's negative gradient."""
+        params = self.params
+        cases = []
+        for step in params.paths[params.path_starts[word] : params.path_starts[word + 1]]:
+            node, branch = divmod(step, 2)
+            label = 1 if params.negatives else branch
+            cases.append((params.first_output + node, label, weight))
+        for row in self.noise[block * params.drawn : (block + 1) * params.drawn]:
+            cases.append((row, 0, weight * params.negatives / params.drawn))
+        self.terms += weight
+        error = 0
         for row, label, count in cases:
-            score = hidden @ table[row]
-            loss += count * (np.logaddexp(0, score) - label * score)
+            score = hidden @ self.table[row]
+            self.loss += count * (np.logaddexp(0, score) - label * score)
             slope = count * (label - 1 / (1 + np.exp(-score)))
-            gradient[row] += slope * hidden
-            error = error + slope * table[row]
+            self.gradient[row] += slope * hidden
+            error = error + slope * self.table[row]
         return error
 
-    for p in np.flatnonzero(WORDS >= 0):
-        near = [
-            q
-            for q in np.flatnonzero((WORDS >= 0) & (lines == lines[p]))
-            if 0 < abs(q - p) <= net.window
-        ]
-        if architecture == "skipgram":
-            for q in (q for q in near if q // BLOCK == p // BLOCK):
-                weight = (net.window + 1 - abs(q - p)) / net.window * BLOCK / (BLOCK - abs(q - p))
-                error = predict(table[rows_of(WORDS[p])].mean(axis=0), WORDS[q], weight, p // BLOCK)
-                np.add.at(gradient, rows_of(WORDS[p]), error)
-        elif near:
-            vectors = [table[rows_of(WORDS[q])].mean(axis=0) for q in near]
-            places = [net.first_position + 1 + q - p for q in near]
-            scales = table[places] if net.first_position else np.ones((len(near), 1))
-            error = predict(np.mean(vectors * scales, axis=0), WORDS[p], 1, p // BLOCK)
-            for q, vector, place, scale in zip(near, vectors, places, scales, strict=True):
-                np.add.at(gradient, rows_of(WORDS[q]), error * scale)
-                gradient[place] += (
-                    bool(net.first_position) * kernels.POSITION_RATE / 2 * vector * error
-                )
-    return loss, terms, gradient
+    def skipgram(self):
+        window, n_margins = self.params.window, self.params.margins
+        margins = draws_below(n_margins)
+        for p in np.flatnonzero(WORDS != END_OF_LINE):
+            block = p // BLOCK
+            for q in self.neighbours(p, window):
+                if not -margins[block] <= q - block * BLOCK < BLOCK + margins[block]:
+                    continue
+                distance = abs(q - p)
+                weight = (window + 1 - distance) / window / chance_of_meeting(distance, n_margins)
+                error = self.predict(self.vector(p), WORDS[q], weight, block)
+                np.add.at(self.gradient, self.rows_of(WORDS[p]), error)
+
+    def cbow(self):
+        params = self.params
+        reaches = [1 + draw for draw in draws_below(params.window)]
+        for p in np.flatnonzero(WORDS != END_OF_LINE):
+            reach = reaches[p // BLOCK]
+            near = self.neighbours(p, reach)
+            if not near:
+                continue
+            vectors = np.array([self.vector(q) for q in near])
+            places = [params.first_position + params.window + q - p for q in near]
+            scales = self.table[places] if params.first_position else np.ones((len(near), 1))
+            error = self.predict(np.mean(vectors * scales, axis=0), WORDS[p], 1, p // BLOCK)
+            for q, scale in zip(near, scales, strict=True):
+                np.add.at(self.gradient, self.rows_of(WORDS[q]), error * scale)
+            if params.first_position:
+                self.gradient[places] += kernels.POSITION_RATE / (2 * reach) * vectors * error
 
 
-@pytest.mark.parametrize("architecture", ["skipgram", "cbow", "positional"])
 @pytest.mark.parametrize(
-    ("negatives", "dim", "pieces"),
+    ("architecture", "window"),
+    [
+        ("skipgram", 4),  # the widest without margins
+        ("skipgram", 8),
+        ("cbow", 1),
+        ("cbow", 8),
+        ("positional", 1),
+        ("positional", 8),
+    ],
+)
+@pytest.mark.parametrize(
+    ("negatives", "dim", "has_subwords"),
     [(5, 16, False), (0, 16, False), (1, 100, True), (19, 100, False)],
 )
-def test_a_pass_descends_the_twins_gradient(architecture, negatives, dim, pieces):
-    rng, rate = np.random.default_rng(0), 2e-4
-    subwords = (
-        Subwords(np.arange(10) * 2, rng.integers(6, size=18).astype(np.int32), 6)
-        if pieces
-        else None
-    )
-    settings = Settings(
-        dim, architecture, 4 if architecture == "skipgram" else 1, negatives, 0, 1, rate, 0
-    )
-    network = TableLayout(COUNTS, settings, subwords)
-    table = aligned_zeros(network.n_rows, padded(dim))
-    table[:, :dim] = rng.normal(0, 1.2 / dim**0.25, (network.n_rows, dim))
-    before, noise = table.astype(float), network.noise_rows(64, rng)
-    train = kernels.skipgram if architecture == "skipgram" else kernels.cbow
+def test_a_pass_descends_the_twins_gradient(architecture, window, negatives, dim, has_subwords):
+    rng = np.random.default_rng(0)
+    rate = 1e-5  # so small that the order of the steps hardly matters
+    subwords = None
+    if has_subwords:
+        rows = rng.integers(6, size=18).astype(np.int32)
+        subwords = Subwords(Ngrams(3, 3, 6), np.arange(6), np.arange(10) * 2, rows)
+    settings = Settings(dim, architecture, window, negatives, 0, 1, rate, 0)
+    layout = TableLayout(COUNTS, settings, subwords)
+    table = aligned_zeros(layout.n_rows, padded(dim))
+    table[:, :dim] = rng.normal(0, 1.2 / dim**0.25, (layout.n_rows, dim))
+    noise = layout.noise_rows(512, rng)
+    twin = Twin(table.astype(float), layout.params, noise)
+    if architecture == "skipgram":
+        twin.skipgram()
+        train = kernels.skipgram
+    else:
+        twin.cbow()
+        train = kernels.cbow
+
+    width = width_of(table.shape[1])
     slots = np.arange(len(table), dtype=np.int32)
-    scratch = kernels.make_scratch(network.kernel, table.shape[1])
-    loss, terms = train(
-        table, width_of(table.shape[1]), slots, network.kernel, WORDS, noise, scratch, rate, 1
-    )
-    wanted_loss, wanted_terms, gradient = twin(before, network, noise, architecture)
-    assert terms == pytest.approx(wanted_terms, rel=1e-5)
-    assert loss == pytest.approx(wanted_loss, rel=0.02)
-    np.testing.assert_allclose(
-        (table - before) / rate, gradient, atol=0.03 * np.abs(gradient).max()
-    )
+    scratch = kernels.make_scratch(layout.params, table.shape[1])
+    loss, terms = train(table, width, slots, layout.params, WORDS, noise, scratch, rate, SEED)
+    assert terms == pytest.approx(twin.terms, rel=1e-5)
+    assert loss == pytest.approx(twin.loss, rel=0.01)
+    steps = (table - twin.table) / rate
+    np.testing.assert_allclose(steps, twin.gradient, atol=0.02 * np.abs(twin.gradient).max())
 
 
 @pytest.mark.parametrize("window", [1, 5, 6, 13, 40])
 def test_pair_weights_give_word2vecs_triangle_on_average(window):
     margins, weights = kernels.pair_weights(window)
     for distance in range(1, window + 2):
-        met = [
-            lane + distance < BLOCK + margin for lane in range(BLOCK) for margin in range(margins)
-        ]
-        wanted = (window + 1 - distance) / window
-        assert np.mean(met) * weights[len(weights) // 2 + distance] == pytest.approx(
-            wanted, abs=1e-6
-        )
+        average = chance_of_meeting(distance, margins) * weights[len(weights) // 2 + distance]
+        assert average == pytest.approx((window + 1 - distance) / window, abs=1e-6)
+
+
+def test_subsampling_stays_within_its_room():
+    ids = np.zeros(6, np.int32)
+    ids.flags.writeable = False
+    keep_all = np.array([2**32 - 1], np.uint32)
+    pieces = np.array([[0, 1], [1, 6]])
+    out = np.empty(1000, np.int32)
+    longest = max(kernels.subsample(ids, pieces, keep_all, seed, out) for seed in range(500))
+    assert longest <= kernels.subsample_room(len(ids), len(pieces))
 
 
 def test_subsampling_keeps_each_word_at_its_rate_and_every_line_end():
-    ids = np.tile(np.array([0, 1, 2, -1], np.int32), 5000)
-    ids.flags.writeable, out = False, np.empty(21_000, np.int32)
+    ids = np.tile(np.array([0, 1, 2, END_OF_LINE], np.int32), 5000)
+    ids.flags.writeable = False
+    out = np.empty(kernels.subsample_room(len(ids), 2), np.int32)
     keep = (np.array([0.1, 0.5, 1.0]) * (2**32 - 1)).astype(np.uint32)
     kept = out[: kernels.subsample(ids, np.array([[0, 8000], [8000, 20_000]]), keep, 7, out)]
     np.testing.assert_allclose(np.bincount(kept[kept >= 0]) / 5000, [0.1, 0.5, 1], atol=0.02)
-    assert (kept[np.flatnonzero(kept == 2) + 1] == -1).all()
+    assert (kept[np.flatnonzero(kept == 2) + 1] == END_OF_LINE).all()
     assert len(kept) % BLOCK == 0
 
 
 def test_huffman_paths_are_an_optimal_prefix_code():
     starts, paths = huffman_paths(COUNTS)
-    codes = [
-        "".join(str(step & 1) for step in paths[a:b])
-        for a, b in zip(starts, starts[1:], strict=False)
-    ]
+    codes = ["".join(str(step & 1) for step in paths[a:b]) for a, b in pairwise(starts)]
     assert not any(a != b and b.startswith(a) for a in codes for b in codes)
-    heap, best = sorted(COUNTS), 0
+    heap = sorted(COUNTS)
+    best = 0
     while len(heap) > 1:
-        best += (joined := heapq.heappop(heap) + heapq.heappop(heap))
+        joined = heapq.heappop(heap) + heapq.heappop(heap)
+        best += joined
         heapq.heappush(heap, joined)
     assert np.diff(starts) @ COUNTS == best

@@ -19,7 +19,7 @@ METHODS = [vl.Word2Vec, vl.FastText, vl.GloVe]
 @pytest.mark.parametrize("method", [vl.Word2Vec, vl.FastText])
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow", "positional"])
 @pytest.mark.parametrize("loss", ["negative", "hierarchical"])
-def test_every_way_finds_the_topics(method, architecture, loss):
+def test_every_architecture_and_loss_finds_the_topics(method, architecture, loss):
     model = method(16, architecture=architecture, loss=loss, epochs=10).fit(TEXTS)
     assert samples.topic_purity(model.vectors_) > 0.95
     assert model.history_[-1]["loss"] < model.history_[0]["loss"]
@@ -109,18 +109,16 @@ def test_chinese_needs_no_options():
         "people": ["孔明", "曹操", "刘备", "关羽"],
         "weather": ["下雨", "刮风", "晴天", "寒冷"],
     }
-    model = vl.FastText(16, epochs=10, random_state=0).fit(
-        [text.replace(" ", "") + "。" for text in samples.topic_texts(800, topics=topics)[0]]
-    )
+    texts = [text.replace(" ", "") + "。" for text in samples.topic_texts(800, topics=topics)[0]]
+    model = vl.FastText(16, epochs=10, random_state=0).fit(texts)
     assert {near.word for near in model.vectors_.similar("孔明", 3)} == {"曹操", "刘备", "关羽"}
     assert (model.settings_["min_n"], model.settings_["max_n"]) == (1, 3)
     assert model.settings_["window"] == 2
 
 
 def test_phrases_are_learned_saved_and_applied():
-    vl.Word2Vec(16, phrases=True, epochs=3, random_state=0).fit(
-        [text.replace("tiger", "Snow Leopard") for text in TEXTS]
-    ).save("m")
+    texts = [text.replace("tiger", "Snow Leopard") for text in TEXTS]
+    vl.Word2Vec(16, phrases=True, epochs=3, random_state=0).fit(texts).save("m")
     vectors = vl.load("m").vectors_
     assert [word for word in vectors if "_" in word] == ["snow_leopard"]
     assert vectors.similar("Snow leopard")[0].word in samples.TOPICS["animals"]
@@ -142,16 +140,13 @@ def test_a_function_can_be_the_tokenizer():
 def test_more_text_adds_words_and_keeps_the_old_ones(method, imported):
     first = method(16, epochs=10, random_state=0).fit(TEXTS)
     old = first.vectors_
-    more = samples.topic_texts(
-        400, 1, {"a": [*samples.TOPICS["animals"], "zebu"], "t": samples.TOPICS["tools"]}
-    )[0]
+    topics = {"a": [*samples.TOPICS["animals"], "zebu"], "t": samples.TOPICS["tools"]}
+    more, _ = samples.topic_texts(400, 1, topics)
     if imported:
         old.save("v.txt", "word2vec")
-    new = (
-        method(start_from="v.txt", epochs=10, random_state=0).fit(more)
-        if imported
-        else first.partial_fit(more)
-    ).vectors_
+        new = method(start_from="v.txt", epochs=10, random_state=0).fit(more).vectors_
+    else:
+        new = first.partial_fit(more).vectors_
     assert new.similar("zebu")[0].word in samples.TOPICS["animals"]
     assert samples.topic_purity(new) > 0.85
     np.testing.assert_array_equal(new["apple"], old["apple"])

@@ -15,13 +15,24 @@ from veclearn.kernels.row_type import Width
 from veclearn.kernels.simd import LANES, get, put, total
 
 DISTANCE_BITS = 10
-# A record holds its count's logarithm as one of 65,536 levels.
-LEVELS_A_UNIT, LOWEST_LOG = (
-    2048,
-    -8.0,
-)
-AHEAD = 8
-LARGEST_ERROR = 100.0
+
+# A record is four uint16s: two words' numbers, the level of their count, and a field of padding
+# that lets the record be shuffled as one uint64.
+RECORD_SIZE = 4
+FIRST, SECOND, LEVEL = range(3)
+
+# A count is held as a level: (its logarithm - LOWEST_LOG) * LEVELS_PER_UNIT.
+LEVELS = 2**16
+LEVELS_PER_UNIT = 2048
+LOWEST_LOG = -8.0
+
+# A vector's state: its bias, AdaGrad's sums of squares for the bias and for the vector, and the
+# factor on the vector's learning rate.
+STATE_SIZE = 4
+BIAS, BIAS_SQUARES, VECTOR_SQUARES, RATE_SCALE = range(STATE_SIZE)
+
+PREFETCH_AHEAD = 8  # records
+GRADIENT_CLIP = 100.0
 
 
 @kernel
@@ -42,9 +53,8 @@ def list_pairs(
                 break
             other = get(places, get(ids, p - distance))
             low, high = min(own, other), max(own, other)
-            key = (
-                ((low >> 16) * groups + (high >> 16)) << 32 | (low & 0xFFFF) << 16 | (high & 0xFFFF)
-            )
+            cell = (low >> 16) * groups + (high >> 16)
+            key = cell << 32 | (low & 0xFFFF) << 16 | (high & 0xFFFF)
             put(out, n, key << DISTANCE_BITS | distance)
             n += 1
     return n
@@ -53,7 +63,9 @@ def list_pairs(
 @kernel
 def add_distances(pairs: np.ndarray, out: np.ndarray, cell_sizes: np.ndarray) -> int:
     """From sorted pairs, uint32 rows of (the float32 sum of 1 / distance, numbers)."""
-    sums, n, count = out.view(np.float32), 0, 0.0
+    sums = out.view(np.float32)
+    n = 0
+    count = 0.0
     for i in range(len(pairs)):
         key = get(pairs, i) >> DISTANCE_BITS
         count += 1 / (get(pairs, i) & (2**DISTANCE_BITS - 1))
@@ -61,13 +73,14 @@ def add_distances(pairs: np.ndarray, out: np.ndarray, cell_sizes: np.ndarray) ->
             put(sums, 2 * n, count)
             put(out, 2 * n + 1, key & 0xFFFFFFFF)
             cell_sizes[key >> 32] += 1
-            n, count = n + 1, 0.0
+            n += 1
+            count = 0.0
     return n
 
 
 @kernel
 def add_counts(entries: np.ndarray, diagonal: bool, records: np.ndarray) -> int:
-    """From one cell's sorted `add_distances` rows, records of (number, number, level, unused)."""
+    """From one cell's sorted `add_distances` rows, a record for each pair of words."""
     sums = entries.view(np.float32)
     n = 0
     count = 0.0
@@ -76,25 +89,28 @@ def add_counts(entries: np.ndarray, diagonal: bool, records: np.ndarray) -> int:
         key = np.int64(get(entries, 2 * i + 1))
         count += get(sums, 2 * i)  # in float64, as float32 cannot add 1 to 2**24
         if i + 1 == size or get(entries, 2 * i + 3) != key:
-            count *= 1 + (diagonal and key >> 16 == key & 0xFFFF)  # a word beside itself, both ways
-            level = min((math.log(count) - LOWEST_LOG) * LEVELS_A_UNIT + 0.5, 65535)
-            records[n, 0] = key >> 16
-            records[n, 1] = key & 0xFFFF
-            records[n, 2] = int(level)
-            n, count = n + 1, 0.0
+            first, second = key >> 16, key & 0xFFFF
+            if diagonal and first == second:
+                count *= 2  # each of two equal words is the other's context
+            level = min((math.log(count) - LOWEST_LOG) * LEVELS_PER_UNIT + 0.5, LEVELS - 1)
+            records[n, FIRST] = first
+            records[n, SECOND] = second
+            records[n, LEVEL] = int(level)
+            n += 1
+            count = 0.0
     return n
 
 
 @inline
 def _adagrad(state: np.ndarray, at: Any, slope: Any, rate: Any, mean_square: Any) -> Any:
     """Step a bias, and return its vector's step factor. As in GloVe, the sums start at 1."""
-    bias_sum = get(state, at + 1)
-    vector_sum = get(state, at + 2)
+    bias_squares = get(state, at + BIAS_SQUARES)
+    vector_squares = get(state, at + VECTOR_SQUARES)
     step = rate * slope
-    put(state, at, get(state, at) - step / np.sqrt(bias_sum))
-    put(state, at + 1, bias_sum + slope * slope)
-    put(state, at + 2, vector_sum + step * step * mean_square)
-    return -step * get(state, at + 3) / np.sqrt(vector_sum)
+    put(state, at + BIAS, get(state, at + BIAS) - step / np.sqrt(bias_squares))
+    put(state, at + BIAS_SQUARES, bias_squares + slope * slope)
+    put(state, at + VECTOR_SQUARES, vector_squares + step * step * mean_square)
+    return -step * get(state, at + RATE_SCALE) / np.sqrt(vector_squares)
 
 
 @kernel
@@ -105,7 +121,7 @@ def train(
     word_state: np.ndarray,
     context_state: np.ndarray,
     records: np.ndarray,
-    swap: int,
+    word_field: int,
     skip_equal: bool,
     weights: np.ndarray,
     dim: int,
@@ -113,38 +129,39 @@ def train(
 ) -> tuple[float, int]:
     """AdaGrad on one cell: word . context + both biases should be the count's logarithm.
 
-    A row of state is the bias, its sum of squared steps, the vector's, and the share of its steps
-    that the vector takes. `swap` is 1 to take each record's second number as the word. Returns the
-    summed loss and its terms.
+    `word_field`, FIRST or SECOND, is the field of a record that holds the word; the other holds the
+    context. `weights` has the loss's weight for each level. Returns the summed loss and its terms.
     """
-    stride, loss, n, eta = len(width) * LANES, 0.0, 0, np.float32(rate)
+    stride = len(width) * LANES
+    context_field = FIRST + SECOND - word_field
+    eta = np.float32(rate)
+    loss = 0.0
+    n = 0
     for k in range(len(records)):
-        coming = 4 * min(k + AHEAD, len(records) - 1)
-        r.prefetch_row(words, get(records, coming + swap) * stride, width)
-        r.prefetch_row(contexts, get(records, coming + 1 - swap) * stride, width)
-        i = np.int64(get(records, 4 * k + swap))
-        j = np.int64(get(records, 4 * k + 1 - swap))
+        coming = RECORD_SIZE * min(k + PREFETCH_AHEAD, len(records) - 1)
+        r.prefetch_row(words, get(records, coming + word_field) * stride, width)
+        r.prefetch_row(contexts, get(records, coming + context_field) * stride, width)
+        record = RECORD_SIZE * k
+        i = np.int64(get(records, record + word_field))
+        j = np.int64(get(records, record + context_field))
         if skip_equal and i == j:
             continue
-        level = get(records, 4 * k + 2)
+        level = get(records, record + LEVEL)
         word = r.load_row(words, i * stride, width)
         context = r.load_row(contexts, j * stride, width)
-        target = np.float32(level) * np.float32(1 / LEVELS_A_UNIT) + np.float32(LOWEST_LOG)
-        error = (
-            total(r.products(word, context))
-            + get(word_state, 4 * i)
-            + get(context_state, 4 * j)
-            - target
-        )
+        target = np.float32(level) * np.float32(1 / LEVELS_PER_UNIT) + np.float32(LOWEST_LOG)
+        word_at, context_at = STATE_SIZE * i, STATE_SIZE * j
+        score = total(r.products(word, context))
+        error = score + get(word_state, word_at + BIAS) + get(context_state, context_at + BIAS)
+        error -= target
         slope = get(weights, level) * error
-        loss, n = loss + 0.5 * slope * error, n + 1
-        slope = min(max(slope, np.float32(-LARGEST_ERROR)), np.float32(LARGEST_ERROR))
-        for_word = _adagrad(
-            word_state, 4 * i, slope, eta, total(r.products(context, context)) / np.float32(dim)
-        )
-        for_context = _adagrad(
-            context_state, 4 * j, slope, eta, total(r.products(word, word)) / np.float32(dim)
-        )
+        loss += 0.5 * slope * error
+        n += 1
+        slope = min(max(slope, np.float32(-GRADIENT_CLIP)), np.float32(GRADIENT_CLIP))
+        context_square = total(r.products(context, context)) / np.float32(dim)
+        for_word = _adagrad(word_state, word_at, slope, eta, context_square)
+        word_square = total(r.products(word, word)) / np.float32(dim)
+        for_context = _adagrad(context_state, context_at, slope, eta, word_square)
         r.store_row(words, i * stride, r.times_plus(for_word, context, word))
         r.store_row(contexts, j * stride, r.times_plus(for_context, word, context))
     return loss, n

@@ -11,20 +11,24 @@ import numpy as np
 from veclearn.kernels.compile import inline, kernel
 from veclearn.kernels.simd import LANES, get, load, prefetch, put, splat, store, total
 
+INPUTS, OUTPUTS = range(2)  # the sides of a table
+ALONG, ACROSS = range(2)  # a side's steep direction
+BORROW_AHEAD, MERGE_AHEAD = 6, 4  # rows that are prefetched
+
 
 class Damping(NamedTuple):
     """How far summed changes are scaled down.
 
-    Plain sums overshoot where each job alone already takes a row to its goal, and means learn
-    slowly elsewhere. So a sum is scaled to what the jobs would have done in turn, given that each
-    of `visits[row]` updates covers a share `pull` of the way. That share is far larger along one
-    direction, so `pulls` is [inputs, outputs] x [along `directions`, across it].
+    Plain sums overshoot where each job alone already takes a row to its optimum, and means learn
+    slowly elsewhere. So a sum is scaled to what the jobs would have done in turn, given that one
+    job shrinks a row's distance from its optimum by exp(-step_fraction * visits[row]). The fraction
+    is far larger along one direction, so `step_fractions` is [INPUTS, OUTPUTS] x [ALONG, ACROSS].
     """
 
     visits: np.ndarray
     first_output: int
     directions: np.ndarray
-    pulls: np.ndarray
+    step_fractions: np.ndarray
 
 
 @kernel
@@ -44,9 +48,11 @@ def mark_rows(
 @kernel
 def borrow(table: np.ndarray, rows: np.ndarray, slots: np.ndarray, first: int) -> None:
     """Copy `rows` to those from `first` on."""
-    stride, n = table.shape[1], len(rows)
+    stride = table.shape[1]
+    n = len(rows)
     for k in range(n):
-        source, coming = get(rows, k) * stride, get(rows, min(k + 6, n - 1)) * stride
+        source = get(rows, k) * stride
+        coming = get(rows, min(k + BORROW_AHEAD, n - 1)) * stride
         put(slots, get(rows, k), first + k)
         for c in range(0, stride, LANES):
             prefetch(table, coming + c)
@@ -54,11 +60,11 @@ def borrow(table: np.ndarray, rows: np.ndarray, slots: np.ndarray, first: int) -
 
 
 @inline
-def _share(k: int, way: float) -> float:
-    """One job covers 1 - exp(-way) of a distance, and k jobs in turn 1 - exp(-k * way)."""
-    if k == 1 or k * way < 0.05:  # as for most rows; the series is much faster
-        return 1 - (k - 1) * way * (1 / 2 - (2 * k - 1) * way / 12)
-    return math.expm1(-k * way) / (k * math.expm1(-way))
+def _damping_factor(k: int, decay: float) -> float:
+    """What k jobs cover of a distance in turn, 1 - exp(-k * decay), over k times what one does."""
+    if k == 1 or k * decay < 0.05:  # as for most rows; the series is much faster
+        return 1 - (k - 1) * decay * (1 / 2 - (2 * k - 1) * decay / 12)
+    return math.expm1(-k * decay) / (k * math.expm1(-decay))
 
 
 @inline
@@ -66,11 +72,14 @@ def _add_damped(
     table: np.ndarray, row: int, sums: np.ndarray, at: int, k: int, damping: Damping
 ) -> None:
     """Add to a row the sum of k jobs' changes, which starts at `at` in `sums`."""
-    stride, side, projection = table.shape[1], int(row >= damping.first_output), splat(0.0)
+    stride = table.shape[1]
+    side = OUTPUTS if row >= damping.first_output else INPUTS
+    projection = splat(0.0)
     for c in range(0, stride, LANES):
         projection += load(sums, at + c) * load(damping.directions, side * stride + c)
-    along = _share(k, damping.pulls[side, 0] * get(damping.visits, row))
-    across = _share(k, damping.pulls[side, 1] * get(damping.visits, row))
+    visits = get(damping.visits, row)
+    along = _damping_factor(k, damping.step_fractions[side, ALONG] * visits)
+    across = _damping_factor(k, damping.step_fractions[side, ACROSS] * visits)
     excess = splat((across - along) * total(projection))
     for c in range(0, stride, LANES):
         steep = load(damping.directions, side * stride + c) * excess
@@ -105,11 +114,11 @@ def merge(
             copy = starts[t]
             while copy < stops[t] and get(origins, copy) < low + len(counts):
                 row = get(origins, copy)
-                coming = get(origins, min(copy + 4, stops[t] - 1))
+                coming = get(origins, min(copy + MERGE_AHEAD, stops[t] - 1))
                 put(counts, row - low, get(counts, row - low) + 1)
                 for c in range(0, stride, LANES):
                     prefetch(table, coming * stride + c)
-                    prefetch(table, (copy + 4) * stride + c)
+                    prefetch(table, (copy + MERGE_AHEAD) * stride + c)
                     change = load(table, copy * stride + c) - load(table, row * stride + c)
                     at = (row - low) * stride + c
                     store(sums, at, load(sums, at) + change)
@@ -131,7 +140,7 @@ def mark_changed(table: np.ndarray, agreed: np.ndarray, marks: np.ndarray) -> No
         for at in range(row * stride, (row + 1) * stride, LANES):
             change = load(table, at) - load(agreed, at)
             squares += change * change
-        put(marks, row, int(total(squares) != 0))
+        put(marks, row, 1 if total(squares) != 0 else 0)
 
 
 @kernel

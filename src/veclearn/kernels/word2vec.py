@@ -2,6 +2,7 @@
 
 Words are trained in blocks of eight that share their negatives, so most of the work is small
 matrix products. Every vector is a row of one table; `slots` says where this thread keeps each row.
+A line end in a block is looked up as word 0, by `max(word, 0)`, and has no pairs.
 """
 
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from veclearn.kernels.logistic import (
     make_work,
     sparse_step,
 )
+from veclearn.kernels.marks import END_OF_LINE
 from veclearn.kernels.row_type import BLOCK, Width
 from veclearn.kernels.simd import (
     LANES,
@@ -38,7 +40,7 @@ POSITION_RATE = 0.1  # position weights are stepped by every word, so each step 
 CACHED_DEPTH = 8  # tree nodes above this depth are used too often to leave the cache
 
 
-class Network(NamedTuple):
+class KernelParams(NamedTuple):
     """What is trained. With no negatives, the paths of a Huffman tree are the targets."""
 
     window: int
@@ -50,7 +52,7 @@ class Network(NamedTuple):
     first_output: int  # the row of word 0's output vector, or of the tree's root
     subword_starts: np.ndarray  # (words + 1,), or empty if words have only their own rows
     subwords: np.ndarray  # rows
-    freedom: np.ndarray  # the share of its step that each input row takes
+    rate_scales: np.ndarray  # a factor on the learning rate of each input row
     path_starts: np.ndarray  # (words + 1,)
     paths: np.ndarray  # 2 * inner node + branch taken
 
@@ -62,10 +64,11 @@ class Scratch(NamedTuple):
     listed: np.ndarray  # where a tree node is in `work.rows`, if it is
 
 
-def make_scratch(net: Network, stride: int) -> Scratch:
-    work = make_work(stride, SPAN * int(np.diff(net.path_starts).max()) + net.drawn)
-    around = aligned_zeros(BLOCK + 2 * net.window, stride)
-    listed = np.zeros(1 if net.negatives else len(net.path_starts), np.int32)
+def make_scratch(params: KernelParams, stride: int) -> Scratch:
+    longest_path = int(np.diff(params.path_starts).max())
+    work = make_work(stride, SPAN * longest_path + params.drawn)
+    around = aligned_zeros(BLOCK + 2 * params.window, stride)
+    listed = np.zeros(1 if params.negatives else len(params.path_starts), np.int32)
     return Scratch(work, aligned_zeros(1, LANES)[0], around, listed)
 
 
@@ -78,11 +81,11 @@ def pair_weights(window: int) -> tuple[int, np.ndarray]:
     """
     margins = max(1, window - 4)
     distance = np.abs(np.arange(-window - 2 * LANES, window + 2 * LANES + 1))
-    chance = (
-        sum(np.clip((BLOCK + margin - distance) / BLOCK, 0, 1) for margin in range(margins))
-        / margins
-    )
-    wanted = np.maximum(window + 1 - distance, 0) / window * (distance > 0)
+    # The chance that a word's neighbour at each distance is within its block's margin.
+    within = [np.clip((BLOCK + margin - distance) / BLOCK, 0, 1) for margin in range(margins)]
+    chance = sum(within) / margins
+    wanted = np.maximum(window + 1 - distance, 0) / window
+    wanted[distance == 0] = 0
     return margins, (wanted / np.maximum(chance, 1e-9)).astype(np.float32)
 
 
@@ -93,67 +96,91 @@ def _advance(state: Any) -> Any:
     return state, np.int64(state >> np.uint64(32))
 
 
+@inline
+def _below(limit: int, draw: int) -> int:
+    """A random number from 0 to limit - 1, made of 32 random bits."""
+    return draw * limit >> 32
+
+
+def subsample_room(n_ids: int, n_pieces: int) -> int:
+    """The most that `subsample` writes, which does not check the length of `out`.
+
+    Each piece gains up to BLOCK - 1 line ends before it and one after, and the last block is
+    filled up with fewer than BLOCK.
+    """
+    return n_ids + BLOCK * (n_pieces + 1)
+
+
 @kernel
 def subsample(
     ids: np.ndarray, pieces: np.ndarray, keep: np.ndarray, seed: int, out: np.ndarray
 ) -> int:
     """Copy the (start, stop) pieces of `ids`, keeping word w with probability keep[w] / 2**32.
 
-    Pieces are set apart by a random number of -1s, which end lines, so that blocks fall anywhere
-    on the text. The last block is filled up likewise. Returns the length of `out`.
+    Pieces are set apart by a random number of line ends, so that blocks fall anywhere on the text.
+    The last block is filled up likewise. Returns the length of `out`.
     """
-    state, n = np.uint64(seed), 0
+    state = np.uint64(seed)
+    n = 0
     for piece in range(len(pieces)):
         state, draw = _advance(state)
-        for _ in range(draw * BLOCK >> 32):
-            put(out, n, -1)
+        for _ in range(_below(BLOCK, draw)):
+            put(out, n, END_OF_LINE)
             n += 1
         for i in range(pieces[piece, 0], pieces[piece, 1]):
             word = get(ids, i)
             state, draw = _advance(state)
             put(out, n, word)
-            n += (word < 0) | (draw <= get(keep, max(word, 0)))
-        put(out, n, -1)
+            # `or` would be a branch on a random number, which the processor cannot predict.
+            if (word < 0) | (draw <= get(keep, max(word, 0))):
+                n += 1
+        put(out, n, END_OF_LINE)
         n += 1
     while n % BLOCK:
-        put(out, n, -1)
+        put(out, n, END_OF_LINE)
         n += 1
     return n
 
 
 @inline
-def _subword_range(word: int, net: Network) -> tuple[int, int]:
-    if len(net.subword_starts) == 0:
+def _subword_range(word: int, params: KernelParams) -> tuple[int, int]:
+    if len(params.subword_starts) == 0:
         return 0, 0
-    return get(net.subword_starts, word), get(net.subword_starts, word + 1)
+    return get(params.subword_starts, word), get(params.subword_starts, word + 1)
+
+
+@inline
+def _path_range(word: int, params: KernelParams) -> tuple[int, int]:
+    return get(params.path_starts, word), get(params.path_starts, word + 1)
 
 
 @inline
 def _word_vector(
-    table: np.ndarray, word: int, net: Network, slots: np.ndarray, width: Width
+    table: np.ndarray, word: int, params: KernelParams, slots: np.ndarray, width: Width
 ) -> Any:
     """The mean of a word's own row and its subwords' rows."""
-    stride, (start, stop) = len(width) * LANES, _subword_range(word, net)
+    stride = len(width) * LANES
+    start, stop = _subword_range(word, params)
     vector = r.load_row(table, get(slots, word) * stride, width)
     if stop == start:
         return vector
     for k in range(start, stop):
-        vector = r.plus(vector, r.load_row(table, get(slots, get(net.subwords, k)) * stride, width))
+        at = get(slots, get(params.subwords, k)) * stride
+        vector = r.plus(vector, r.load_row(table, at, width))
     return r.times(np.float32(1) / np.float32(stop - start + 1), vector)
 
 
 @inline
 def _move_word(
-    table: np.ndarray, word: int, step: Any, net: Network, slots: np.ndarray, width: Width
+    table: np.ndarray, word: int, step: Any, params: KernelParams, slots: np.ndarray, width: Width
 ) -> None:
     """Each of a word's rows takes the whole step, as in fastText."""
-    start, stop = _subword_range(word, net)
-    for k in range(start - 1, stop):
-        row = word if k < start else get(net.subwords, k)
+    start, stop = _subword_range(word, params)
+    for k in range(start - 1, stop):  # the word's own row, then its subwords'
+        row = word if k < start else get(params.subwords, k)
         at = get(slots, row) * len(width) * LANES
-        r.store_row(
-            table, at, r.times_plus(get(net.freedom, row), step, r.load_row(table, at, width))
-        )
+        moved = r.times_plus(get(params.rate_scales, row), step, r.load_row(table, at, width))
+        r.store_row(table, at, moved)
 
 
 @inline
@@ -161,7 +188,7 @@ def _prefetch(
     table: np.ndarray,
     words: np.ndarray,
     start: int,
-    net: Network,
+    params: KernelParams,
     slots: np.ndarray,
     work: Work,
     width: Width,
@@ -171,14 +198,16 @@ def _prefetch(
     for q in range(start, min(start + BLOCK, len(words))):
         word = max(get(words, q), 0)
         expect(work, get(slots, word) * stride)
-        first, last = _subword_range(word, net)
+        first, last = _subword_range(word, params)
         for k in range(first, last):
-            r.prefetch_row(table, get(slots, get(net.subwords, k)) * stride, width)
-        if net.negatives:
-            expect(work, get(slots, net.first_output + word) * stride)
+            r.prefetch_row(table, get(slots, get(params.subwords, k)) * stride, width)
+        if params.negatives:
+            expect(work, get(slots, params.first_output + word) * stride)
             continue
-        for k in range(get(net.path_starts, word) + CACHED_DEPTH, get(net.path_starts, word + 1)):
-            expect(work, get(slots, net.first_output + (get(net.paths, k) >> 1)) * stride)
+        first, last = _path_range(word, params)
+        for k in range(first + CACHED_DEPTH, last):
+            node = get(params.paths, k) >> 1
+            expect(work, get(slots, params.first_output + node) * stride)
 
 
 @inline
@@ -200,7 +229,7 @@ def _find_windows(
 
 @inline
 def _list_negatives(
-    net: Network,
+    params: KernelParams,
     slots: np.ndarray,
     noise: np.ndarray,
     turn: int,
@@ -209,39 +238,51 @@ def _list_negatives(
     n: int,
     width: Width,
 ) -> int:
-    stride, wrap = len(width) * LANES, len(noise) - 1
-    line, _ = halves(splat(0.0), cases * splat(net.negatives / max(net.drawn, 1)))
-    for k in range(turn, turn + net.drawn):
+    """List the noise rows from `turn` on as negatives, weighted for `cases` predictions."""
+    stride = len(width) * LANES
+    wrap = len(noise) - 1
+    line, _ = halves(splat(0.0), cases * splat(params.negatives / max(params.drawn, 1)))
+    for k in range(turn, turn + params.drawn):
         put(work.rows, n, get(slots, get(noise, k & wrap)) * stride)
         store(work.lines, n * LANES, line)
-        expect(work, get(slots, get(noise, (k + net.drawn) & wrap)) * stride)
+        expect(work, get(slots, get(noise, (k + params.drawn) & wrap)) * stride)
         n += 1
     return n
 
 
 @inline
 def _list_target(
-    word: int, pairs: Any, net: Network, slots: np.ndarray, scratch: Scratch, n: int, stride: int
+    word: int,
+    pairs: Any,
+    params: KernelParams,
+    slots: np.ndarray,
+    scratch: Scratch,
+    n: int,
+    stride: int,
 ) -> int:
     """List a word as the target of the hidden vectors marked in both halves of `pairs`."""
     work = scratch.work
-    if net.negatives:
-        put(work.rows, n, get(slots, net.first_output + word) * stride)
+    if params.negatives:
+        put(work.rows, n, get(slots, params.first_output + word) * stride)
         store(work.lines, n * LANES, pairs)
         return n + 1
     negative, _ = halves(splat(0.0), pairs)
-    for k in range(get(net.path_starts, word), get(net.path_starts, word + 1)):
-        node, branch = get(net.paths, k) >> 1, get(net.paths, k) & 1
-        row = get(slots, net.first_output + node) * stride
+    first, last = _path_range(word, params)
+    for k in range(first, last):
+        node, branch = get(params.paths, k) >> 1, get(params.paths, k) & 1
+        row = get(slots, params.first_output + node) * stride
         at = get(scratch.listed, node)
         put(work.rows, n, row)
         store(work.lines, n * LANES, splat(0.0))
+        # Paths share their first nodes, so this one may be listed already; or `listed` is stale.
         at = min(at, n)
-        at = at if get(work.rows, at) == row else n  # paths share their first nodes
+        if get(work.rows, at) != row:
+            at = n
         put(scratch.listed, node, at)
         line = negative + (pairs - negative) * splat(branch)
         store(work.lines, at * LANES, load(work.lines, at * LANES) + line)
-        n += at == n
+        if at == n:
+            n += 1
     return n
 
 
@@ -250,7 +291,7 @@ def skipgram(
     table: np.ndarray,
     width: Width,
     slots: np.ndarray,
-    net: Network,
+    params: KernelParams,
     words: np.ndarray,
     noise: np.ndarray,
     scratch: Scratch,
@@ -261,48 +302,52 @@ def skipgram(
 
     Negatives are the rows in `noise`, taken in turn; their number is a power of 2.
     """
-    stride, work, zero = len(width) * LANES, scratch.work, splat(0.0)
+    stride = len(width) * LANES
+    work = scratch.work
+    zero = splat(0.0)
     state = np.uint64(seed)
     line = (0, -1)
     turn = 0
     loss = 0.0
     predictions = 0.0
     for p in range(0, len(words), BLOCK):
-        _prefetch(table, words, p + BLOCK + net.window, net, slots, work, width)
+        _prefetch(table, words, p + BLOCK + params.window, params, slots, work, width)
         state, draw = _advance(state)
-        margin = draw * net.margins >> 32
-        line = _find_windows(words, p, net.window, line, scratch.bounds)
+        margin = _below(params.margins, draw)
+        line = _find_windows(words, p, params.window, line, scratch.bounds)
         starts, stops = halves(load(scratch.bounds, 0), load(scratch.bounds, 0))
         low = max(int(get(scratch.bounds, 0)), -margin)
         high = min(int(get(scratch.bounds, LANES - 1)), BLOCK + margin)
         for b in range(BLOCK):
-            vector = _word_vector(table, max(get(words, p + b), 0), net, slots, width)
+            vector = _word_vector(table, max(get(words, p + b), 0), params, slots, width)
             r.store_row(scratch.around, b * stride, vector)
             r.store_row(work.errors, b * stride, r.zero_row(width))
         for first in range(low, high, SPAN):
             for at in range(0, BLOCK * stride, stride):
                 vector = r.load_row(scratch.around, at, width)
                 r.store_row(work.hidden, at, r.plus(vector, r.load_row(work.errors, at, width)))
-            n, cases = 0, zero
+            n = 0
+            cases = zero
             for q in range(first, min(first + SPAN, high)):
-                weights = load(net.pair_weights, len(net.pair_weights) // 2 - q)
+                weights = load(params.pair_weights, len(params.pair_weights) // 2 - q)
                 weights, _ = halves(weights, weights)
                 pairs = if_above(starts, splat(q), zero, if_above(stops, splat(q), weights, zero))
-                n = _list_target(max(get(words, p + q), 0), pairs, net, slots, scratch, n, stride)
+                target = max(get(words, p + q), 0)
+                n = _list_target(target, pairs, params, slots, scratch, n, stride)
                 cases += pairs
-            n = _list_negatives(net, slots, noise, turn, cases, work, n, width)
-            turn += net.drawn
+            n = _list_negatives(params, slots, noise, turn, cases, work, n, width)
+            turn += params.drawn
             loss += total(dense_step(table, work, n, rate, width))
-            predictions += total(cases) / 2
+            predictions += total(cases) / 2  # both halves of the lanes hold the block
         for b in range(BLOCK):
             step = r.load_row(work.errors, b * stride, width)
-            _move_word(table, max(get(words, p + b), 0), step, net, slots, width)
+            _move_word(table, max(get(words, p + b), 0), step, params, slots, width)
     return loss, predictions
 
 
 @inline
-def _position(offset: int, net: Network, slots: np.ndarray, width: Width) -> int:
-    return get(slots, net.first_position + net.window + offset) * len(width) * LANES
+def _position(offset: int, params: KernelParams, slots: np.ndarray, width: Width) -> int:
+    return get(slots, params.first_position + params.window + offset) * len(width) * LANES
 
 
 @kernel
@@ -310,7 +355,7 @@ def cbow(
     table: np.ndarray,
     width: Width,
     slots: np.ndarray,
-    net: Network,
+    params: KernelParams,
     words: np.ndarray,
     noise: np.ndarray,
     scratch: Scratch,
@@ -321,69 +366,71 @@ def cbow(
 
     With position weights, each neighbour's vector is first multiplied by those of its offset.
     """
-    stride, work, bounds = len(width) * LANES, scratch.work, scratch.bounds
+    stride = len(width) * LANES
+    work, bounds = scratch.work, scratch.bounds
     state = np.uint64(seed)
     line = (0, -1)
     turn = 0
     loss = 0.0
     predictions = 0.0
     for p in range(0, len(words), BLOCK):
-        _prefetch(table, words, p + BLOCK + net.window, net, slots, work, width)
+        _prefetch(table, words, p + BLOCK + params.window, params, slots, work, width)
         fetch_all(table, work, width)
         state, draw = _advance(state)
-        reach = 1 + (draw * net.window >> 32)
+        reach = 1 + _below(params.window, draw)
         line = _find_windows(words, p, reach, line, bounds)
-        low, high, n = int(get(bounds, 0)), int(get(bounds, LANES - 1)), 0
+        low, high = int(get(bounds, 0)), int(get(bounds, LANES - 1))
+        n = 0
         for q in range(low, high):
-            vector = _word_vector(table, max(get(words, p + q), 0), net, slots, width)
+            vector = _word_vector(table, max(get(words, p + q), 0), params, slots, width)
             r.store_row(scratch.around, (q - low) * stride, vector)
         for b in range(BLOCK):
-            start, stop = int(get(bounds, b)), int(get(bounds, BLOCK + b)) - 1
+            start = int(get(bounds, b))
+            stop = int(get(bounds, BLOCK + b)) - 1  # one short, as the word itself is skipped
             hidden = r.zero_row(width)
             for i in range(start, stop):
-                q = i + (i >= b)
+                q = i if i < b else i + 1
                 vector = r.load_row(scratch.around, (q - low) * stride, width)
-                if net.first_position:
-                    vector = r.times(
-                        r.load_row(table, _position(q - b, net, slots, width), width), vector
-                    )
+                if params.first_position:
+                    weights = r.load_row(table, _position(q - b, params, slots, width), width)
+                    vector = r.times(weights, vector)
                 hidden = r.plus(hidden, vector)
             hidden = r.times(np.float32(1) / np.float32(max(stop - start, 1)), hidden)
             r.store_row(work.hidden, b * stride, hidden)
             r.store_row(work.errors, b * stride, r.zero_row(width))
             word = get(words, p + b)
-            if stop > start and net.negatives:
-                n = list_pair(
-                    table, work, n, hidden, get(slots, net.first_output + word) * stride, 1.0, width
-                )
+            if stop > start and params.negatives:
+                row = get(slots, params.first_output + word) * stride
+                n = list_pair(table, work, n, hidden, row, 1.0, width)
             elif stop > start:
-                for k in range(get(net.path_starts, word), get(net.path_starts, word + 1)):
-                    row = get(slots, net.first_output + (get(net.paths, k) >> 1)) * stride
-                    n = list_pair(table, work, n, hidden, row, float(get(net.paths, k) & 1), width)
+                first, last = _path_range(word, params)
+                for k in range(first, last):
+                    node, branch = get(params.paths, k) >> 1, get(params.paths, k) & 1
+                    row = get(slots, params.first_output + node) * stride
+                    n = list_pair(table, work, n, hidden, row, float(branch), width)
             put(work.ends, b, n)
         starts, stops = halves(load(bounds, 0), load(bounds, 0))
         cases = if_above(stops - starts, splat(1.0), splat(1.0), splat(0.0))
         losses = sparse_step(table, work, rate, width)
-        if net.negatives:
-            n = _list_negatives(net, slots, noise, turn, cases, work, 0, width)
-            turn += net.drawn
+        if params.negatives:
+            n = _list_negatives(params, slots, noise, turn, cases, work, 0, width)
+            turn += params.drawn
             losses += dense_step(table, work, n, rate, width)
         loss += total(losses)
-        predictions += total(cases) / 2
+        predictions += total(cases) / 2  # both halves of the lanes hold the block
         for q in range(low, high):
             step = r.zero_row(width)
             for b in range(max(q - reach, 0), min(q + reach + 1, BLOCK)):
                 if b == q or q < int(get(bounds, b)) or q >= int(get(bounds, BLOCK + b)):
                     continue
                 error = r.load_row(work.errors, b * stride, width)
-                if net.first_position:
-                    at = _position(q - b, net, slots, width)
+                if params.first_position:
+                    at = _position(q - b, params, slots, width)
                     weights = r.load_row(table, at, width)
                     slope = r.times(r.load_row(scratch.around, (q - low) * stride, width), error)
-                    r.store_row(
-                        table, at, r.times_plus(POSITION_RATE / (2 * reach), slope, weights)
-                    )
+                    stepped = r.times_plus(POSITION_RATE / (2 * reach), slope, weights)
+                    r.store_row(table, at, stepped)
                     error = r.times(weights, error)
                 step = r.plus(step, error)
-            _move_word(table, max(get(words, p + q), 0), step, net, slots, width)
+            _move_word(table, max(get(words, p + q), 0), step, params, slots, width)
     return loss, predictions

@@ -1,22 +1,29 @@
 """Options of the text methods that follow the size and the script of the text."""
 
 import re
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from veclearn.data.text.corpus import Corpus
-from veclearn.models.words.sgd.table_layout import keep_probability
+from veclearn.models.words.subsampling import keep_probability
+
+if TYPE_CHECKING:
+    from veclearn.data.text.corpus import Corpus
 
 _HAN = re.compile("[\u3400-\u9fff]")
 _SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # kana, Han and Hangul
+_JUDGED_WORDS = 5000  # the commonest, from which a text's script is told
+_SAMPLES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
+_CHINESE_SAMPLES = (1e-3, 3e-3, 1e-2)
+_LEAST_KEPT = 0.4  # of the text, after subsampling
 
 
-def _share_in(script: re.Pattern[str], corpus: Corpus) -> float:
-    found = [bool(script.match(word)) for word in corpus.words[:5000]]
-    return float(np.average(found, weights=corpus.counts[:5000]))
+def _share_in(script: re.Pattern[str], corpus: "Corpus") -> float:
+    found = [bool(script.match(word)) for word in corpus.words[:_JUDGED_WORDS]]
+    return float(np.average(found, weights=corpus.counts[:_JUDGED_WORDS]))
 
 
-def is_chinese(corpus: Corpus) -> bool:
+def is_chinese(corpus: "Corpus") -> bool:
     """Chinese has few function words, so a window spans more, and frequent words mean more.
 
     With the usual defaults its words are placed by their topic alone, and hardly by their kind.
@@ -24,11 +31,11 @@ def is_chinese(corpus: Corpus) -> bool:
     return _share_in(_HAN, corpus) > 0.6
 
 
-def default_window(corpus: Corpus, usual: int) -> int:
+def default_window(corpus: "Corpus", usual: int) -> int:
     return usual // 2 if is_chinese(corpus) else usual
 
 
-def default_ngram_lengths(corpus: Corpus) -> tuple[int, int]:
+def default_ngram_lengths(corpus: "Corpus") -> tuple[int, int]:
     return (1, 3) if _share_in(_SYLLABIC, corpus) > 0.5 else (3, 6)
 
 
@@ -43,9 +50,11 @@ def default_decay(n_tokens: int, epochs: int) -> float:
     return round(strength * min(1, (epochs / default_epochs(n_tokens)) ** 0.5), 1)
 
 
-def default_sample(corpus: Corpus) -> float:
+def default_sample(corpus: "Corpus") -> float:
     """1e-4, or more for Chinese and where a small vocabulary would lose most of its text."""
-    for step in (1e-3, 3e-3, 1e-2) if is_chinese(corpus) else (1e-4, 3e-4, 1e-3, 3e-3, 1e-2):
-        if np.average(keep_probability(corpus.counts, step), weights=corpus.counts) > 0.4:
-            return step
+    samples = _CHINESE_SAMPLES if is_chinese(corpus) else _SAMPLES
+    for sample in samples:
+        kept = np.average(keep_probability(corpus.counts, sample), weights=corpus.counts)
+        if kept > _LEAST_KEPT:
+            return sample
     return 0.0

@@ -1,20 +1,22 @@
 """fastText (Bojanowski et al. 2017): word2vec with a word as the mean of it and its n-grams."""
 
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from veclearn.data.text.corpus import Corpus
 from veclearn.errors import OptionError, option, require_count
 from veclearn.models.words.base import vectors_of
 from veclearn.models.words.defaults import default_ngram_lengths
-from veclearn.models.words.sgd.table_layout import Subwords, TableLayout
-from veclearn.models.words.sgd.trainer import Trainer
-from veclearn.models.words.warm_start import Continuation
+from veclearn.models.words.sgd.settings import Subwords
+from veclearn.models.words.warm_start import SubwordWarmStart, WarmStart
 from veclearn.models.words.word2vec import Word2Vec
-from veclearn.run import Run
-from veclearn.vectors.ngrams import Ngrams, SubwordTable, bag_sums
+from veclearn.vectors.ngrams import Ngrams, SubwordTable
 from veclearn.vectors.word_vectors import WordVectors
+
+if TYPE_CHECKING:
+    from veclearn.data.text.corpus import Corpus
+    from veclearn.models.words.sgd.trainer import Trainer
 
 
 @dataclass(eq=False, repr=False)
@@ -23,12 +25,10 @@ class FastText(Word2Vec):
 
     min_n, max_n: the n-grams' lengths. None is 3 to 6, or 1 to 3 for Chinese, Japanese and Korean.
     buckets: n-grams are hashed into this many rows. Only rows that are trained take up room.
-
-    The other options are `Word2Vec`'s.
     """
 
     kind = "fasttext"
-    _output_share = 0.2  # output vectors know nothing of spelling
+    _output_weight = 0.2  # output vectors know nothing of spelling
     _usual_window = 5
 
     min_n: int | None = None
@@ -46,76 +46,52 @@ class FastText(Word2Vec):
                 "Swap them."
             )
 
-    def _ngrams(self, corpus: Corpus) -> Ngrams:
-        low, high = default_ngram_lengths(corpus)
-        low = self.min_n or min(low, self.max_n or low)
-        return Ngrams(low, self.max_n or max(low, high), self.buckets)
+    def _ngrams(self, corpus: "Corpus", base: WordVectors | None) -> Ngrams:
+        if base is not None and base.subwords is not None:
+            return base.subwords.ngrams
+        shortest, longest = default_ngram_lengths(corpus)
+        # A default gives way to a chosen length that would be on its wrong side.
+        if self.max_n:
+            shortest = min(shortest, self.max_n)
+        if self.min_n:
+            longest = max(longest, self.min_n)
+        return Ngrams(self.min_n or shortest, self.max_n or longest, self.buckets)
 
-    def _learn(
-        self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
-    ) -> WordVectors:
-        ngrams = base.subwords.ngrams if base and base.subwords else self._ngrams(corpus)
-        starts, buckets = ngrams.of([word.encode() for word in corpus.words])
-        if self.max_n == 0 or not len(buckets):
-            return super()._learn(corpus, base, run, n_threads, seed)
-        ids, rows = np.unique(buckets, return_inverse=True)
-        subwords = Subwords(starts, rows.astype(np.int32), len(ids))
-        n = len(corpus.words)
-        sizes = np.diff(starts).astype(np.float32)[:, None] + 1
-        settings = self._settings(corpus, base)
-        trainer = Trainer(
-            corpus, TableLayout(corpus.counts, settings, subwords), run, n_threads, seed
-        )
-        if base:
-            more = Continuation(base, corpus)
-            _start_from(more, trainer, subwords, ids, sizes)
-        self.history_ = trainer.train()
-        self.settings_ = asdict(settings) | trainer.traffic | asdict(ngrams)
-        pieces = trainer.inputs[n:]
-        composed = (trainer.inputs[:n] + bag_sums(pieces, starts, subwords.rows)) / sizes
-        if base:
-            self.settings_["dim"] = base.dim
-            vectors = more.merged(composed[:, :-1])
-            pieces = pieces[:, :-1] / more.scale
-            if base.subwords:
-                fresh = base.subwords.rows(ids) < 0
-                ids = np.concatenate([base.subwords.ids, ids[fresh]])
-                pieces = np.concatenate([base.subwords.vectors, pieces[fresh]])[np.argsort(ids)]
-                ids.sort()
-        else:
-            composed = self._with_outputs(composed, trainer)
-            whitening = self._whitening(composed, trainer)
-            vectors = vectors_of(corpus, whitening.apply(composed))
-            pieces = whitening.apply(pieces.copy())  # the table may yet go into a checkpoint
-        vectors.subwords = SubwordTable(ngrams, ids, np.ascontiguousarray(pieces))
+    def _subwords(self, corpus: "Corpus", base: WordVectors | None) -> Subwords | None:
+        """None if no word has an n-gram, which leaves word2vec."""
+        if self.max_n == 0:
+            return None
+        subwords = Subwords.of(corpus.words, self._ngrams(corpus, base))
+        return subwords if subwords.n_rows else None
+
+    def _learn_afresh(self, trainer: "Trainer") -> WordVectors:
+        subwords = trainer.subwords
+        if subwords is None:
+            return super()._learn_afresh(trainer)
+        self._train(trainer)
+        word_rows, ngram_rows = np.split(trainer.inputs, [len(trainer.corpus.words)])
+        composed = self._with_outputs(subwords.means(word_rows, ngram_rows), trainer)
+        whitening = self._whitening(composed, trainer)
+        vectors = vectors_of(trainer.corpus, whitening.apply(composed))
+        whitened = whitening.apply(ngram_rows.copy())  # the table may yet go into a checkpoint
+        vectors.subwords = SubwordTable(subwords.ngrams, subwords.buckets, whitened)
         return vectors
 
+    def _learn_more(self, trainer: "Trainer", start: WarmStart) -> WordVectors:
+        subwords = trainer.subwords
+        if subwords is None:
+            return super()._learn_more(trainer, start)
+        inputs = trainer.inputs[:, :-1]  # without the bias
+        word_rows, ngram_rows = np.split(inputs, [len(trainer.corpus.words)])
+        subword_start = SubwordWarmStart(start, subwords)
+        subword_start.fill(word_rows, ngram_rows)
+        trainer.rate_scales[:] = subword_start.rate_scales()
+        self._train(trainer)
+        vectors = start.merged(subwords.means(word_rows, ngram_rows))
+        vectors.subwords = subword_start.merged(ngram_rows)
+        return vectors
 
-def _start_from(
-    more: Continuation, trainer: Trainer, subwords: Subwords, ids: np.ndarray, sizes: np.ndarray
-) -> None:
-    """Old n-grams stay as they are, since words that the new text lacks depend on them."""
-    n, table = len(sizes), more.base.subwords
-    own = trainer.inputs[:n, :-1]
-    pieces = trainer.inputs[n:, :-1]
-    freedom = trainer.network.kernel.freedom
-    owners = np.arange(n).repeat(np.diff(subwords.starts))
-    if table:
-        old = table.rows(ids)
-        pieces[:], freedom[n:] = table.vectors[old] * (old >= 0)[:, None] * more.scale, old < 0
-    else:  # an n-gram starts as the mean of the known words that have it
-        rows, owners = subwords.rows[more.known[owners]], owners[more.known[owners]]
-        counts = np.bincount(rows, minlength=len(ids))
-        sums = bag_sums(
-            more.start,
-            np.concatenate([[0], np.cumsum(counts)]),
-            owners[np.argsort(rows, kind="stable")],
-        )
-        pieces[:] = sums / np.maximum(counts, 1)[:, None]
-        freedom[n:] = counts == 0
-    sums = bag_sums(pieces, subwords.starts, subwords.rows)
-    own[:] = np.where(more.known[:, None], more.start * sizes - sums, 0)
-    trainer.inputs[:, -1] = 1
-    # A word's own row makes up for those of its n-grams that cannot move.
-    free = bag_sums(freedom[n:, None], subwords.starts, subwords.rows)
-    freedom[:n] = more.freedom * (sizes - free)[:, 0]
+    def _train(self, trainer: "Trainer") -> None:
+        super()._train(trainer)
+        if trainer.subwords is not None:
+            self.settings_ |= asdict(trainer.subwords.ngrams)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-STRENGTH = 0.2  # 0.5 would whiten fully, which gives noisy directions as much say as any
+STRENGTH = 0.2  # 0.5 would whiten fully, which gives noisy directions as much weight as any
+LEAST_VARIANCE = 0.1  # of the mean one; bounds how far a nearly empty direction is stretched
 _ROWS_AT_ONCE = 2**14
 
 
@@ -24,13 +25,15 @@ class Whitening:
         cls, vectors: np.ndarray, weights: np.ndarray, strength: float = STRENGTH
     ) -> "Whitening":
         shares = (weights / weights.sum()).astype(np.float32)
-        mean, moments = shares @ vectors, np.zeros((vectors.shape[1],) * 2)
+        mean = shares @ vectors
+        moments = np.zeros((len(mean), len(mean)))
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             scaled = (vectors[rows] - mean) * np.sqrt(shares[rows, None])
             moments += scaled.T @ scaled
         variances, axes = np.linalg.eigh(moments)
-        scales = np.maximum(variances / (variances.mean() + 1e-30), 0.1) ** -strength
+        relative = variances / (variances.mean() + 1e-30)
+        scales = np.maximum(relative, LEAST_VARIANCE) ** -strength
         return cls(mean, ((axes * scales) @ axes.T).astype(np.float32))
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:

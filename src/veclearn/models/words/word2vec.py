@@ -1,19 +1,22 @@
 """word2vec (Mikolov et al. 2013): vectors that predict the words around them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from veclearn.data.text.corpus import Corpus
 from veclearn.errors import require_choice, require_count, require_number
 from veclearn.models.words import defaults
 from veclearn.models.words.base import MAX_DIM, TextModel, vectors_of
 from veclearn.models.words.postprocess import STRENGTH, Whitening
-from veclearn.models.words.sgd.table_layout import Settings, TableLayout
-from veclearn.models.words.sgd.trainer import Trainer
-from veclearn.models.words.warm_start import Continuation
+from veclearn.models.words.sgd.settings import Settings, Subwords
+from veclearn.models.words.warm_start import WarmStart
 from veclearn.run import Run
 from veclearn.vectors.word_vectors import WordVectors
+
+if TYPE_CHECKING:
+    from veclearn.data.text.corpus import Corpus
+    from veclearn.models.words.sgd.trainer import Trainer
 
 ARCHITECTURES = ("skipgram", "cbow", "positional")
 LOSSES = ("negative", "hierarchical")
@@ -30,12 +33,10 @@ class Word2Vec(TextModel):
     window: the farthest neighbour. A larger one relates words more by topic and less by role.
     sample: words above this frequency are thinned out; 0 keeps them all.
     weight_decay: pulls vectors with little evidence towards zero.
-
-    The other options are `TextModel`'s.
     """
 
     kind = "word2vec"
-    _output_share = 0.5
+    _output_weight = 0.5
     _usual_window = 8
 
     n_components: int = 100
@@ -51,56 +52,85 @@ class Word2Vec(TextModel):
         require_choice("architecture", self.architecture, ARCHITECTURES)
         require_choice("loss", self.loss, LOSSES)
         require_count(1, 10_000, window=self.window)
-        require_count(int(self.loss == "negative"), 10_000, negatives=self.negatives)
+        fewest_negatives = 1 if self.loss == "negative" else 0
+        require_count(fewest_negatives, 10_000, negatives=self.negatives)
         require_number(zero=True, sample=self.sample, weight_decay=self.weight_decay)
 
-    def _settings(self, corpus: Corpus, base: WordVectors | None) -> Settings:
+    def _learn(
+        self, corpus: "Corpus", base: WordVectors | None, run: Run, n_threads: int, seed: int | None
+    ) -> WordVectors:
+        from veclearn.models.words.sgd.trainer import Trainer
+
+        settings = self._settings(corpus)
+        subwords = self._subwords(corpus, base)
+        if base is None:
+            return self._learn_afresh(Trainer(corpus, settings, subwords, run, n_threads, seed))
+        # Finished vectors are centred, so going on from them takes one more number, for a bias.
+        settings = replace(settings, dim=base.dim + 1, weight_decay=0)
+        trainer = Trainer(corpus, settings, subwords, run, n_threads, seed)
+        trainer.inputs[:, -1] = 1
+        vectors = self._learn_more(trainer, WarmStart(base, corpus))
+        self.settings_["dim"] = base.dim
+        return vectors
+
+    def _learn_afresh(self, trainer: "Trainer") -> WordVectors:
+        self._train(trainer)
+        vectors = self._with_outputs(trainer.inputs, trainer)
+        return vectors_of(trainer.corpus, self._whitening(vectors, trainer).apply(vectors))
+
+    def _learn_more(self, trainer: "Trainer", start: WarmStart) -> WordVectors:
+        inputs = trainer.inputs[:, :-1]  # without the bias
+        inputs[:] = start.vectors
+        trainer.rate_scales[:] = start.shares
+        self._train(trainer)
+        return start.merged(inputs)
+
+    def _train(self, trainer: "Trainer") -> None:
+        self.history_ = trainer.train()
+        self.settings_ = asdict(trainer.settings) | trainer.traffic
+
+    def _subwords(self, corpus: "Corpus", base: WordVectors | None) -> Subwords | None:
+        """The rows that words have besides their own."""
+        return None
+
+    def _with_outputs(self, inputs: np.ndarray, trainer: "Trainer") -> np.ndarray:
+        """A copy of the words' input vectors, with part of their output vectors where that helps.
+
+        A word's output vector is a second estimate of its meaning, with noise of its own. It also
+        draws in the word's company, which in Chinese would crowd out words of its kind.
+        """
+        comparable = self.loss == "negative" and self.architecture != "positional"
+        if not comparable or defaults.is_chinese(trainer.corpus):
+            return inputs.copy()
+        return inputs + trainer.outputs * np.float32(self._output_weight)
+
+    def _whitening(self, vectors: np.ndarray, trainer: "Trainer") -> Whitening:
+        # Hierarchical softmax leaves the directions more even to begin with.
+        strength = STRENGTH if self.loss == "negative" else STRENGTH / 4
+        return Whitening.of(vectors, trainer.kept_counts, strength)
+
+    def _settings(self, corpus: "Corpus") -> Settings:
         epochs = self.epochs or defaults.default_epochs(corpus.n_tokens)
-        slow = self.architecture == "skipgram" and self.loss == "hierarchical"
-        # More passes leave time for shorter steps, which end with less noise in the vectors.
-        rate = (0.02 if slow else 0.05) * min(1, max(0.6, (5 / epochs) ** 0.5))
-        decay = defaults.default_decay(corpus.n_tokens, epochs) * (
-            1 if self.loss == "negative" else 0.3
-        )
         return Settings(
-            # Finished vectors are centred, so going on from them takes one more number, for a bias.
-            dim=base.dim + 1 if base else self.n_components,
+            dim=self.n_components,
             architecture=self.architecture,
             window=self.window or defaults.default_window(corpus, self._usual_window),
             negatives=self.negatives if self.loss == "negative" else 0,
             sample=defaults.default_sample(corpus) if self.sample is None else self.sample,
             epochs=epochs,
-            learning_rate=float(self.learning_rate or rate),
-            weight_decay=0 if base else decay if self.weight_decay is None else self.weight_decay,
+            learning_rate=self._learning_rate(epochs),
+            weight_decay=self._weight_decay(corpus, epochs),
         )
 
-    def _learn(
-        self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
-    ) -> WordVectors:
-        settings = self._settings(corpus, base)
-        trainer = Trainer(corpus, TableLayout(corpus.counts, settings, None), run, n_threads, seed)
-        if base:
-            more = Continuation(base, corpus)
-            trainer.inputs[:, :-1], trainer.inputs[:, -1] = more.start, 1
-            trainer.network.kernel.freedom[:] = more.freedom
-        self.history_ = trainer.train()
-        self.settings_ = asdict(settings) | trainer.traffic
-        if base:
-            self.settings_["dim"] = base.dim
-            return more.merged(trainer.inputs[:, :-1])
-        vectors = self._with_outputs(trainer.inputs, trainer)
-        return vectors_of(corpus, self._whitening(vectors, trainer).apply(vectors))
+    def _learning_rate(self, epochs: int) -> float:
+        if self.learning_rate is not None:
+            return float(self.learning_rate)
+        rate = 0.02 if self.architecture == "skipgram" and self.loss == "hierarchical" else 0.05
+        # More passes leave time for shorter steps, which end with less noise in the vectors.
+        return float(rate * min(1, max(0.6, (5 / epochs) ** 0.5)))
 
-    def _whitening(self, vectors: np.ndarray, trainer: Trainer) -> Whitening:
-        """Hierarchical softmax leaves the directions more even to begin with."""
-        shares = trainer.corpus.counts * trainer.network.keep
-        return Whitening.of(vectors, shares, STRENGTH / (1 if self.loss == "negative" else 4))
-
-    def _with_outputs(self, inputs: np.ndarray, trainer: Trainer) -> np.ndarray:
-        """A word's output vector is a second estimate of its meaning, with noise of its own.
-
-        It also draws in the word's company, which in Chinese would crowd out words of its kind.
-        """
-        usable = self.loss == "negative" and self.architecture != "positional"
-        usable &= not defaults.is_chinese(trainer.corpus)
-        return inputs + trainer.outputs * np.float32(self._output_share * usable)
+    def _weight_decay(self, corpus: "Corpus", epochs: int) -> float:
+        if self.weight_decay is not None:
+            return self.weight_decay
+        decay = defaults.default_decay(corpus.n_tokens, epochs)
+        return decay if self.loss == "negative" else 0.3 * decay

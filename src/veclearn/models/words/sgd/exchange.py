@@ -11,9 +11,11 @@ class Exchange:
     """`agreed` is the table as all the machines last had it."""
 
     def __init__(self, team: Team, table: np.ndarray) -> None:
-        self.team, self.table = team, table
-        self.agreed, self._changes = aligned_zeros(*table.shape), aligned_zeros(*table.shape)
+        self.team = team
+        self.table = table
+        self.agreed = aligned_zeros(*table.shape)
         self.agreed[:] = table
+        self._changes = aligned_zeros(*table.shape)
         self.count = self.bytes_summed = 0
 
     def __call__(self, damping: kernels.Damping) -> None:

@@ -9,28 +9,34 @@ from veclearn.machine import Threads
 ROWS_AT_ONCE = 64
 
 
-class Copies:
+class Replicas:
     """A table of `n_rows` shared rows, followed by `room` rows for each worker's copies."""
 
     def __init__(self, n_rows: int, stride: int, workers: int, room: int) -> None:
         self.table = aligned_zeros(n_rows + workers * room, stride)
         self.shared = self.table[:n_rows]
         self.slots = np.tile(np.arange(n_rows, dtype=np.int32), (workers, 1))
-        self._room, self._firsts = room, n_rows + room * np.arange(workers)
+        self._room = room
+        self._firsts = n_rows + room * np.arange(workers)  # where each worker's copies start
         self._origins = np.empty(len(self.table), np.int32)  # of each copy
         self._borrowed = [self._origins[:0]] * workers
 
     def borrow(self, worker: int, rows: np.ndarray) -> None:
         """Give up a worker's copies, and take fresh ones of these rows, which must rise."""
-        slots, old, first = self.slots[worker], self._borrowed[worker], self._firsts[worker]
+        slots = self.slots[worker]
+        old = self._borrowed[worker]
         slots[old] = old
-        borrowed = self._borrowed[worker] = self._origins[first : first + self._room][: len(rows)]
-        borrowed[:] = rows
+        first = self._firsts[worker]
+        room = self._origins[first : first + self._room]
+        borrowed = room[: len(rows)]
+        borrowed[:] = rows  # raises if there are too many, which the kernel would not
+        self._borrowed[worker] = borrowed
         kernels.borrow(self.table, borrowed, slots, first)
 
     def merge(self, threads: Threads, damping: kernels.Damping) -> None:
         """Add the workers' changes to the shared rows, in an order that timing cannot change."""
-        workers, typical = len(self.slots), self._borrowed[0]
+        workers = len(self.slots)
+        typical = self._borrowed[0]
         if not len(typical):
             typical = np.zeros(1, np.int32)
         # Each thread merges one range of rows, with about as many copies as the others.

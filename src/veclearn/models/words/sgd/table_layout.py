@@ -1,99 +1,98 @@
 """The rows of a word2vec or fastText network, and how often training visits each."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from veclearn.kernels.huffman import huffman_paths
-from veclearn.kernels.replicas import Damping
-from veclearn.kernels.word2vec import SPAN, Network, pair_weights
+from veclearn.kernels.word2vec import SPAN, KernelParams, pair_weights
+from veclearn.models.words.sgd.settings import Settings, Subwords
+from veclearn.models.words.subsampling import keep_probability
 
-NOISE_POWER = 0.75
-_PROBES = 128
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Options with every default filled in."""
-
-    dim: int
-    architecture: str
-    window: int
-    negatives: int  # 0 for hierarchical softmax
-    sample: float
-    epochs: int
-    learning_rate: float
-    weight_decay: float
-
-
-@dataclass(frozen=True)
-class Subwords:
-    """Word w's n-grams are `rows[starts[w]:starts[w + 1]]`, numbered from 0 to `count`."""
-
-    starts: np.ndarray
-    rows: np.ndarray
-    count: int
-
-
-def keep_probability(counts: np.ndarray, sample: float) -> np.ndarray:
-    ratio = sample * counts.sum() / counts
-    return np.minimum(np.sqrt(ratio) + ratio, 1) if sample else np.ones(len(counts))
+NOISE_POWER = 0.75  # word2vec's: negatives are drawn by their count to this power
+# Skip-gram draws one noise row where a word's predictions would draw this many, and weights it to
+# match. Fewer rows are faster, but measurably harm the vectors.
+NEGATIVES_PER_ROW = 3
 
 
 class TableLayout:
     """Rows are in this order: words, subwords, position weights, outputs."""
 
     def __init__(self, counts: np.ndarray, settings: Settings, subwords: Subwords | None) -> None:
-        self.settings, self.n_words = settings, len(counts)
-        self.n_inputs = self.n_words + (subwords.count if subwords else 0)
-        positional = settings.architecture == "positional"
-        self.first_output = self.n_inputs + positional * (2 * settings.window + 1)
+        self.settings = settings
+        self.n_words = len(counts)
+        self.n_inputs = self.n_words + (subwords.n_rows if subwords else 0)
+        self.n_positions = 2 * settings.window + 1 if settings.architecture == "positional" else 0
+        self.first_output = self.n_inputs + self.n_positions
         self.n_rows = self.first_output + self.n_words
+
         self.keep = keep_probability(counts, settings.sample)
-        kept = counts * self.keep
-        words = np.arange(self.n_words, dtype=np.int32)
+        self.kept_counts = counts * self.keep
         self.noise_shares = counts**NOISE_POWER / np.sum(counts**NOISE_POWER)
+        # A skip-gram word's radius is from 1 to `window`, so it has window + 1 pairs on average.
+        self.predictions_per_word = 1
+        if settings.architecture == "skipgram":
+            self.predictions_per_word = settings.window + 1
 
-        # A skip-gram word makes window + 1 predictions on average. Each drawn row stands for
-        # three of their negatives; fewer rows measurably harm the vectors.
-        self.pairs = settings.window + 1 if settings.architecture == "skipgram" else 1
-        drawn = max(settings.negatives, 2 * round(settings.negatives * min(self.pairs, SPAN) / 6))
-        starts, paths = (
-            (np.arange(self.n_words + 1), 2 * words) if settings.negatives else huffman_paths(kept)
-        )
-        self.kernel = Network(
-            int(settings.window),
-            *pair_weights(int(settings.window)),
-            int(settings.negatives),
-            int(drawn),
-            self.n_inputs if positional else 0,
-            self.first_output,
-            subwords.starts if subwords else np.empty(0, np.int64),
-            subwords.rows + np.int32(self.n_words) if subwords else words[:0],
-            np.ones(self.n_inputs, np.float32),
-            starts,
-            paths,
-        )
-
-        owners = np.concatenate(
-            [
-                words,
-                words.repeat(np.diff(self.kernel.subword_starts)) if subwords else words[:0],
-                words.repeat(np.diff(starts)),
-            ]
-        )
-        rows = np.concatenate([words, self.kernel.subwords, self.first_output + (paths >> 1)])
+        self.params = self._kernel_params(subwords)
+        words, rows = self._trained_rows()
         # The rows that word w trains are word_rows[word_starts[w]:word_starts[w + 1]].
-        self.word_rows = rows[np.argsort(owners, kind="stable")].astype(np.int32)
-        self.word_starts = np.concatenate([[0], np.cumsum(np.bincount(owners))])
-        self.visits = np.bincount(rows, kept[owners], self.n_rows)  # in an epoch
-        self.visits[self.n_inputs : self.first_output] = kept.sum()
-        self.visits[self.first_output :] += settings.negatives * kept.sum() * self.noise_shares
-        # Typical rows of the side that each side is multiplied with: outputs, then inputs.
-        self._probes = [
-            self.first_output + _quantiles(self.visits[self.first_output :]),
-            _quantiles(kept),
-        ]
+        self.word_rows = rows[np.argsort(words, kind="stable")].astype(np.int32)
+        self.word_starts = np.concatenate([[0], np.cumsum(np.bincount(words))])
+        self.visits = self._visits(words, rows)
+
+    def _kernel_params(self, subwords: Subwords | None) -> KernelParams:
+        settings = self.settings
+        if settings.negatives:  # a word's path is its own output row alone
+            path_starts = np.arange(self.n_words + 1)
+            paths = 2 * np.arange(self.n_words, dtype=np.int32)
+        else:
+            path_starts, paths = huffman_paths(self.kept_counts)
+        if subwords:
+            subword_starts = subwords.starts
+            subword_rows = subwords.rows + np.int32(self.n_words)
+        else:
+            subword_starts = np.empty(0, np.int64)
+            subword_rows = np.empty(0, np.int32)
+        margins, weights = pair_weights(int(settings.window))
+        return KernelParams(
+            window=int(settings.window),
+            margins=margins,
+            pair_weights=weights,
+            negatives=int(settings.negatives),
+            drawn=self._noise_rows_per_step(),
+            first_position=self.n_inputs if self.n_positions else 0,
+            first_output=self.first_output,
+            subword_starts=subword_starts,
+            subwords=subword_rows,
+            rate_scales=np.ones(self.n_inputs, np.float32),
+            path_starts=path_starts,
+            paths=paths,
+        )
+
+    def _noise_rows_per_step(self) -> int:
+        negatives = self.settings.negatives
+        wanted = negatives * min(self.predictions_per_word, SPAN)
+        even = 2 * round(wanted / (2 * NEGATIVES_PER_ROW))  # the kernel scores rows two at a time
+        return int(max(negatives, even))
+
+    def _trained_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every pair of a word and a row that it trains: its own, its subwords' and its path's."""
+        params = self.params
+        words = np.arange(self.n_words, dtype=np.int32)
+        owners, rows = [words], [words]
+        if len(params.subwords):
+            owners.append(words.repeat(np.diff(params.subword_starts)))
+            rows.append(params.subwords)
+        owners.append(words.repeat(np.diff(params.path_starts)))
+        rows.append(self.first_output + (params.paths >> 1))
+        return np.concatenate(owners), np.concatenate(rows)
+
+    def _visits(self, words: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """How often an epoch comes to each row."""
+        n_kept = self.kept_counts.sum()
+        visits = np.bincount(rows, self.kept_counts[words], self.n_rows)
+        visits[self.n_inputs : self.first_output] = n_kept
+        visits[self.first_output :] += self.settings.negatives * n_kept * self.noise_shares
+        return visits
 
     def noise_rows(self, size: int, rng: np.random.Generator) -> np.ndarray:
         """Output rows in random order, each as often as it should be a negative."""
@@ -101,36 +100,3 @@ class TableLayout:
         rows = np.arange(self.first_output, self.n_rows, dtype=np.int32).repeat(repeats)
         rng.shuffle(rows)
         return rows
-
-    def damping(self, table: np.ndarray, rate: float, epoch_share: float) -> Damping:
-        """How to merge copies that each trained on this share of an epoch.
-
-        An update's pull on a row is the rate times the loss's curvature: the sigmoids' slope times
-        the second moment of the other side's vectors, most of which lies along one direction.
-        """
-        settings = self.settings
-        slopes = (0.7, 0.12) if settings.negatives else (2.4, 0.22)  # summed over a prediction
-        # The margins allow for uneven moments, and for the other side moving at the same time. In
-        # CBOW a window's inputs all take one step, so together they move their mean further.
-        together = settings.window + 1
-        cbow = ((3 * together, 5 * together), (3, 5))
-        margins = ((3, 10), (3, 10)) if settings.architecture == "skipgram" else cbow
-        directions = np.zeros((2, table.shape[1]), np.float32)
-        pulls = np.zeros((2, 2))
-        for side, probe in enumerate(self._probes):
-            vectors = table[probe]
-            with np.errstate(all="ignore"):  # a fit that diverges is stopped by its loss
-                top = np.einsum(
-                    "ij,i->j", vectors, np.einsum("ij,j->i", vectors, vectors.mean(axis=0))
-                )
-                directions[side] = top / (np.sqrt(np.sum(top**2)) + 1e-30)
-                along = np.mean(np.einsum("ij,j->i", vectors, directions[side]) ** 2)
-                across = max(np.sum(vectors**2) / _PROBES - along, 0) / settings.dim
-            pulls[side] = slopes[side] * np.multiply(margins[side], (along, across)) + (0.1, 0)
-        return Damping(
-            self.visits, self.first_output, directions, pulls * rate * epoch_share * self.pairs
-        )
-
-
-def _quantiles(weights: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.cumsum(weights), (np.arange(_PROBES) + 0.5) / _PROBES * weights.sum())
