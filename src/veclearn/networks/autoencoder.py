@@ -1,5 +1,6 @@
 """The autoencoder's network and its loss."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,10 +16,12 @@ from veclearn.networks.training import Objective
 # The neighbour loss wants clusters several units apart. It shapes the `main` numbers;
 # the rest are kept small, so that the detail that they restore hardly counts in distances.
 MAIN_SPREAD, DETAIL_SPREAD = 4.0, 0.2
-DEPTH = 32  # channels
-ERROR_SAY = 0.3  # the share of the squared error's gradient that reaches the main numbers
+CHANNELS = 32
+MAIN_ERROR_WEIGHT = 0.3  # the share of the squared error's gradient that reaches the main numbers
 WIDE = 1000  # features
 SHOWN = 8  # rows whose restorations are kept from each epoch
+AT_LIMIT = 1e-4  # how near to black or white a pixel must be to count as that
+ROWS_AT_ONCE = 1024
 
 
 def _dense(sizes: Sequence[int]) -> nn.Sequential:
@@ -57,21 +60,20 @@ def _convolutional(
     and few channels are what a CPU does worst.
     """
     height, width, channels = shape
-    small = [-(-height // 4), -(-width // 4)]
-    down = [_Shaped(height, width), nn.Conv2d(channels, DEPTH, 7, 4, 3), nn.ReLU(True)]
-    up = [nn.ReLU(True), nn.Conv2d(DEPTH, 16 * channels, 3, 1, 1), nn.PixelShuffle(4)]
+    small = [math.ceil(height / 4), math.ceil(width / 4)]
+    down = [_Shaped(height, width), nn.Conv2d(channels, CHANNELS, 7, 4, 3), nn.ReLU(True)]
+    up = [nn.ReLU(True), nn.Conv2d(CHANNELS, 16 * channels, 3, 1, 1), nn.PixelShuffle(4)]
     while max(small) > 5:
-        small = [-(-side // 2) for side in small]
-        down += [nn.Conv2d(DEPTH, DEPTH, 3, 1, 1), nn.ReLU(True)]
-        down += [nn.Conv2d(DEPTH, DEPTH, 3, 2, 1), nn.ReLU(True)]
-        up = [nn.ReLU(True), nn.Conv2d(DEPTH, 4 * DEPTH, 3, 1, 1), nn.PixelShuffle(2), *up]
-    flat = small[0] * small[1] * DEPTH
-    return (
-        nn.Sequential(*down, _Rows(*small), *_dense([flat, *hidden, dim])),
-        nn.Sequential(
-            *_dense([dim, *hidden[::-1], flat]), _Shaped(*small), *up, _Rows(height, width)
-        ),
-    )
+        small = [math.ceil(side / 2) for side in small]
+        down += [nn.Conv2d(CHANNELS, CHANNELS, 3, 1, 1), nn.ReLU(True)]
+        down += [nn.Conv2d(CHANNELS, CHANNELS, 3, 2, 1), nn.ReLU(True)]
+        up = [nn.ReLU(True), nn.Conv2d(CHANNELS, 4 * CHANNELS, 3, 1, 1), nn.PixelShuffle(2), *up]
+    flat = small[0] * small[1] * CHANNELS
+    dense_down = _dense([flat, *hidden, dim])
+    dense_up = _dense([dim, *hidden[::-1], flat])
+    encoder = nn.Sequential(*down, _Rows(*small), *dense_down)
+    decoder = nn.Sequential(*dense_up, _Shaped(*small), *up, _Rows(height, width))
+    return encoder, decoder
 
 
 class AutoencoderNetwork(nn.Module):
@@ -81,11 +83,11 @@ class AutoencoderNetwork(nn.Module):
         self, width: int, dim: int, hidden: Sequence[int], shape: Sequence[int] | None, main: int
     ) -> None:
         super().__init__()
-        self.encoder, self.decoder = (
-            _convolutional(shape, hidden, dim)
-            if shape
-            else (_dense([width, *hidden, dim]), _dense([dim, *hidden[::-1], width]))
-        )
+        if shape:
+            self.encoder, self.decoder = _convolutional(shape, hidden, dim)
+        else:
+            self.encoder = _dense([width, *hidden, dim])
+            self.decoder = _dense([dim, *hidden[::-1], width])
         self.project = nn.Parameter(torch.zeros(width, dim))
         self.expand = nn.Parameter(torch.zeros(dim, width))
         # Neighbouring features move together, so on wide rows Adam's steps add up and diverge.
@@ -124,11 +126,11 @@ class AutoencoderNetwork(nn.Module):
 def neighbour_loss(codes: Tensor, partners: Tensor, repulsion: float) -> Tensor:
     """InfoNCE with a Cauchy kernel (Damrich et al. 2023): the batch's other partners repel."""
     with torch.autocast(codes.device.type, enabled=False):
-        squares = (
-            codes.square().sum(1, keepdim=True) + partners.square().sum(1) - 2 * codes @ partners.T
-        )
-        crowd = (1 / (1 + squares.clamp_min(0))).sum(1)
-        return (torch.log1p((codes - partners).square().sum(1)) + repulsion * crowd.log()).mean()
+        lengths = codes.square().sum(1, keepdim=True) + partners.square().sum(1)
+        squared_distances = lengths - 2 * codes @ partners.T  # (n, n)
+        normaliser = (1 / (1 + squared_distances.clamp_min(0))).sum(1)
+        attraction = torch.log1p((codes - partners).square().sum(1))
+        return (attraction + repulsion * normaliser.log()).mean()
 
 
 @dataclass(frozen=True)
@@ -154,48 +156,55 @@ class AutoencoderObjective(Objective):
     ) -> None:
         super().__init__()
         self.network: AutoencoderNetwork = network
-        self.examples, self.batch_size, self.noise = examples, batch_size, noise
-        self.error_weight, self.neighbour_weight = error_weight, neighbour_weight
+        self.examples = examples
+        self.batch_size = batch_size
+        self.error_weight = error_weight
+        self.neighbour_weight = neighbour_weight
+        self.noise = noise
 
     def _take(self, rows: np.ndarray) -> Tensor:
         return tensor(self.examples.values[rows] / np.float32(self.examples.unit), self)
 
     def _losses(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """The mean squared error, and the whole loss."""
-        examples, n = self.examples, len(rows)
+        examples = self.examples
+        n = len(rows)
         if examples.neighbours is not None:
             chosen = rng.integers(examples.neighbours.shape[1], size=n)
             rows = np.concatenate([rows, examples.neighbours[rows, chosen]])
         targets = self._take(rows)
         inputs = targets.nan_to_num() if examples.has_gaps else targets
         if self.training and self.noise:
-            inputs = inputs + self.noise * tensor(
-                rng.standard_normal(inputs.shape, np.float32), self
-            )
-        codes = self.network.encode(inputs)
-        given, main = codes[:n], self.network.main
-        divided = main < codes.shape[1]
-        if divided:
-            given = torch.cat(
-                [torch.lerp(given[:, :main].detach(), given[:, :main], ERROR_SAY), given[:, main:]],
-                1,
-            )
-        restored, targets = self.network.decode(given), targets[:n]
-        if examples.has_gaps:
-            targets = targets.where(~targets.isnan(), restored.detach())
-        if examples.limits is not None:  # going past black where the pixel is black costs nothing
-            low, high = tensor(examples.limits, self)
-            past = ((targets < low + 1e-4) & (restored < low)) | (
-                (targets > high - 1e-4) & (restored > high)
-            )
-            targets = targets.where(~past, restored.detach())
-        error = F.mse_loss(restored, targets)
+            noise = tensor(rng.standard_normal(inputs.shape, np.float32), self)
+            inputs = inputs + self.noise * noise
+        codes = self.network.encode(inputs)  # the rows', then their partners'
+        main = self.network.main
+        has_detail = main < codes.shape[1]
+        own_codes = codes[:n]
+        if has_detail:
+            # The values stay as they are; only the gradient is scaled.
+            leading = own_codes[:, :main]
+            leading = torch.lerp(leading.detach(), leading, MAIN_ERROR_WEIGHT)
+            own_codes = torch.cat([leading, own_codes[:, main:]], 1)
+        error = self._error(self.network.decode(own_codes), targets[:n])
         loss = self.error_weight * error
         if examples.neighbours is not None:
-            loss = loss + self.neighbour_weight * neighbour_loss(
-                codes[:n, :main], codes[n:, :main], 0.5 if divided else 1
-            )
+            repulsion = 0.5 if has_detail else 1
+            contrast = neighbour_loss(codes[:n, :main], codes[n:, :main], repulsion)
+            loss = loss + self.neighbour_weight * contrast
         return error, loss
+
+    def _error(self, restored: Tensor, targets: Tensor) -> Tensor:
+        """The mean squared error. Missing cells cost nothing, nor does being blacker than black."""
+        examples = self.examples
+        if examples.has_gaps:
+            targets = targets.where(~targets.isnan(), restored.detach())
+        if examples.limits is not None:
+            black, white = tensor(examples.limits, self)
+            past_black = (targets < black + AT_LIMIT) & (restored < black)
+            past_white = (targets > white - AT_LIMIT) & (restored > white)
+            targets = targets.where(~(past_black | past_white), restored.detach())
+        return F.mse_loss(restored, targets)
 
     def forward(self, rng: np.random.Generator) -> Tensor:
         rows = rng.choice(self.examples.trained, self.batch_size, replace=False)
@@ -205,26 +214,26 @@ class AutoencoderObjective(Objective):
         rows = self.examples.held_out
         if not len(rows):
             return {}
-        rng, size = np.random.default_rng(0), self.batch_size
+        rng = np.random.default_rng(0)
         # Batches of the training size, so that the two losses can be compared.
-        batches = np.resize(rows, (-(-len(rows) // size), size))
-        error, loss = np.mean(
-            [[part.item() for part in self._losses(batch, rng)] for batch in batches], axis=0
-        )
+        n_batches = math.ceil(len(rows) / self.batch_size)
+        batches = np.resize(rows, (n_batches, self.batch_size))
+        losses = [[part.item() for part in self._losses(batch, rng)] for batch in batches]
+        error, loss = np.mean(losses, axis=0)
         return {"held_out_loss": float(loss), "held_out_mse": float(error * self.examples.unit**2)}
 
     def shown(self) -> np.ndarray:
         return np.concatenate([self.examples.held_out, self.examples.trained])[:SHOWN]
 
     def snapshot(self) -> np.ndarray:
-        restored = self.network.decode(self.network.encode(self._take(self.shown()).nan_to_num()))
+        rows = self._take(self.shown()).nan_to_num()
+        restored = self.network.decode(self.network.encode(rows))
         return restored.cpu().numpy().astype(np.float16)
 
 
 def apply(network: AutoencoderNetwork, half: str, values: np.ndarray) -> np.ndarray:
     """`encode` or `decode` on an array."""
+    method = getattr(network, half)
+    parts = np.array_split(values, 1 + len(values) // ROWS_AT_ONCE)
     with torch.no_grad():
-        parts = np.array_split(values, 1 + len(values) // 1024)
-        return np.concatenate(
-            [getattr(network, half)(tensor(part, network)).cpu().numpy() for part in parts]
-        )
+        return np.concatenate([method(tensor(part, network)).cpu().numpy() for part in parts])

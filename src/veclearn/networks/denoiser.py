@@ -1,6 +1,7 @@
 """The denoiser's network and its loss."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from veclearn.networks.training import Objective
 
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 CODE_GRID = 3
+INNER_SCALE = 4  # of the values inside the network, against the image's. Saved models depend on it.
 
 
 class _Residual(nn.Module):
@@ -21,6 +23,21 @@ class _Residual(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.second(self.first(x).relu_()).add_(x)
+
+
+def _reach(blocks: Sequence[int]) -> int:
+    """How many pixels away the input can change the output."""
+    reach = 4  # the first and last layers
+    for level, n_blocks in enumerate(blocks):
+        cell = 2 ** (level + 1)
+        stages = 1 if level == len(blocks) - 1 else 2  # all but the deepest have a decoder too
+        convolutions = 2 * n_blocks * stages
+        reach += cell * (convolutions + 1)  # and one cell for the change of scale
+    return reach
+
+
+def _stage(width: int, n_blocks: int) -> nn.Sequential:
+    return nn.Sequential(*(_Residual(width) for _ in range(n_blocks)))
 
 
 class DenoiserNetwork(nn.Module):
@@ -34,22 +51,17 @@ class DenoiserNetwork(nn.Module):
         self, channels: int, widths: Sequence[int], blocks: Sequence[int], gain: float | None
     ) -> None:
         super().__init__()
-        self.gain, self.multiple = gain, 2 ** len(widths)
-        self.reach = 4 + sum(
-            2 ** (i + 1) * (n * (2 if i == len(widths) - 1 else 4) + 1)
-            for i, n in enumerate(blocks)
-        )
+        self.gain = gain
+        self.multiple = 2 ** len(widths)  # the side of a cell of the deepest scale
+        self.reach = _reach(blocks)
         self.head = nn.Conv2d(channels, widths[0], 6, 2, bias=False)
         self.tail = nn.Conv2d(widths[0], 4 * channels, 3, 1, 1, bias=False)
         self.head.outer = self.tail.outer = True  # type: ignore[assignment]
         nn.init.zeros_(self.tail.weight)
-        stages = [
-            nn.Sequential(*(_Residual(w) for _ in range(n)))
-            for w, n in zip([*widths, *widths[:-1]], [*blocks, *blocks[:-1]], strict=True)
-        ]
-        self.encoders = nn.ModuleList(stages[: len(widths)])
-        self.decoders = nn.ModuleList(stages[len(widths) :])
-        pairs = list(zip(widths, widths[1:], strict=False))
+        levels = list(zip(widths, blocks, strict=True))
+        self.encoders = nn.ModuleList(_stage(*level) for level in levels)
+        self.decoders = nn.ModuleList(_stage(*level) for level in levels[:-1])
+        pairs = list(pairwise(widths))
         self.downs = nn.ModuleList(nn.Conv2d(a, b, 2, 2, bias=False) for a, b in pairs)
         self.ups = nn.ModuleList(nn.Conv2d(b, 4 * a, 1, bias=False) for a, b in pairs)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -61,7 +73,7 @@ class DenoiserNetwork(nn.Module):
         """
         whole = side + (self.multiple - side % self.multiple) % self.multiple
         places = torch.arange(-2, whole + 2, device=device)
-        places = torch.minimum(places, places[-3])
+        places = torch.minimum(places, places[-3])  # the margin repeats the last whole place
         return torch.minimum(places, 2 * side - 2 - places).clamp_min(0)
 
     def encode(self, images: Tensor) -> list[Tensor]:
@@ -72,7 +84,7 @@ class DenoiserNetwork(nn.Module):
         # bfloat16 would round faint noise away.
         with torch.autocast(images.device.type, enabled=False):
             weight = weight * self.gain if self.gain else weight - weight.mean((2, 3), keepdim=True)
-            x = F.conv2d(images, 4 * weight, stride=2)
+            x = F.conv2d(images, INNER_SCALE * weight, stride=2)
         if torch.is_autocast_enabled(images.device.type):
             x = x.to(torch.get_autocast_dtype(images.device.type))
         scales = [self.encoders[0](x.contiguous(memory_format=torch.channels_last))]
@@ -85,7 +97,7 @@ class DenoiserNetwork(nn.Module):
         for i in reversed(range(len(skips))):
             x = self.decoders[i](F.pixel_shuffle(self.ups[i](x), 2) + skips[i])
         change = F.pixel_shuffle(self.tail(x), 2)[:, :, : images.shape[2], : images.shape[3]]
-        return images * (self.gain or 1) + change.float() / 4
+        return images * (self.gain or 1) + change.float() / INNER_SCALE
 
 
 def _images(values: np.ndarray, network: nn.Module) -> Tensor:
@@ -97,7 +109,8 @@ class DenoiserObjective(Objective):
         self, network: DenoiserNetwork, batch: Callable[[np.random.Generator], Batch]
     ) -> None:
         super().__init__()
-        self.network, self.batch = network, batch
+        self.network = network
+        self.batch = batch
 
     def forward(self, rng: np.random.Generator) -> Tensor:
         inputs, targets, weights = (_images(part, self) for part in self.batch(rng))
@@ -114,4 +127,5 @@ def clean(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
 def pooled_codes(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
     """The deepest features, averaged over each cell of a coarse grid, at unit length."""
     features = network.encode(_images(images, network))[-1].cpu()
-    return F.normalize(F.adaptive_avg_pool2d(features.relu(), CODE_GRID).flatten(1).sqrt()).numpy()
+    pooled = F.adaptive_avg_pool2d(features.relu(), CODE_GRID).flatten(1)
+    return F.normalize(pooled.sqrt()).numpy()

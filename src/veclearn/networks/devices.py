@@ -49,9 +49,8 @@ def built(make: Callable[[], M], seed: int) -> M:
 
 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
-    return {
-        name: value.detach().cpu().numpy().copy() for name, value in network.state_dict().items()
-    }
+    state = network.state_dict()
+    return {name: value.detach().cpu().numpy().copy() for name, value in state.items()}
 
 
 def load_weights(network: M, weights: Mapping[str, np.ndarray]) -> M:
@@ -61,5 +60,6 @@ def load_weights(network: M, weights: Mapping[str, np.ndarray]) -> M:
 
 def tensor(values: np.ndarray, like: nn.Module) -> torch.Tensor:
     """An array on a network's device, with floats as float32."""
-    array = np.require(values, np.float32 if values.dtype.kind == "f" else np.int64, ["C", "W"])
+    dtype = np.float32 if values.dtype.kind == "f" else np.int64
+    array = np.require(values, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
     return torch.from_numpy(array).to(next(like.parameters()).device, non_blocking=True)

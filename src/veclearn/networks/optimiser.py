@@ -14,6 +14,8 @@ from torch import nn
 from veclearn.networks.devices import has_bfloat16
 
 MOMENTUM = 0.95
+ADAM_RMS = 0.2  # the typical size of an entry of Adam's step, which Muon's is scaled to
+NARROWEST = 16  # rows or columns of a matrix that Muon steps
 
 
 class Optimiser:
@@ -46,10 +48,10 @@ class Optimiser:
         self.adam.step()
         self.adam.zero_grad()
         for group, momentum in zip(self.groups, self.momenta, strict=True):
-            slopes = _stacked([weight.grad for weight in group])
-            momentum.lerp_(slopes, 1 - MOMENTUM)
-            steps = self._orthogonal(slopes.lerp_(momentum, MOMENTUM))
-            length = 0.2 * rate * max(steps.shape[1:]) ** 0.5  # as long as Adam's
+            gradients = _stacked([weight.grad for weight in group])
+            momentum.lerp_(gradients, 1 - MOMENTUM)
+            steps = self._orthogonal(gradients.lerp_(momentum, MOMENTUM))
+            length = ADAM_RMS * rate * max(steps.shape[1:]) ** 0.5
             for weight, step in zip(group, steps, strict=True):
                 weight.mul_(1 - rate * self.weight_decay)
                 weight.sub_(step.reshape(weight.shape), alpha=length)
@@ -79,10 +81,10 @@ class Optimiser:
             if owner == "muon":
                 self.momenta[int(i)].copy_(torch.tensor(value))
             else:
-                like = self.others[int(i)] if name[0] != "step" else torch.zeros(())
-                adam.setdefault(int(i), {})[name[0]] = torch.empty_like(like).copy_(
-                    torch.tensor(value)
-                )
+                # Moments take their parameter's device and memory layout; a step count is a scalar.
+                like = torch.zeros(()) if name[0] == "step" else self.others[int(i)]
+                entry = adam.setdefault(int(i), {})
+                entry[name[0]] = torch.empty_like(like).copy_(torch.tensor(value))
         self.adam.load_state_dict(self.adam.state_dict() | {"state": adam})
 
 
@@ -91,7 +93,7 @@ def _is_inner(layer: Any) -> bool:
     return (
         isinstance(layer, nn.Linear | nn.Conv2d)
         and layer.weight.requires_grad
-        and min(layer.weight.flatten(1).shape) >= 16
+        and min(layer.weight.flatten(1).shape) >= NARROWEST
         and not getattr(layer, "outer", False)
     )
 

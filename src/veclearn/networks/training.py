@@ -17,6 +17,8 @@ from veclearn.progress import Progress
 from veclearn.run import Run, State
 
 WARM_UP = 40  # steps
+HALF_TIME = 0.49  # of a timed run; a little under half, so that the second half fits too
+LOSS_SECONDS = 0.2  # between readings of the loss, each of which waits for a GPU
 
 
 class Objective(nn.Module):
@@ -66,7 +68,9 @@ class Record:
 
 class Training:
     def __init__(self, objective: Objective, plan: Plan, run: Run) -> None:
-        self.objective, self.plan, self.run = objective, plan, run
+        self.objective = objective
+        self.plan = plan
+        self.run = run
         self.device = next(objective.parameters()).device
         self.optimiser = Optimiser(objective.network, plan.weight_decay)
         self.record = Record(plan.steps, run.team.first(plan.seed))
@@ -76,33 +80,33 @@ class Training:
 
     def _state(self) -> State:
         arrays = store.prefixed("weights", weights_of(self.objective.network))
-        arrays |= store.prefixed("optimiser", self.optimiser.state()) | store.prefixed(
-            "best", self.best
-        )
+        arrays |= store.prefixed("optimiser", self.optimiser.state())
+        arrays |= store.prefixed("best", self.best)
+        if self.snapshots:
+            arrays["snapshots"] = np.stack(self.snapshots)
         self.record.loss_sum = self._loss_sum.item()
-        return asdict(self.record), arrays | (
-            {"snapshots": np.stack(self.snapshots)} if self.snapshots else {}
-        )
+        return asdict(self.record), arrays
 
     def _restore(self, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-        self.record, self.best = Record(**meta), store.part("best", arrays)
+        self.record = Record(**meta)
+        self.best = store.part("best", arrays)
         self.snapshots = list(arrays.get("snapshots", []))
         self._loss_sum += self.record.loss_sum
         load_weights(self.objective.network, store.part("weights", arrays))
         self.optimiser.load_state(store.part("optimiser", arrays))
 
     def _share_done(self) -> float:
-        record = self.record
-        most = self.plan.most_steps or math.inf
-        if record.steps is None and (
-            record.seconds >= 0.49 * 60 * (self.plan.minutes or 0) or 2 * record.step >= most
-        ):
-            record.steps = 2 * record.step
-        return (
-            record.step / record.steps
-            if record.steps
-            else max(record.seconds / (60 * (self.plan.minutes or 1)), record.step / most)
-        )
+        """How far the run has come. Halfway through a timed run, this fixes its steps."""
+        record, plan = self.record, self.plan
+        most_steps = plan.most_steps or math.inf
+        if record.steps is None:
+            half_time = HALF_TIME * 60 * (plan.minutes or 0)
+            if record.seconds >= half_time or 2 * record.step >= most_steps:
+                record.steps = 2 * record.step
+        if record.steps:
+            return record.step / record.steps
+        by_time = record.seconds / (60 * (plan.minutes or 1))
+        return max(by_time, record.step / most_steps)
 
     def _rate(self) -> float:
         step, steps = self.record.step, self.record.steps
@@ -111,9 +115,8 @@ class Training:
 
     def _mean_loss(self) -> float:
         history = self.record.history
-        loss = self._loss_sum.item() / max(
-            self.record.step - (history[-1]["step"] if history else 0), 1
-        )
+        epoch_start = history[-1]["step"] if history else 0
+        loss = self._loss_sum.item() / max(self.record.step - epoch_start, 1)
         require_finite_loss(loss, self.plan.learning_rate)
         return loss
 
@@ -125,7 +128,8 @@ class Training:
         self.objective.eval()
         with torch.no_grad():
             history.append(self.run.team.first(entry | self.objective.held_out()))
-            if (snapshot := self.objective.snapshot()) is not None:
+            snapshot = self.objective.snapshot()
+            if snapshot is not None:
                 self.snapshots.append(snapshot)
         self.objective.train()
         if self.plan.patience is None or "held_out_loss" not in history[-1]:
@@ -141,38 +145,41 @@ class Training:
             self._restore(*state)
         record, plan, team = self.record, self.plan, self.run.team
         shared = team.averaging(self.objective)
-        half = plan.bfloat16 and has_bfloat16(self.device)
+        in_bfloat16 = plan.bfloat16 and has_bfloat16(self.device)
         began = time.monotonic() - record.seconds
-        shown = 0.0
+        loss_read_at = 0.0
         stopped = False
         loss = None
         self.objective.train()
         while not stopped and (record.steps is None or record.step < record.steps):
             rng = np.random.default_rng([record.seed, record.step, team.rank])
             with team.guard():
-                with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
+                with torch.autocast(self.device.type, torch.bfloat16, enabled=in_bfloat16):
                     batch_loss = shared(rng)
                 batch_loss.backward()
             seconds = time.monotonic() - began
-            # All must agree on the schedule.
-            seconds = seconds if record.steps else team.first(seconds)
+            if not record.steps:  # the clock sets the schedule, so all must read the same one
+                seconds = team.first(seconds)
             self.optimiser.step(self._rate())
             self._loss_sum += batch_loss.detach()  # left on the device, so a GPU is not waited for
-            record.step, record.seconds = record.step + 1, seconds
+            record.step += 1
+            record.seconds = seconds
             done = self._share_done()
             if done * plan.epochs >= len(record.history) + 1 - 1e-9 or done == 1:
-                stopped, loss = self._end_epoch(), record.history[-1]["loss"]
-            elif record.seconds > shown + 0.2:
-                loss, shown = self._mean_loss(), record.seconds
-            total = record.step if stopped else record.steps or record.step / max(done, 1e-9)
-            self.run.report(Progress("training", record.step, total, "steps", loss))
+                stopped = self._end_epoch()
+                loss = record.history[-1]["loss"]
+            elif record.seconds > loss_read_at + LOSS_SECONDS:
+                loss = self._mean_loss()
+                loss_read_at = record.seconds
             if stopped:
                 record.steps = record.step
+            total = record.steps or record.step / max(done, 1e-9)
+            self.run.report(Progress("training", record.step, total, "steps", loss))
             self.run.reached(self._state, last=record.step == record.steps)
         if self.best:
             load_weights(self.objective.network, self.best)
         self.objective.eval()
-        require_finite_loss(
-            float(sum(p.detach().sum() for p in self.objective.parameters())), plan.learning_rate
-        )
+        # No loss has been computed since the last step, which may have ruined the weights.
+        weight_sum = sum(p.detach().sum() for p in self.objective.parameters())
+        require_finite_loss(float(weight_sum), plan.learning_rate)
         return record
