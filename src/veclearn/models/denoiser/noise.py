@@ -9,6 +9,7 @@ import numpy as np
 from veclearn.errors import OptionError, option
 
 _USUAL = {"gaussian": "5-50", "poisson": "25", "salt-pepper": "5", "multiplicative": "1"}
+_LEVELS = re.compile(r"(?P<low>\d*\.?\d+)(?:-(?P<high>\d*\.?\d+))?(?P<percent>%?)")
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,15 @@ class Noise:
     def parse(cls, text: object) -> Self:
         kind, _, levels = str(text).lower().replace(" ", "").partition(":")
         kind = kind.replace("_", "-").replace("-and-", "-")
-        match = re.fullmatch(r"(\d*\.?\d+)(?:-(\d*\.?\d+))?(%?)", levels or _USUAL.get(kind, ""))
-        if kind in _USUAL and match and not (levels and kind == "multiplicative"):
-            low, high = float(match[1]), float(match[2] or match[1])
-            # A share, as scikit-image has it.
-            if kind == "salt-pepper" and high < 1 and not match[3]:
+        match = _LEVELS.fullmatch(levels or _USUAL.get(kind, ""))
+        unwanted_levels = kind == "multiplicative" and levels != ""
+        if kind in _USUAL and match and not unwanted_levels:
+            low, high = float(match["low"]), float(match["high"] or match["low"])
+            # scikit-image gives the amount as a fraction, so 0.05 without a % sign means 5%.
+            if kind == "salt-pepper" and high < 1 and not match["percent"]:
                 low, high = 100 * low, 100 * high
-            if low <= high and 0 < high <= (100 if kind == "salt-pepper" else 1000):
+            highest = 100 if kind == "salt-pepper" else 1000
+            if low <= high and 0 < high <= highest:
                 return cls(kind, low, high)
         raise OptionError(
             f"{option('noise')} {text!r} is not known. "
@@ -46,7 +49,9 @@ class Noise:
             noisy = rng.poisson(np.maximum(clean, 0) * photons) / photons
         elif self.kind == "salt-pepper":
             draws = rng.random(clean.shape, np.float32) * 100
-            noisy = np.where(draws < levels, draws < levels / 2, clean)
+            noisy = clean.copy()
+            noisy[draws < levels] = 0
+            noisy[draws < levels / 2] = 1  # half of the pixels that were hit
         else:
             noisy = (clean + 0.25) * 0.1 * rng.random(clean.shape, np.float32)
         return noisy.astype(np.float32), levels

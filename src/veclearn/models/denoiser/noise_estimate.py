@@ -9,17 +9,22 @@ from scipy import ndimage, signal
 PATCH = 6
 CELL = 12
 MOST_PATCHES = 40_000
+MOST_PLANES = 2000
+SMALL_IMAGE = 128 * 128  # pixels, under which an image cannot tell its own noise
 PATCHES_A_LEVEL = 8_000  # for each brightness at which the noise is measured
 COLOURED = 5  # fine texture reaches about 4, and taking it for noise would wipe it out
 
 
 def _patches(planes: list[np.ndarray]) -> np.ndarray:
-    rng, found = np.random.default_rng(0), [np.empty((0, PATCH * PATCH))]
-    for plane in planes[:2000]:
+    rng = np.random.default_rng(0)
+    planes = planes[:MOST_PLANES]
+    found = [np.empty((0, PATCH * PATCH))]
+    for plane in planes:
         if min(plane.shape) >= PATCH:
             windows = sliding_window_view(plane, (PATCH, PATCH))
-            count = min(windows.shape[0] * windows.shape[1], MOST_PATCHES // min(len(planes), 2000))
-            chosen = rng.choice(windows.shape[0] * windows.shape[1], count, replace=False)
+            n_windows = windows.shape[0] * windows.shape[1]
+            count = min(n_windows, MOST_PATCHES // len(planes))
+            chosen = rng.choice(n_windows, count, replace=False)
             rows, columns = np.divmod(chosen, windows.shape[1])
             found.append(windows[rows, columns].reshape(count, -1).astype(float))
     patches = np.concatenate(found)
@@ -28,7 +33,8 @@ def _patches(planes: list[np.ndarray]) -> np.ndarray:
 
 def _deviation(patches: np.ndarray) -> float:
     """Images use few of a patch's directions, and the rest hold noise (Chen et al. 2015)."""
-    noise, spreads = 0.0, patches.var(axis=1)
+    noise = 0.0
+    spreads = patches.var(axis=1)
     fewest = max(4 * PATCH * PATCH, len(patches) // 10)
     for _ in range(6):
         if len(patches) < fewest:
@@ -38,7 +44,8 @@ def _deviation(patches: np.ndarray) -> float:
             variances = variances[:-1]
         noise = max(variances.mean(), 0)
         # Sharp edges use every direction, so patches that vary more than noise could are dropped.
-        if (flat := spreads < 1.8 * noise).all():
+        flat = spreads < 1.8 * noise
+        if flat.all():
             break
         patches, spreads = patches[flat], spreads[flat]
     return float(np.sqrt(noise))
@@ -67,13 +74,13 @@ class WhiteNoise:
             groups = np.array_split(patches, max(1, len(patches) // PATCHES_A_LEVEL))
             brightness = [group.mean() if len(group) else 0.0 for group in groups]
             curves.append((np.array(brightness), np.array([_deviation(group) for group in groups])))
-        return cls(curves, float(np.sqrt(np.mean([np.mean(d**2) for _, d in curves]))))
+        variance = np.mean([np.mean(deviations**2) for _, deviations in curves])
+        return cls(curves, float(np.sqrt(variance)))
 
     def draw(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         smooth = ndimage.uniform_filter(image, (5, 5, 1))
-        deviations = np.dstack(
-            [np.interp(smooth[..., c], *curve) for c, curve in enumerate(self.curves)]
-        )
+        planes = [np.interp(smooth[..., c], *curve) for c, curve in enumerate(self.curves)]
+        deviations = np.dstack(planes)
         return deviations.astype(np.float32) * rng.standard_normal(image.shape, np.float32)
 
 
@@ -83,9 +90,8 @@ class CorrelatedNoise:
 
     kernels: np.ndarray  # (CELL, CELL, channels, channels) that turn white noise into it
     deviation: float
-    colouring: (
-        float  # 1 for white noise; more if its power falls with frequency or channels share it
-    )
+    # 1 for white noise; more if its power falls with frequency or channels share it.
+    colouring: float
 
     @classmethod
     def of(cls, images: list[np.ndarray]) -> "CorrelatedNoise | None":
@@ -94,25 +100,9 @@ class CorrelatedNoise:
             return None
         variances = cells.var(axis=(1, 2, 3))
         cells = cells[variances <= 2 * np.median(variances)]
-        power = np.mean(cells**2)
-
+        deviation = float(np.sqrt(np.mean(cells**2)))
         spectra = np.fft.fft2(cells, axes=(1, 2), norm="ortho")
-        # Judged at high frequencies, where the images themselves have little power.
-        radius = np.hypot(*np.meshgrid(*[np.fft.fftfreq(CELL)] * 2))
-        high, highest = spectra[:, (radius > 0.25) & (radius < 0.4)], spectra[:, radius > 0.52]
-        falling = np.median(np.abs(high) ** 2) / (np.median(np.abs(highest) ** 2) + 1e-30)
-        shared = np.median(np.abs(highest.sum(axis=2)) ** 2) / (
-            np.median(np.abs(highest) ** 2) * cells.shape[3] + 1e-30
-        )
-        cross = np.einsum("nyxa,nyxb->yxab", spectra, spectra.conj()).real / len(cells)
-        lowest = (cross[1, 1] + cross[1, -1]) / 2  # stands in for what removing the slopes took
-        cross[0, [0, 1, -1]] = cross[[1, -1], 0] = lowest
-        values, vectors = np.linalg.eigh(cross)
-        roots = np.einsum("yxak,yxk,yxbk->yxab", vectors, np.sqrt(np.maximum(values, 0)), vectors)
-        kernels = np.fft.fftshift(np.fft.ifft2(roots, axes=(0, 1)).real, axes=(0, 1))
-        return cls(
-            kernels.astype(np.float32), float(np.sqrt(power)), float(max(falling, shared**2))
-        )
+        return cls(_kernels(spectra), deviation, _colouring(spectra))
 
     def draw(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         height, width, channels = image.shape
@@ -120,18 +110,43 @@ class CorrelatedNoise:
         return signal.fftconvolve(white, self.kernels, "valid", axes=(0, 1)).sum(axis=3)
 
 
+def _colouring(spectra: np.ndarray) -> float:
+    """Judged at high frequencies, where the images themselves have little power."""
+    frequencies = np.fft.fftfreq(CELL)
+    radius = np.hypot(*np.meshgrid(frequencies, frequencies))
+    high = spectra[:, (radius > 0.25) & (radius < 0.4)]
+    highest = spectra[:, radius > 0.52]
+    highest_power = np.median(np.abs(highest) ** 2)
+    falling = np.median(np.abs(high) ** 2) / (highest_power + 1e-30)
+    # The power of the channels' sum, against what independent channels would give.
+    summed_power = np.median(np.abs(highest.sum(axis=2)) ** 2)
+    shared = summed_power / (highest_power * spectra.shape[3] + 1e-30)
+    return float(max(falling, shared**2))
+
+
+def _kernels(spectra: np.ndarray) -> np.ndarray:
+    """Filters whose spectrum is the square root of the cells' cross-spectrum between channels."""
+    cross = np.einsum("nyxa,nyxb->yxab", spectra, spectra.conj()).real / len(spectra)
+    # Removing each cell's slopes took the lowest frequencies, so the next ones stand in for them.
+    lowest = (cross[1, 1] + cross[1, -1]) / 2
+    cross[0, [0, 1, -1]] = lowest
+    cross[[1, -1], 0] = lowest
+    values, vectors = np.linalg.eigh(cross)
+    roots = np.einsum("yxak,yxk,yxbk->yxab", vectors, np.sqrt(np.maximum(values, 0)), vectors)
+    kernels = np.fft.fftshift(np.fft.ifft2(roots, axes=(0, 1)).real, axes=(0, 1))
+    return kernels.astype(np.float32)
+
+
 def _flat_cells(image: np.ndarray) -> np.ndarray:
     """The flattest tenth of an image's cells, less their slopes.
 
-    A cell is judged by the cells around it, as choosing by its own variance would choose weak
-    noise.
+    A cell is judged by those around it, as choosing by its own variance would favour weak noise.
     """
     rows, columns = (min(side // CELL, 128) for side in image.shape[:2])
     if min(rows, columns) < 3:
         return np.empty((0, CELL, CELL, image.shape[2]))
-    cells = (
-        image[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL, -1).swapaxes(1, 2)
-    )
+    cropped = image[: rows * CELL, : columns * CELL]
+    cells = cropped.reshape(rows, CELL, columns, CELL, -1).swapaxes(1, 2)
     down, right = np.mgrid[:CELL, :CELL].reshape(2, -1)
     slopes = np.linalg.qr(np.column_stack([np.ones(CELL * CELL), down, right]))[0]
     flat = cells.reshape(rows * columns, CELL * CELL, -1)
@@ -146,13 +161,13 @@ def _flat_cells(image: np.ndarray) -> np.ndarray:
 
 def estimate_noise(images: list[np.ndarray]) -> list[WhiteNoise | CorrelatedNoise]:
     """A model of each image's noise. Images too small to tell share one."""
-    small = [image for image in images if image.shape[0] * image.shape[1] < 128 * 128]
-    shared = WhiteNoise.of(small) if small else None
-    white = [
-        shared if shared and image.shape[0] * image.shape[1] < 128 * 128 else WhiteNoise.of([image])
-        for image in images
-    ]
     grain = CorrelatedNoise.of(images)
     if grain and grain.colouring > COLOURED:
         return [grain] * len(images)
-    return list(white)
+    small = [image for image in images if _is_small(image)]
+    shared = WhiteNoise.of(small) if small else None
+    return [shared if shared and _is_small(image) else WhiteNoise.of([image]) for image in images]
+
+
+def _is_small(image: np.ndarray) -> bool:
+    return bool(image.shape[0] * image.shape[1] < SMALL_IMAGE)

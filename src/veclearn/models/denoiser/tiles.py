@@ -1,5 +1,6 @@
 """Running a network over images of any size, a tile at a time."""
 
+import math
 from collections.abc import Iterator
 
 TILE = 768
@@ -14,14 +15,15 @@ def tiles(
     A tile reads `reach` pixels more than it writes and starts on the network's own grid, so the
     result is the one that the whole image would give.
     """
-    halo = -(-reach // multiple) * multiple
+    halo = math.ceil(reach / multiple) * multiple
 
     def spans(length: int) -> Iterator[tuple[slice, slice, slice]]:
         step = length if length <= TILE + halo else TILE
         for start in range(0, length, step):
-            first, stop = max(start - halo, 0), min(start + step, length)
+            first = max(start - halo, 0)
+            stop = min(start + step, length)
             yield slice(first, stop + halo), slice(start - first, stop - first), slice(start, stop)
 
-    for rows in spans(height):
-        for columns in spans(width):
-            yield (rows[0], columns[0]), (rows[1], columns[1]), (rows[2], columns[2])
+    for read_rows, valid_rows, out_rows in spans(height):
+        for read_columns, valid_columns, out_columns in spans(width):
+            yield (read_rows, read_columns), (valid_rows, valid_columns), (out_rows, out_columns)

@@ -27,13 +27,15 @@ def edge_features(images: np.ndarray) -> np.ndarray:
 
     down, right = np.gradient(grey, axis=(1, 2))
     size = np.hypot(down, right)
+    # An edge counts towards a direction only if it is less than one step of angle from it.
+    angle_step = 2 * np.pi / DIRECTIONS
+    threshold = size * float(np.cos(angle_step))
     parts = []
-    for angle in np.arange(DIRECTIONS) * (2 * np.pi / DIRECTIONS):
+    for angle in np.arange(DIRECTIONS) * angle_step:
         along = right * float(np.cos(angle)) + down * float(np.sin(angle))
-        parts.append(pooled(np.maximum(along - size * float(np.cos(2 * np.pi / DIRECTIONS)), 0)))
+        parts.append(pooled(np.maximum(along - threshold, 0)))
     edges = np.sqrt(np.concatenate(parts, axis=1))
     edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1e-12
-    colours = np.concatenate(
-        [pooled(np.ascontiguousarray(images[..., c])) for c in range(channels)], axis=1
-    )
+    by_channel = [pooled(np.ascontiguousarray(images[..., c])) for c in range(channels)]
+    colours = np.concatenate(by_channel, axis=1)
     return np.concatenate([edges, colours / np.float32(np.sqrt(colours.shape[1]))], axis=1)

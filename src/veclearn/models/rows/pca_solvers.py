@@ -10,13 +10,17 @@ from veclearn.features.moments import Moments
 
 Axes = tuple[np.ndarray, np.ndarray]
 
+OVERSAMPLING = 20  # extra axes at least; the wanted ones converge faster among more
+MOST_PASSES = 50
+TOLERANCE = 5e-5  # relative growth of the captured variance in a pass
+
 
 def exact(centred: np.ndarray) -> Axes:
     """By the singular value decomposition, which loses no precision."""
     n, width = centred.shape
-    _, singular, axes = np.linalg.svd(
-        np.linalg.qr(centred, "r") if n > 2 * width else centred, False
-    )
+    # A tall matrix's R factor has the same singular values and axes, and is far smaller.
+    reduced = np.linalg.qr(centred, mode="r") if n > 2 * width else centred
+    _, singular, axes = np.linalg.svd(reduced, full_matrices=False)
     return singular**2 / (n - 1), axes
 
 
@@ -35,9 +39,11 @@ def randomised(
     rng: np.random.Generator,
 ) -> Axes:
     """Subspace iteration, a pass over the rows at a time, until the variance stops growing."""
-    basis = rng.standard_normal((len(mean), min(len(mean), count + max(20, count // 2))))
+    width = len(mean)
+    n_axes = min(width, count + max(OVERSAMPLING, count // 2))
+    basis = rng.standard_normal((width, n_axes))
     captured = 0.0
-    for _ in range(50):
+    for _ in range(MOST_PASSES):
         basis = linalg.qr(basis, mode="economic")[0]
         product = np.zeros_like(basis)
         for values in chunks():
@@ -47,11 +53,12 @@ def randomised(
             else:
                 centred = values - mean
                 product += centred.T @ (centred @ basis)
-        variances, turn = linalg.eigh(basis.T @ product / (n - 1))
-        variances, axes = np.maximum(variances[::-1], 0), (basis @ turn).T[::-1]
-        if variances[:count].sum() <= captured * (1 + 5e-5):
+        variances, rotation = linalg.eigh(basis.T @ product / (n - 1))
+        variances = np.maximum(variances[::-1], 0)
+        axes = (basis @ rotation).T[::-1]
+        if variances[:count].sum() <= captured * (1 + TOLERANCE):
             break
-        # A shift below the unwanted variances speeds up flat spectra.
         captured = variances[:count].sum()
+        # A shift below the unwanted variances speeds up flat spectra.
         basis = product - basis * (variances[-1] * (n - 1) / 2)
     return variances[:count], axes[:count]

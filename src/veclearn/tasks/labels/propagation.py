@@ -1,13 +1,35 @@
-"""Spreading a few labels over a neighbour graph."""
+"""Spreading a few labels over a neighbour graph.
+
+The constants are empirical; each has a comment on what it trades off.
+"""
 
 import numpy as np
 from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
 LEAK = 0.003  # what fades at each step of a walk, so that parts with no label stay neutral
-GRAPH_SAY = 5.0  # log odds between a typical item's best and worst class
-OWN = 0.2  # the share of an item's chances that its neighbours' votes do not replace
-SHARPENINGS = 10
+# Conjugate gradients stop at this share of the first squared residual. Smaller only costs time.
+TOLERANCE = 1e-7
+MOST_ITERATIONS = 200
+
+# The log odds that the graph puts between a typical item's best and worst class. Larger trusts the
+# graph more, and the linear model less.
+GRAPH_WEIGHT = 5.0
+TYPICAL_QUANTILE = 0.75  # of items, by that gap; the largest gaps are at the labels themselves
+# The linear model has its full weight from one label in this many items. With fewer, the graph
+# knows more that a plane does not.
+ITEMS_PER_LABEL = 20
+INVERSE_PENALTY = 20  # scikit-learn's C. Larger fits the few labels closer, and is surer of itself.
+
+# More rounds or steps of voting clean up more stray items, but wear away small classes.
+SHARPENINGS, VOTING_STEPS = 10, 3
+RESTART = 0.1  # the share of a step's vote that goes back to an item's first probabilities
+OWN_WEIGHT = 0.2  # their share of the result, since sharpened votes are nearly all 0 or 1
+
+
+def _degrees(graph: sparse.csr_array) -> np.ndarray:
+    """As a column, and never zero."""
+    return (graph.sum(axis=1) + 1e-12).astype(np.float32)[:, None]
 
 
 def poisson(
@@ -17,47 +39,49 @@ def poisson(
 
     Every class's sources have the same total, however many labels it has.
     """
-    degrees = (graph.sum(axis=1) + 1e-12).astype(np.float32)[:, None]
+    degrees = _degrees(graph)
     sources = np.zeros((len(degrees), n_classes), np.float32)
     sizes = np.bincount(classes)[classes, None]
     sources[rows] = (np.eye(n_classes)[classes] - 1 / n_classes) / sizes
-    # Conjugate gradients, for all the classes at once.
-    solution, residual = np.zeros_like(sources), sources
+    # Conjugate gradients, preconditioned by the degrees, for all the classes at once.
+    solution = np.zeros_like(sources)
+    residual = sources
     direction = residual / degrees
-    size = first = np.einsum("ij,ij->j", residual, direction)
-    for _ in range(200):
+    error = first_error = np.einsum("ij,ij->j", residual, direction)
+    for _ in range(MOST_ITERATIONS):
         product = (1 + LEAK) * degrees * direction - graph @ direction
-        length = size / np.maximum(np.einsum("ij,ij->j", direction, product), 1e-30)
-        solution += length * direction
-        residual -= length * product
+        step = error / np.maximum(np.einsum("ij,ij->j", direction, product), 1e-30)
+        solution += step * direction
+        residual -= step * product
         scaled = residual / degrees
-        size, before = np.einsum("ij,ij->j", residual, scaled), size
-        if (size <= 1e-7 * first).all():
+        last_error = error
+        error = np.einsum("ij,ij->j", residual, scaled)
+        if (error <= TOLERANCE * first_error).all():
             break
-        direction = scaled + size / np.maximum(before, 1e-30) * direction
+        direction = scaled + error / np.maximum(last_error, 1e-30) * direction
     return solution
 
 
 def smoothed(
-    graph: sparse.csr_array, chances: np.ndarray, rows: np.ndarray, classes: np.ndarray
+    graph: sparse.csr_array, probabilities: np.ndarray, rows: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
     """Votes among neighbours, sharpened in turn, which moves borders to where the graph is thin."""
-    degrees = (graph.sum(axis=1) + 1e-12).astype(np.float32)[:, None]
-    known = np.eye(chances.shape[1])[classes]
-    votes = chances.astype(np.float32)
+    degrees = _degrees(graph)
+    known = np.eye(probabilities.shape[1])[classes]
+    votes = probabilities.astype(np.float32)
+    restarts = RESTART * votes
     for _ in range(SHARPENINGS):
         votes = votes**2 / np.sum(votes**2, axis=1, keepdims=True)
-        for _ in range(3):
+        for _ in range(VOTING_STEPS):
             votes[rows] = known
-            votes = 0.9 * (graph @ votes) / degrees + 0.1 * chances.astype(np.float32)
+            votes = (1 - RESTART) * (graph @ votes) / degrees + restarts
     return votes
 
 
 def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Log odds by logistic regression on the labels alone. `points` have mean square length 1."""
-    model = LogisticRegression(C=20, class_weight="balanced", max_iter=300).fit(
-        points[rows], classes
-    )
+    model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=300)
+    model.fit(points[rows], classes)
     return np.log(model.predict_proba(points) + 1e-9)
 
 
@@ -68,11 +92,11 @@ def propagate(
     classes: np.ndarray,
     n_classes: int,
 ) -> np.ndarray:
-    """Each item's chance of each class. Every class must have a label."""
+    """Each item's probability of each class. Every class must have a label."""
     flow = poisson(graph, rows, classes, n_classes)
-    flow /= np.quantile(np.ptp(flow, axis=1), 0.75) + 1e-30
-    # The more unlabelled items for each label, the more the graph knows that a plane does not.
-    linear_say = min(1, 20 * len(rows) / len(points))
-    scores = GRAPH_SAY * flow + linear_say * linear(points, rows, classes)
-    chances = special.softmax(scores, axis=1)
-    return (1 - OWN) * smoothed(graph, chances, rows, classes) + OWN * chances
+    flow /= np.quantile(np.ptp(flow, axis=1), TYPICAL_QUANTILE) + 1e-30
+    linear_weight = min(1, ITEMS_PER_LABEL * len(rows) / len(points))
+    scores = GRAPH_WEIGHT * flow + linear_weight * linear(points, rows, classes)
+    probabilities = special.softmax(scores, axis=1)
+    votes = smoothed(graph, probabilities, rows, classes)
+    return (1 - OWN_WEIGHT) * votes + OWN_WEIGHT * probabilities
