@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from more_itertools import constrained_batches
 
 from veclearn.data import files
 from veclearn.data.text import tokenizers
@@ -44,27 +45,17 @@ def file_blocks(pieces: Iterable[str]) -> Iterator[str]:
 
 def joined(blocks: Iterable[str]) -> Iterator[str]:
     """Small blocks, as of many short files, put together."""
-    pending, size = [], 0
-    for block in blocks:
-        pending.append(block)
-        size += len(block)
-        if size > files.BLOCK // 2:
-            yield "".join(pending)
-            pending, size = [], 0
-    yield "".join(pending)
+    return map("".join, constrained_batches(blocks, files.BLOCK // 2, strict=False))
 
 
 def text_blocks(texts: Iterable[Text]) -> Iterator[list[Text]]:
-    block: list[Text] = []
-    size = 0
-    for text in texts:
-        block.append(text)
-        characters = len(text) if isinstance(text, str) else _TOKEN_LENGTH * len(text)
-        size += characters + 1
-        if size > files.BLOCK:
-            yield block
-            block, size = [], 0
-    yield block
+    return map(list, constrained_batches(texts, files.BLOCK, get_len=_size, strict=False))
+
+
+def _size(text: Text) -> int:
+    """Roughly a text's characters, with its line end."""
+    characters = len(text) if isinstance(text, str) else _TOKEN_LENGTH * len(text)
+    return characters + 1
 
 
 def token_buffer(block: Block, tokenizer: str) -> np.ndarray:
