@@ -15,7 +15,7 @@ from sklearn.semi_supervised import LabelSpreading
 
 import veclearn as vl
 from veclearn.data.files import read_lines
-from veclearn.vectors.ranking import unit
+from veclearn.neighbours import unit
 
 
 def draws(labels: np.ndarray, each: int) -> list[np.ndarray]:

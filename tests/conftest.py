@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 import samples
@@ -63,10 +62,3 @@ def denoiser():
 def orchard_csv():
     samples.orchard().write_csv("orchard.csv")
     return "orchard.csv"
-
-
-def pytest_collection_modifyitems(items):
-    gaps = Path(__file__).with_name("contract_gaps.txt").read_text().splitlines()
-    for item in items:
-        if item.path.name == "test_contract.py" and item.name in gaps:
-            item.add_marker(pytest.mark.xfail(reason="a known gap in the contract"))

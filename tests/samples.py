@@ -6,6 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import ndimage
 
+from veclearn.data.open import open_texts
+from veclearn.data.reading import Reading
+from veclearn.data.text import corpus
+
 TOPICS = {
     "animals": ["cat", "dog", "horse", "sheep", "goat", "rabbit", "mouse", "tiger"],
     "colours": ["red", "green", "blue", "yellow", "purple", "orange", "black", "white"],
@@ -80,3 +84,7 @@ def psnr(a, b):
 def unpacked(text, dtype="<f4"):
     """An array of a map page's data."""
     return np.frombuffer(base64.b64decode(text), dtype)
+
+
+def read_corpus(data, encoding=None, **options):
+    return corpus.read_corpus(open_texts(data, Reading(encoding)), **options)

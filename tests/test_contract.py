@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 
 import veclearn as vl
 from veclearn import cli as command_line
-from veclearn.models.methods import _CLASSES as METHODS
+from veclearn.models.methods import METHODS
 
 # The input, the command that makes {model} from it, and the abilities that only some models have.
 CASES = {
@@ -311,7 +311,7 @@ def lacks(do, ability, task):
 
 
 def test_every_method_has_a_case():
-    assert set(METHODS) - {"vectors"} <= set(CASES)
+    assert set(METHODS) <= set(CASES)
 
 
 def test_embed_gives_an_item_the_same_code_alone_and_in_company(do):

@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -107,3 +108,20 @@ def test_the_wheel_runs_outside_the_checkout(orchard_csv):
         == Path("veclearn/py.typed").resolve()
     )
     assert Path("veclearn/py.typed").exists() and "Comice" in Path("m.html").read_text("utf-8")
+
+
+def test_the_method_in_the_architecture_page_works_with_every_task():
+    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    method, line = re.findall(r"```py\n(.*?)```", text, re.S)
+    package = Path(shutil.copytree(ROOT / "src/veclearn", "veclearn"))
+    (package / "models/rows/random_projection.py").write_text(method)
+    table = package / "models/methods.py"
+    table.write_text(table.read_text().replace("METHODS = {", "METHODS = {" + line))
+    contract = (ROOT / "tests/test_contract.py").read_text("utf-8")
+    case = '"random-projection": ("table", "fit random-projection {data} --dim 8", ""),'
+    Path("test_new.py").write_text(contract.replace("\nCASES = {", "\nCASES = {" + case))
+    shutil.copy(ROOT / "tests/conftest.py", ".")
+    shutil.copy(ROOT / "tests/samples.py", ".")
+    command = [sys.executable, "-m", "pytest", "-q", "test_new.py", "-k", "random-projection"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0 and "25 passed" in done.stdout, done.stdout[-3000:]

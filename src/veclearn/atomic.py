@@ -1,40 +1,46 @@
-"""Outputs that appear whole or not at all, and never replace an input."""
+"""Files that appear whole or not at all. Whether one may be replaced is for `outputs` to say."""
 
+import errno
 import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from veclearn.errors import OutputError
+from veclearn.paths import PathLike
 
-PathLike = str | os.PathLike[str]
+_TICK = 100  # nanoseconds: the finest time that every usual file system keeps
+_STAMPS = 10**6  # ticks, which is a tenth of a second
 
 
-def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+def resolved(path: PathLike) -> Path:
+    """Where writing to a path leads, through any links."""
+    with explained(path):
+        target = Path(os.path.realpath(path))
+        if target.is_symlink():
+            raise OSError(errno.ELOOP, "it is a link that leads round in a circle")
+    return target
+
+
+def require_writable(path: PathLike) -> None:
     """Refuse now a file that could not be written once the work is done."""
-    target = Path(path).resolve()
-    if target.exists():
-        if not target.is_file():
-            raise OutputError(f"{path} is a folder or a device. Name a file to write.")
-        named = (split_member(p)[0] for p in inputs if p)
-        for source in (Path(p).resolve() for p in named if os.path.exists(p)):
-            # A model inside an input folder is an earlier output: no reader takes it for data.
-            inside = source in target.parents and target.suffix != ".safetensors"
-            if inside or target.samefile(source):
-                raise OutputError(f"{path} is one of the inputs. Choose another output name.")
-    with _explained(path), tempfile.TemporaryFile(dir=target.parent):
+    target = resolved(path)
+    if target.exists() and not target.is_file():
+        raise OutputError(f"{path} is a folder or a device. Name a file to write.")
+    with explained(path), tempfile.TemporaryFile(dir=target.parent):
         pass
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A temporary name to write to, which becomes `path` if the block succeeds."""
-    check_output(path)
-    target = Path(path).resolve()
-    with scratch_beside(target) as folder, _explained(path):
+    require_writable(path)
+    target = resolved(path)
+    with _scratch(target.parent, target.name, path) as folder:
         draft = folder / Path(path).name
         draft.touch()
         mode = (target if target.exists() else draft).stat().st_mode
@@ -42,27 +48,62 @@ def replacing(path: PathLike) -> Iterator[Path]:
         with open(draft, "rb+") as file:
             os.fsync(file.fileno())
         draft.chmod(mode)
-        os.replace(draft, target)
+        _publish(draft, target)
 
 
 @contextmanager
-def scratch_beside(target: Path) -> Iterator[Path]:
-    """A hidden folder on the same disk as `target`. Those left by killed runs are removed."""
-    prefix = f".{target.name[:100]}.part-"
-    for stale in target.parent.glob(glob.escape(prefix) + "*"):
+def replacing_files(folder: PathLike) -> Iterator[Path]:
+    """A temporary folder, whose files move into `folder` if the block succeeds."""
+    target = resolved(folder)
+    # A folder that exists may be a mount point, and nothing can be renamed into one from outside.
+    home = target if target.exists() else target.parent
+    with _scratch(home, target.name, folder) as scratch:
+        yield scratch
+        for draft in [path for path in scratch.rglob("*") if path.is_file()]:
+            final = target / draft.relative_to(scratch)
+            final.parent.mkdir(parents=True, exist_ok=True)
+            _publish(draft, final)
+
+
+def _publish(draft: Path, target: Path) -> None:
+    written = draft.stat()
+    period = written.st_mtime_ns // (_TICK * _STAMPS) - 1  # so that it is not in the future
+    os.utime(draft, ns=(written.st_atime_ns, _stamp(period, written.st_size)))
+    os.replace(draft, target)
+
+
+def _stamp(period: int, size: int) -> int:
+    check = 1 + zlib.crc32(f"veclearn {period} {size}".encode()) % (_STAMPS - 1)
+    return (period * _STAMPS + check) * _TICK
+
+
+def is_as_we_wrote_it(path: PathLike) -> bool:
+    """Whether a file is an output of ours that nothing has changed since.
+
+    The last digits of an output's modification time are a checksum of the others and of its size.
+    Any edit sets a new time. So the proof suits every format, and needs no hidden file beside it.
+    """
+    found = os.stat(path)
+    return found.st_mtime_ns == _stamp(found.st_mtime_ns // (_TICK * _STAMPS), found.st_size)
+
+
+@contextmanager
+def _scratch(home: Path, name: str, shown: PathLike) -> Iterator[Path]:
+    """A hidden folder in `home`. Those left by killed runs are removed."""
+    prefix = f".{name[:100]}.part-"
+    for stale in home.glob(glob.escape(prefix) + "*"):
         import psutil
 
         owner = stale.name.removeprefix(prefix).partition("-")[0]
         if owner.isdecimal() and not psutil.pid_exists(int(owner)):
             shutil.rmtree(stale, ignore_errors=True)
-    with _explained(target):
-        scratch = tempfile.TemporaryDirectory(prefix=f"{prefix}{os.getpid()}-", dir=target.parent)
-    with scratch as folder:
+    own_prefix = f"{prefix}{os.getpid()}-"
+    with explained(shown), tempfile.TemporaryDirectory(prefix=own_prefix, dir=home) as folder:
         yield Path(folder)
 
 
 @contextmanager
-def _explained(path: PathLike) -> Iterator[None]:
+def explained(path: PathLike) -> Iterator[None]:
     try:
         yield
     except OutputError:
@@ -72,27 +113,3 @@ def _explained(path: PathLike) -> Iterator[None]:
         raise OutputError(
             f"Cannot write {path}: {cause}. Check that its folder exists, is writable and has room."
         ) from error
-
-
-def split_member(path: PathLike) -> tuple[PathLike, str | None]:
-    """`data.npz:x_test` and `book.xlsx:Sheet2` name a part of a file."""
-    file, _, member = str(path).rpartition(":")
-    return (file, member) if not os.path.exists(path) and os.path.isfile(file) else (path, None)
-
-
-@contextmanager
-def replacing_files(folder: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[Path]:
-    """A temporary folder, whose files move into `folder` if the block succeeds."""
-    target = Path(folder).resolve()
-    if target.exists() and not target.is_dir():
-        raise OutputError(f"{folder} is a file, and the result is several. Name a folder.")
-    with scratch_beside(target) as scratch, _explained(folder):
-        yield scratch
-        drafts = [path for path in scratch.rglob("*") if path.is_file()]
-        finals = [target / draft.relative_to(scratch) for draft in drafts]
-        taken = {os.path.realpath(path) for path in inputs if path}
-        if clash := next((f for f in finals if os.path.realpath(f) in taken or f.is_dir()), None):
-            raise OutputError(f"{clash} is an input or a folder. Choose another output folder.")
-        for draft, final in zip(drafts, finals, strict=True):
-            final.parent.mkdir(parents=True, exist_ok=True)
-            os.replace(draft, final)

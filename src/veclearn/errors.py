@@ -1,7 +1,7 @@
 """The errors that a user can cause and put right."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 
 
@@ -11,6 +11,10 @@ class VeclearnError(Exception):
 
 class InputError(VeclearnError, ValueError):
     """A file or a value cannot be used."""
+
+
+class AmbiguousError(InputError):
+    """A file can be read in two ways, and an option must say which."""
 
 
 class OptionError(VeclearnError, ValueError):
@@ -77,3 +81,15 @@ def require_finite_loss(loss: float, learning_rate: float, ceiling: float = math
             f"Training diverged: the loss is {loss:.3g}, so no model was made. "
             f"Lower {option('learning_rate')} from {learning_rate:g}."
         )
+
+
+def missing_extra(need: str, extra: str) -> MissingExtraError:
+    return MissingExtraError(
+        f"{need}. Install veclearn with its extra: `pip install 'veclearn[{extra}]'`."
+    )
+
+
+def listed(names: Sequence[object], most: int) -> str:
+    """The first few names, for a message."""
+    shown = ", ".join(map(str, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

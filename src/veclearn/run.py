@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from veclearn import store
-from veclearn.atomic import PathLike, check_output
 from veclearn.errors import InputError, OptionError
+from veclearn.paths import PathLike
 from veclearn.progress import Callback, Progress
 from veclearn.team import Team
 
@@ -73,8 +73,6 @@ class Run:
         if resume and checkpoint is None:
             raise OptionError("resume=True needs checkpoint=, the file to go on from.")
         self.team = team or Team()
-        if checkpoint is not None and self.team.rank == 0:
-            check_output(checkpoint)
         self.report, self.path, self.resume = report, checkpoint, resume
         self.identity = json.loads(json.dumps(options or {}, default=_comparable))
         self.saved_at = time.monotonic()
@@ -97,7 +95,7 @@ class Run:
             self.note(f"There is no checkpoint at {self.path}, so training starts afresh.")
             return None
         saved = store.read(self.path)
-        if saved.kind != "checkpoint":
+        if saved.kind != store.CHECKPOINT:
             raise InputError(
                 f"{self.path} is a {saved.kind} model, not a checkpoint. Name another file."
             )
@@ -142,7 +140,7 @@ class Run:
             meta, arrays = self._state()
             store.write(
                 self.path,
-                store.Saved("checkpoint", {"identity": self.identity, "state": meta}, arrays),
+                store.Saved(store.CHECKPOINT, {"identity": self.identity, "state": meta}, arrays),
             )
         self.saved_at = time.monotonic()
 

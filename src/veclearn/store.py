@@ -1,18 +1,31 @@
 """The model file: safetensors arrays with versioned JSON metadata."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from veclearn.atomic import PathLike, replacing
-from veclearn.errors import InputError
+from veclearn import migrations
+from veclearn.atomic import replacing
+from veclearn.errors import InputError, VeclearnError
+from veclearn.paths import PathLike
 
-FORMAT = 1
-_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U8": "u1"}
+FORMAT = 2
+CHECKPOINT = "checkpoint"  # the kind of a file that holds a fit's state
+CHECKED_BYTES = 2**26  # of each array; reading all of a larger one would undo mapping it
+_TYPES = {
+    "BOOL": np.dtype(bool),
+    **{f"F{8 * size}": np.dtype(f"<f{size}") for size in (2, 4, 8)},
+    **{f"I{8 * size}": np.dtype(f"<i{size}") for size in (1, 2, 4, 8)},
+    **{f"U{8 * size}": np.dtype(f"<u{size}") for size in (1, 2, 4, 8)},
+}
 
 
 @dataclass
@@ -25,8 +38,11 @@ class Saved:
 
 
 def write(path: PathLike, saved: Saved) -> None:
-    text = json.dumps({"format": FORMAT, "kind": saved.kind, **saved.meta}, default=_plain)
-    arrays = {name: np.asarray(array, order="C") for name, array in saved.arrays.items()}
+    arrays = {name: _storable(name, array) for name, array in saved.arrays.items()}
+    meta = json.loads(
+        json.dumps({"format": FORMAT, "kind": saved.kind, **saved.meta}, default=_plain)
+    )
+    text = json.dumps(meta | {"checksum": _checksum(meta, arrays)})
     with replacing(path) as draft:
         try:
             safetensors.numpy.save_file(arrays, draft, metadata={"veclearn": text})
@@ -34,54 +50,116 @@ def write(path: PathLike, saved: Saved) -> None:
             raise OSError(str(error)) from error
 
 
+def _storable(name: str, values: np.ndarray) -> np.ndarray:
+    array = np.asarray(values)
+    dtype = array.dtype.newbyteorder("<")
+    if dtype not in _TYPES.values():
+        raise TypeError(f"A model file cannot hold {name}, whose type is {array.dtype}.")
+    return np.asarray(array, dtype, order="C")
+
+
 def _plain(value: Any) -> Any:
     return value.tolist()  # NumPy's scalars, which parameter searches hand to estimators
 
 
+def _checksum(meta: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> int:
+    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    checksum = zlib.crc32(json.dumps([meta, layout], sort_keys=True).encode())
+    for name in sorted(arrays):
+        data = arrays[name].reshape(-1).view(np.uint8)
+        checksum = zlib.crc32(data[:CHECKED_BYTES].data, checksum)
+    return checksum
+
+
 def is_model(path: PathLike) -> bool:
-    """Whether the file starts as a safetensors file does."""
+    """Whether this is a file that starts as a safetensors file does."""
+    return _head(path, 9)[4:] == b"\0\0\0\0{"
+
+
+def kind_of(path: PathLike) -> str | None:
+    """The kind of one of our files, even if the rest of it is damaged, and None for any other."""
+    ours = rb'"veclearn": ?"\{\\"format\\": ?\d+, ?\\"kind\\": ?\\"([\w-]+)'
+    found = re.search(ours, _head(path, 200))
+    return found[1].decode() if found else None
+
+
+def _head(path: PathLike, size: int) -> bytes:
+    if not os.path.isfile(path):  # a pipe's first bytes could not be read again
+        return b""
     try:
         with open(path, "rb") as file:
-            head = file.read(9)
+            return file.read(size)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Name a model file.") from error
-    return head[4:] == b"\0\0\0\0{"
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
 
 
 def read(path: PathLike) -> Saved:
-    """Open a model file. Its arrays are read-only memory maps."""
+    """Open a model file of any format as one of today's. Its arrays are read-only memory maps."""
+    if not os.path.exists(path):
+        raise InputError(f"Cannot read {path}: no such file. Name a model file.")
     if not is_model(path):
         raise InputError(
             f"{path} is not a veclearn model. Make one with `veclearn fit`; "
             "other tools' word vectors open with load_vectors and in the word commands."
         )
-    try:
+    with explained(path):
         with safetensors.safe_open(path, "np") as checked:
             text = (checked.metadata() or {}).get("veclearn")
-        meta = json.loads(text or "{}")
-    except (safetensors.SafetensorError, ValueError) as error:
-        raise InputError(
-            f"{path} is a truncated or damaged model file ({error}). Copy or train it again."
-        ) from error
-    if "format" not in meta:
-        raise InputError(f"{path} is another tool's safetensors file. Name a veclearn model.")
-    if (version := meta.pop("format")) > FORMAT:
-        raise InputError(
-            f"{path} has model format {version}, and this veclearn reads up to {FORMAT}. "
-            "Upgrade veclearn."
-        )
-    # The library checks the layout but copies what it loads, so the arrays are mapped here.
+        if text is None:
+            raise InputError(f"{path} is another tool's safetensors file. Name a veclearn model.")
+        meta = json.loads(text)
+        version, kind = meta["format"], meta["kind"]
+        if version > FORMAT:
+            raise InputError(
+                f"{path} has model format {version}, and this veclearn reads up to {FORMAT}. "
+                "Upgrade veclearn."
+            )
+        arrays = _mapped(path)
+        if version == 1 and kind != CHECKPOINT:
+            meta, arrays = migrations.from_format_1(kind, meta, arrays)
+        elif version != 1 and meta.pop("checksum") != _checksum(meta, arrays):
+            raise ValueError("its checksum does not match")
+    return Saved(kind, {k: v for k, v in meta.items() if k not in ("format", "kind")}, arrays)
+
+
+def _mapped(path: PathLike) -> dict[str, np.ndarray]:
+    """The library checks the layout but copies what it loads, so the arrays are mapped here."""
     whole = np.asarray(np.memmap(path, np.uint8, "r"))
     start = 8 + int.from_bytes(whole[:8].tobytes(), "little")
     layout = json.loads(whole[8:start].tobytes())
     del layout["__metadata__"]
-    arrays = {
-        name: whole[start:][slice(*at["data_offsets"])]
-        .view(_TYPES[at["dtype"]])
-        .reshape(at["shape"])
-        for name, at in layout.items()
-    }
-    return Saved(meta.pop("kind"), meta, arrays)
+    arrays = {}
+    for name, entry in layout.items():
+        first, stop = entry["data_offsets"]
+        data = whole[start + first : start + stop]
+        arrays[name] = data.view(_TYPES[entry["dtype"]]).reshape(entry["shape"])
+    return arrays
+
+
+@contextmanager
+def explained(path: PathLike) -> Iterator[None]:
+    """For code that makes sense of a file's content: if it fails, the file is damaged."""
+    try:
+        yield
+    except VeclearnError:
+        raise
+    except KeyError as error:
+        raise damaged(path, f"it lacks {error}") from error
+    except (
+        safetensors.SafetensorError,
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+    ) as error:
+        raise damaged(path, str(error)) from error
+
+
+def damaged(path: PathLike, cause: str) -> InputError:
+    cause = " ".join(cause.split())[:200]
+    return InputError(
+        f"{path} is a truncated or damaged model file ({cause}). Copy or fit it again."
+    )
 
 
 def pack_strings(strings: Sequence[str]) -> np.ndarray:

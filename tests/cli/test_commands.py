@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import signal
@@ -13,6 +14,12 @@ from PIL import Image
 
 import veclearn as vl
 from veclearn.cli.app import app
+from veclearn.models.denoiser.model import SIZES
+from veclearn.models.rows import autoencoder, pca
+from veclearn.models.words import word2vec
+from veclearn.tasks.map.content import LAYOUTS
+from veclearn.vectors.formats.write import FORMATS
+from veclearn.vectors.pooling import WEIGHTINGS
 
 TEXTS, TOPICS = samples.topic_texts()
 
@@ -157,6 +164,14 @@ def test_a_denoising_job(cli, photos, denoiser):
         ("map pca -o map.png", "INPUT"),
         ("convert pca m.onnx --to onnx", "autoencoder"),
         ("info orchard.csv", "not a model"),
+        ("fit pca orchard.csv -o m --resume", "has no checkpoint"),
+        ("fit pca orchard.csv -o m --image-size 9", "is for images"),
+        ("embed pca orchard.csv -o c.npy --weighting mean", "is for text models"),
+        ("embed pca orchard.csv -o c.npy --limit 9", "is for text models"),
+        ("embed words text.txt -o c.npy --decimal ,", "is for tables"),
+        ("similar words cat --id tree", "--in"),
+        ("map pca orchard.csv -o map.png --show tree", ".html"),
+        ("map pca orchard.csv -o map.png --words 9", "text model"),
     ],
 )
 def test_a_mistake_is_one_line_that_says_what_would_work(
@@ -214,28 +229,27 @@ def test_standard_input_and_nowhere_to_cache_kernels():
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_the_old_model_and_leaves_a_checkpoint(text, number):
-    Path("m").write_text("old")
+    vl.WordVectors(["old"], [[1.0]]).save("m")
     soon = (
         "from veclearn import progress; import signal\nprogress._Display.__call__ = lambda _, "
         f"r: r.loss and r.done > r.total / 2 and signal.raise_signal({int(number)})"
     )
     command = ["fit", "word2vec", text, "-o", "m", "--dim=16"]
     assert veclearn(*command, before=soon).returncode == 128 + number
-    assert sorted(os.listdir()) == ["m", "m.checkpoint", text] and Path("m").read_text() == "old"
+    assert sorted(os.listdir()) == ["m", "m.checkpoint", text] and "old" in vl.load("m")
     assert "Resuming" in veclearn(*command, "--resume").stderr
     assert sorted(os.listdir()) == ["m", text] and len(vl.load_vectors("m")) == 32
 
 
 def test_a_full_disk_keeps_the_old_model_and_drafts_do_not_pile_up(words):
     words.save("source")
-    Path("m.safetensors").write_text("old")
+    vl.WordVectors(["old"], [[1.0]]).save("m.safetensors")
     Path(".m.safetensors.part-4999999-x").mkdir()
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))"
-    assert "Cannot write" in veclearn("convert", "source", "m.safetensors", before=full).stderr
-    assert (
-        sorted(os.listdir()) == ["m.safetensors", "source"]
-        and Path("m.safetensors").read_text() == "old"
-    )
+    for output in (["m.safetensors"], ["v.parquet", "--to=parquet"]):
+        (line,) = veclearn("convert", "source", *output, before=full).stderr.splitlines()
+        assert "Cannot write" in line
+    assert sorted(os.listdir()) == ["m.safetensors", "source"] and "old" in vl.load("m.safetensors")
 
 
 @pytest.mark.parametrize("method", ["word2vec", "glove", "lm"])
@@ -247,3 +261,18 @@ def test_a_signal_in_the_last_step_still_saves_the_model(text, method):
     done = veclearn("fit", method, text, "-o", "m", "--dim=16", "--epochs=2", before=late)
     assert done.returncode == 130 and "Saved m after" in done.stderr
     assert sorted(os.listdir()) == ["m", text] and len(vl.load_vectors("m")) == 32
+
+
+def test_the_command_lines_choices_are_the_librarys():
+    def choices(name, *words):
+        command = functools.reduce(lambda group, word: group.commands[word], words, app)
+        return set(next(option for option in command.params if option.name == name).type.choices)
+
+    assert choices("solver", "fit", "pca") == set(pca.SOLVERS)
+    assert choices("architecture", "fit", "autoencoder") == set(autoencoder.ARCHITECTURES)
+    assert choices("architecture", "fit", "word2vec") == set(word2vec.ARCHITECTURES)
+    assert choices("loss", "fit", "word2vec") == set(word2vec.LOSSES)
+    assert choices("size", "fit", "denoiser") == set(SIZES)
+    assert choices("to", "convert") == {*FORMATS, "onnx"}
+    assert choices("weighting", "embed") == set(WEIGHTINGS)
+    assert choices("layout", "map") == set(LAYOUTS)

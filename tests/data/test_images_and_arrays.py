@@ -1,6 +1,9 @@
 import gzip
 import struct
+import subprocess
+import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import imagecodecs
@@ -51,7 +54,7 @@ def test_exif_orientation_is_applied(turn):
     exif[274] = turn
     Image.fromarray(COLOUR[0, :16]).save("a.jpg", exif=exif)
     assert np.array_equal(
-        read_picture("a.jpg").upright()[0], ImageOps.exif_transpose(Image.open("a.jpg"))
+        read_picture("a.jpg").upright().frames[0], ImageOps.exif_transpose(Image.open("a.jpg"))
     )
 
 
@@ -106,3 +109,70 @@ def test_sparse_files_and_pickles():
     np.save("objects.npy", np.array([[{}, {}]]))
     with pytest.raises(InputError, match="not a whole array"):
         vl.PCA(1).fit("objects.npy")
+
+
+def test_every_channel_of_an_array_is_learned_from():
+    images = samples.scenes(6, 12, channels=2)
+    model = vl.PCA(5).fit(images)
+    assert np.array_equal(model.inverse_transform(model.transform(images)), images)
+
+
+def test_one_colour_image_is_one_item(model):
+    np.testing.assert_array_equal(model.transform(COLOUR[0]), model.transform(COLOUR[:1]))
+
+
+def test_threads_reach_the_decoding_of_images(monkeypatch):
+    counts = []
+    monkeypatch.setattr(
+        "veclearn.machine.ThreadPoolExecutor", lambda n: counts.append(n) or ThreadPoolExecutor(n)
+    )
+    for i, image in enumerate(COLOUR):
+        Image.fromarray(image).save(f"{i}.png")
+    vl.PCA(2, n_jobs=7).fit_transform(".")
+    assert set(counts) == {7}
+
+
+def test_reading_a_large_image_neither_warns_nor_touches_the_filters(monkeypatch, recwarn):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 400)
+    monkeypatch.delattr("warnings.catch_warnings")
+    Image.fromarray(COLOUR[0]).save("a.png")
+    assert np.array_equal(read_picture("a.png").frames[0], COLOUR[0]) and not recwarn
+    monkeypatch.undo()
+
+
+WITHOUT_CODECS = """
+import sys; sys.modules["imagecodecs"] = None
+from pathlib import Path
+import numpy as np
+from veclearn.data.images.files import read_picture
+for path in sorted(Path().glob("*.*")):
+    try:
+        np.save(f"read/{path.name}", read_picture(path).upright().frames)
+    except ImportError as error:
+        print(error)
+"""
+
+
+def test_ordinary_compressed_tiffs_need_no_extra_and_others_name_it():
+    grey, deep = COLOUR[..., 0], COLOUR[0].astype(np.uint16) * 251
+    turned = {"extratags": [(274, "H", 1, 6, True)]}
+    ordinary = {
+        "colour": (COLOUR[0, :20], {"compression": "lzw", **turned}),
+        "planes": (COLOUR[0].transpose(2, 0, 1), {"compression": "lzw", "photometric": "rgb"}),
+        "stack": (grey.astype(np.uint16) * 251, {"compression": "lzw", "predictor": True}),
+        "floats": (grey[0] / np.float32(7), {"compression": "zlib", "predictor": True}),
+        "jpeg": (COLOUR[0], {"compression": "jpeg"}),
+        "deflated": (deep, {"compression": "zlib", "predictor": True}),
+    }
+    for name, (pixels, options) in ordinary.items():
+        tifffile.imwrite(f"{name}.tif", pixels, **options)
+    tifffile.imwrite("deep.tif", deep, compression="lzw")
+    Path("deep.png").write_bytes(imagecodecs.png_encode(deep))
+    Path("read").mkdir()
+    done = subprocess.run([sys.executable, "-c", WITHOUT_CODECS], capture_output=True, text=True)
+    assert done.stdout.count("pip install 'veclearn[codecs]'") == 2, done.stderr
+    for name in ordinary:
+        wanted = read_picture(f"{name}.tif").upright().frames
+        np.testing.assert_allclose(
+            np.load(f"read/{name}.tif.npy"), wanted, atol=2 * (name == "jpeg")
+        )

@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import read_corpus
 
 from veclearn.data import files
+from veclearn.data.open import open_texts
+from veclearn.data.reading import Reading
 from veclearn.data.spill import Spill, Spilled
 from veclearn.data.text import counting, phrases, tokenizers
-from veclearn.data.text.corpus import read_corpus
 from veclearn.errors import InputError
 
 WESTERN = (
@@ -73,9 +75,9 @@ def test_the_kernels_cut_text_as_the_plain_rule_does(texts, name):
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_every_encoding_and_line_end_reads_as_its_twin(text, encoding, newline):
     Path("a.txt").write_bytes(text.replace("\n", newline).encode(encoding))
-    notes = []
-    assert read("a.txt", report=notes.append) == read(text.splitlines())
-    assert any(report.note for report in notes) == (encoding != "utf-8-sig")
+    source = open_texts("a.txt", Reading())
+    assert read(source) == read(text.splitlines())
+    assert bool(source.remarks) == (encoding != "utf-8-sig")
 
 
 def test_an_encoding_is_recognised_after_a_long_ascii_start(monkeypatch):
@@ -88,9 +90,8 @@ def test_a_guessed_encoding_is_noted_once_for_a_folder():
     Path("old").mkdir()
     for name in "abc":
         Path("old", name).write_bytes(WESTERN.encode("cp1252"))
-    reports = []
-    read_corpus("old", report=reports.append)
-    assert sum("Windows-1252" in (report.note or "") for report in reports) == 1
+    read_corpus(source := open_texts("old", Reading()))
+    assert sum("Windows-1252" in remark for remark in source.remarks) == 1
 
 
 def test_another_encoding_is_refused_until_it_is_named():

@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from samples import read_corpus
 
-from veclearn.data.text.corpus import read_corpus
 from veclearn.kernels import glove
 from veclearn.kernels.glove import BIAS, BIAS_SQUARES, RATE_SCALE, VECTOR_SQUARES
 from veclearn.kernels.row_type import width_of

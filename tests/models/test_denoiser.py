@@ -10,8 +10,9 @@ from samples import psnr, with_noise
 from scipy import ndimage
 
 import veclearn as vl
-from veclearn.data.images.collection import Collection
 from veclearn.data.images.files import read_picture
+from veclearn.data.open import open_images
+from veclearn.data.reading import Reading
 from veclearn.errors import InputError, OptionError, OutputError
 from veclearn.models.denoiser import patches, tiles
 from veclearn.models.denoiser.noise import Noise
@@ -76,7 +77,7 @@ def test_many_small_images_teach_which_way_is_up(monkeypatch):
     ramps = np.broadcast_to(np.linspace(0, 1, 12)[:, None], (20, 12, 12))
     for enough, upright in ((20, True), (21, False)):
         monkeypatch.setattr(patches, "ENOUGH_IMAGES", enough)
-        source = patches.Patches(Collection.of(ramps), None, Noise.parse("poisson"), print)
+        source = patches.Patches(open_images(ramps, Reading()), None, Noise.parse("poisson"), print)
         targets = source.batch(np.random.default_rng(0), 32)[1]
         assert np.allclose(targets[..., 0], ramps[0]) == upright
 
@@ -88,8 +89,21 @@ def test_a_nearly_clean_image_is_not_made_worse(denoiser):
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (7, 5), (33, 47, 3), (20, 20, 4), (2, 9, 9)])
 def test_any_size_and_channels(denoiser, shape):
-    flat = np.full(shape, 255, np.uint8)
-    assert np.array_equal(denoiser.denoise(flat), flat)
+    flat = np.full(shape, 128, np.uint8)
+    cleaned = denoiser.denoise(noisy := with_noise(flat, 25))
+    assert (cleaned.shape, cleaned.dtype) == (shape, np.uint8)
+    if noisy.size > 100:
+        assert psnr(cleaned, flat) > psnr(noisy, flat) + 4
+
+
+@pytest.mark.parametrize("channels", [2, 4])
+def test_an_arrays_last_channel_is_data_unless_it_has_no_noise(denoiser, channels):
+    clean = samples.scenes(1, 64, channels=channels)
+    noisy = with_noise(clean, 25)
+    last = np.s_[..., -1]
+    assert psnr(denoiser.denoise(noisy)[last], clean[last]) > psnr(noisy[last], clean[last]) + 4
+    noisy[last] = np.where(clean[last] > 128, 255, 0)
+    assert np.array_equal(denoiser.denoise(noisy)[last], noisy[last])
 
 
 def test_every_depth_gives_the_same_result(denoiser):
@@ -148,7 +162,7 @@ def test_codes_and_previews_follow_the_frames_of_files_and_stacks(denoiser):
     tifffile.imwrite("in/a.tif", TRAIN[:5], photometric="minisblack")
     Image.fromarray(TRAIN[5]).save("in/b.png")
     np.testing.assert_allclose(denoiser.transform("in"), denoiser.transform(TRAIN[:6]), atol=1e-4)
-    previews = denoiser.open("in").pictures(np.array([5, 0, 3]), 64)
+    previews = vl.open_data("in").pictures(np.array([5, 0, 3]), 64)
     assert np.array_equal(np.squeeze(previews), TRAIN[[5, 0, 3]])
 
 
@@ -156,7 +170,8 @@ def test_a_timed_run_is_repeated_by_its_steps():
     timed = vl.Denoiser("gaussian:25", minutes=0.02, random_state=3).fit(TRAIN)
     again = vl.Denoiser("gaussian:25", steps=timed.steps_, random_state=3).fit(TRAIN)
     assert all(
-        np.array_equal(timed.weights_[name], again.weights_[name]) for name in timed.weights_
+        np.array_equal(timed.network_.weights[name], again.network_.weights[name])
+        for name in timed.network_.weights
     )
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import samples
 from scipy import sparse
-from sklearn import datasets, decomposition
+from sklearn import config_context, datasets, decomposition
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -201,3 +201,23 @@ def test_fit_transform_keeps_the_pandas_index():
     joined = columns.set_output(transform="pandas").fit_transform(frame)
     assert joined.index.equals(frame.index)
     np.testing.assert_allclose(joined.iloc[:, :3], vl.PCA(3).fit_transform(frame[["a", "b", "c"]]))
+
+
+def test_columns_that_are_numbered_have_no_names_for_scikit_learn():
+    columns = make_column_transformer((vl.PCA(2), [0, 1, 2])).fit(pd.DataFrame(DATA))
+    assert columns.get_feature_names_out().tolist() == ["pca__pca0", "pca__pca1"]
+
+
+def test_tasks_are_not_upset_by_pandas_output(denoiser):
+    with config_context(transform_output="pandas"):
+        model = vl.KernelPCA(4).fit(DATA)
+        assert vl.find_similar(model, DATA[7:8], DATA)["item"][0] == 7
+        assert vl.plot_map(model, DATA, layout="neighbours").axes
+        assert denoiser.transform(samples.scenes(2)).columns[0] == "denoiser0"
+
+
+def test_scaling_sparse_rows_makes_only_a_few_dense_at_a_time(small_chunks):
+    matrix = sparse.random_array((400, 500), density=0.002, rng=0).tocsr()
+    model = vl.PCA(2, scale=True).fit(matrix)
+    chunks = list(model.features_.chunks(vl.open_data(matrix), 1))
+    assert max(chunk.values.size for chunk in chunks) <= 3500

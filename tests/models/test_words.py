@@ -1,9 +1,11 @@
 import math
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import samples
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -164,3 +166,25 @@ def test_text_estimators_work_in_pipelines_searches_and_process_pools():
     assert search.fit(frame, TOPICS[:600]).best_score_ > 0.95
     assert vl.GloVe(16, text_column="body").fit_transform(frame).shape == (600, 16)
     assert len(vl.Word2Vec(16, epochs=1).fit_transform(iter(TEXTS))) == len(TEXTS)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_more_text_as_token_lists_keeps_the_models_tokenizer(method):
+    model = method(16, epochs=2).fit(TEXTS).partial_fit([text.split() for text in TEXTS[:200]])
+    np.testing.assert_array_equal(*model.transform(["Cat, Dog!", "cat dog"]))
+
+
+def test_a_language_model_does_not_promise_to_take_more_text():
+    assert not hasattr(vl.NGramLanguageModel, "partial_fit")
+
+
+def test_a_clone_goes_on_from_the_same_fitted_model(words):
+    copy = clone(vl.Word2Vec(start_from=words, epochs=1).set_output(transform="pandas"))
+    texts = pd.Series(TEXTS[:300], range(300, 0, -1))
+    assert copy.fit_transform(texts).index.equals(texts.index) and copy.vectors_.dim == 16
+    assert repr(vl.GloVe(16, window=3)) == "GloVe(n_components=16, window=3)"
+
+
+def test_help_explains_inherited_options():
+    assert all(name in vl.FastText.__doc__ for name in ("min_n", "window:", "tokenizer:"))
+    assert all(name in vl.PCA.__doc__ for name in ("whiten:", "columns, drop:"))

@@ -131,3 +131,8 @@ def test_exports_keep_rows_and_labels_together():
     ]
     assert np.array_equal(np.loadtxt("projector/vectors.tsv", np.float32), ARRAY[:3])
     assert np.array_equal(pl.read_parquet("v.parquet")["vector"].to_numpy(), ARRAY[:3])
+
+
+def test_an_empty_word_is_refused_on_writing():
+    with pytest.raises(InputError, match="empty"):
+        vl.WordVectors(["", "a b", "c"], ARRAY[:3]).save("v", "word2vec")

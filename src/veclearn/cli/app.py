@@ -3,41 +3,46 @@
 import click
 
 from veclearn import __version__
-from veclearn.cli import classify as labels
-from veclearn.cli import convert as files
-from veclearn.cli import demo, denoise, fit, predict
-from veclearn.cli import embed as codes
-from veclearn.cli import evaluate as scores
-from veclearn.cli import map as maps
-from veclearn.cli import outliers as odd
-from veclearn.cli import similar as search
+from veclearn.cli.analogy import analogy
+from veclearn.cli.classify import classify
+from veclearn.cli.cluster import cluster
+from veclearn.cli.convert import convert
+from veclearn.cli.demo import demo
+from veclearn.cli.denoise import denoise
+from veclearn.cli.embed import embed
+from veclearn.cli.evaluate import evaluate
+from veclearn.cli.fit import fit
+from veclearn.cli.info import info
+from veclearn.cli.map import map_
+from veclearn.cli.outliers import outliers
+from veclearn.cli.predict import predict
+from veclearn.cli.restore import restore
+from veclearn.cli.similar import similar
+from veclearn.cli.suggest import suggest
 
 
 @click.group(
+    commands=[
+        analogy,
+        classify,
+        cluster,
+        convert,
+        demo,
+        denoise,
+        embed,
+        evaluate,
+        fit,
+        info,
+        map_,
+        outliers,
+        predict,
+        restore,
+        similar,
+        suggest,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Example: veclearn fit word2vec notes/ -o notes.safetensors",
 )
 @click.version_option(__version__, prog_name="veclearn")
 def app() -> None:
     """Learn embeddings from your own text, tables and images, and put them to work."""
-
-
-for _command in (
-    fit.fit,
-    codes.embed,
-    codes.restore,
-    search.similar,
-    search.analogy,
-    predict.predict,
-    denoise.denoise,
-    odd.outliers,
-    labels.classify,
-    labels.suggest,
-    labels.cluster,
-    maps.map_,
-    scores.evaluate,
-    files.convert,
-    files.info,
-    demo.demo,
-):
-    app.add_command(_command)

@@ -1,12 +1,9 @@
-"""`convert` and `info`."""
-
-import os
+"""`veclearn convert`."""
 
 import click
 
-from veclearn.cli import options as opening
-from veclearn.cli import printing as common
-from veclearn.cli.printing import example
+from veclearn.cli import options
+from veclearn.cli.options import example
 
 FORMATS = [
     "word2vec",
@@ -27,32 +24,24 @@ FORMATS = [
     "--to", type=click.Choice(FORMATS), help="[default for a .safetensors file: veclearn]"
 )
 @click.option("--spaces", metavar="MARK", help="Write MARK for each space inside a word.")
-@common.limit
+@options.limit
+@options.overwrite
 def convert(
-    source: str, target: str, to: str | None, spaces: str | None, limit: int | None
+    source: str, target: str, to: str | None, spaces: str | None, limit: int | None, overwrite: bool
 ) -> None:
     """Write a model or a vector file in another format; a .gz, .bz2 or .xz name compresses."""
-    from veclearn.atomic import check_output
-    from veclearn.vectors.formats.detect import load_vectors
+    from veclearn.cli.opening import open_words
+    from veclearn.outputs import Outputs
+    from veclearn.tasks.convert import export_onnx
+    from veclearn.vectors.formats.write import write_vectors
 
     if to is None and not target.endswith(".safetensors"):
         raise click.UsageError(f"Name a format with --to: {', '.join(FORMATS)}.")
-    if not (to == "projector" and os.path.isdir(target)):
-        check_output(target, [source])
     if to == "onnx":
-        from veclearn.tasks.export import export_onnx
-
-        export_onnx(opening.open_model(source), target)
+        options.refuse_unsuited({"spaces": spaces, "limit": limit}, "word vectors")
+        export_onnx(source, target, overwrite=overwrite)
         return
-    vectors = load_vectors(source, limit=limit)
-    (vectors if spaces is None else vectors.replace_spaces(spaces)).save(target, to or "veclearn")
-
-
-@click.command(epilog=example("info wiki.safetensors"))
-@click.argument("model")
-@common.as_json
-def info(model: str, as_json: bool) -> None:
-    """What a model or a vector file holds."""
-    from veclearn.tasks.describe import describe
-
-    common.print_facts(describe(model), as_json)
+    vectors = open_words(source, limit, "convert")
+    if spaces is not None:
+        vectors = vectors.replace_spaces(spaces)
+    write_vectors(vectors, target, to or "veclearn", Outputs([source], overwrite))

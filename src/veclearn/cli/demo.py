@@ -8,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from veclearn.cli.printing import example
+from veclearn.cli import options
+from veclearn.cli.options import example
 
 # Commands, in sections; those that name a network need PyTorch.
 TOUR = {
@@ -48,28 +49,26 @@ NETWORKS = ("fit autoencoder", "fit denoiser", "fit lm")
 @click.option(
     "-o", "--output", default="veclearn-demo", show_default=True, help="Folder for the results."
 )
+@options.overwrite
 @click.pass_context
-def demo(context: click.Context, output: str) -> None:
+def demo(context: click.Context, output: str, overwrite: bool) -> None:
     """Run every method on data that is already here, in about two minutes."""
     from veclearn.cli.demo_data import write_data
-    from veclearn.errors import OutputError
+    from veclearn.data.files import visible_files
+    from veclearn.outputs import Outputs
     from veclearn.views.report import write_report
 
     folder = Path(output)
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / ".veclearn-demo").exists():
-        raise OutputError(
-            f"{output} holds other files, which the demo could replace. Name a new folder with -o."
-        )
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / ".veclearn-demo").touch()
-    write_data(folder)
-    click.secho(f"$ cd {shlex.quote(output)}", bold=True)
+    there = [file.relative_to(folder) for file in visible_files(folder)] if folder.is_dir() else []
+    folder.parent.mkdir(parents=True, exist_ok=True)
     sections = {}
-    with contextlib.chdir(folder):
+    with Outputs(overwrite=overwrite).folder(folder, there) as draft, contextlib.chdir(draft):
+        write_data(Path())
+        click.secho(f"$ cd {shlex.quote(output)}", bold=True)
         for title, script in TOUR.items():
             click.secho(f"\n# {title}", fg="cyan")
             if any(name in script for name in NETWORKS) and find_spec("torch") is None:
-                click.echo("Skipped: it needs PyTorch (pip install torch).")
+                click.echo("Skipped: it needs PyTorch (pip install 'veclearn[torch]').")
                 continue
             sections[title] = [_run(context, line.strip()) for line in script.strip().splitlines()]
         write_report("index.html", sections)

@@ -1,13 +1,16 @@
-"""`evaluate`."""
+"""`veclearn evaluate`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from veclearn.cli import options as opening
-from veclearn.cli import printing as common
-from veclearn.cli.predict import language_model
-from veclearn.cli.printing import example
+from veclearn.cli import options, printing
+from veclearn.cli.options import example
+from veclearn.data.reading import Reading
+
+if TYPE_CHECKING:
+    from veclearn.data.source import Source
+    from veclearn.models.protocols import Decodes, Embedder
 
 
 @click.command(
@@ -16,8 +19,7 @@ from veclearn.cli.printing import example
         "evaluate photos.safetensors photos/ -o restorations.png",
     )
 )
-@click.argument("model")
-@click.argument("source", metavar="[INPUT]", required=False)
+@options.model_and_input
 @click.option("--analogies", metavar="FILE", help="Lines of four words; `: name` starts a section.")
 @click.option("--pairs", metavar="FILE", help="Lines of two words and a similarity.")
 @click.option(
@@ -28,85 +30,93 @@ from veclearn.cli.printing import example
 )
 @click.option("--noise", help="For a denoiser: noise to add to clean INPUT. [default: the model's]")
 @click.option("--targets", metavar="FOLDER", help="For a denoiser: clean versions of noisy INPUT.")
-@common.output("A picture of originals beside restorations.", required=False)
-@common.stack(opening.text_column, opening.reading, common.limit, common.as_json)
+@options.output("A picture of originals beside restorations.", required=False)
+@options.limit
+@options.as_json
+@options.reading
 def evaluate(
     model: str,
     source: str | None,
     output: str | None,
+    overwrite: bool,
     limit: int | None,
     as_json: bool,
-    **options: Any,
+    reading: Reading,
+    noise: str | None,
+    targets: str | None,
+    **word_tests: Any,
 ) -> None:
     """The scores that suit MODEL, with their coverage."""
-    from veclearn.atomic import check_output
+    from veclearn.cli.opening import open_model
+    from veclearn.data.suffixes import FIGURES
+    from veclearn.models import protocols
+    from veclearn.models.protocols import can
+    from veclearn.outputs import Outputs
 
-    if output:
-        check_output(output, [model, source, options["targets"]])
-    options = common.given(**options)
-    if source and not output and (language := language_model(model)):
-        _allow(options, model, "text_column", "encoding")
-        language.text_column = options.get("text_column")
-        language.encoding = options.get("encoding")
-        scores = language.evaluate(source)
-    elif opening.is_word_file(model):
-        _allow(options, model, "analogies", "pairs", "restrict", "method", "encoding")
+    opened = open_model(model, limit)
+    if not can(opened, protocols.Denoises):
+        options.refuse_unsuited({"noise": noise, "targets": targets}, "a denoiser")
+    predicts = source is not None and can(opened, protocols.PredictsWords)
+    if can(opened, protocols.HasWords) and not predicts:
         if source or output:
             raise click.UsageError(
                 "Word vectors are scored with --analogies or --pairs, and take no INPUT or -o."
             )
-        scores = opening.open_model(model, limit).evaluate(**options)
-        if not as_json:
-            common.print_rows(_word_rows(scores), False)
-            return
-    elif source is None:
+        options.refuse_unsuited(reading.given() | {"encoding": None}, "an INPUT")
+        tests = options.given(**word_tests, encoding=reading.encoding)
+        scores = opened.word_vectors().evaluate(**tests)
+        if as_json:
+            printing.print_json(scores)
+        else:
+            printing.print_rows(_word_rows(scores), False)
+        return
+    options.refuse_unsuited(word_tests, "word vectors, without INPUT")
+    if not predicts and not can(opened, protocols.Denoises):
+        opened = protocols.require(opened, protocols.Decodes, "evaluate")
+    if source is None:
         raise click.UsageError(
             f"{model} is scored on data. Name an INPUT, if you can one that it was not fitted on."
         )
-    elif (opened := opening.open_model(model)).kind == "denoiser":
-        _allow(options, model, "noise", "targets")
-        scores = _denoising(opened, source, output, options)
+    data = opened.open(source, reading)
+    if output:
+        Outputs([model, targets, *data.files], overwrite).file(output, FIGURES)
+    if can(opened, protocols.PredictsWords):
+        options.refuse_unsuited({"output": output}, "models that restore or clean their input")
+        scores = opened.evaluate(data)
+    elif can(opened, protocols.Decodes):
+        scores = _restoration(opened, data, output)
     else:
-        _allow(options, model, *opening.READING)
-        scores = _restoration(opened, source, output, options)
-    common.print_facts(scores, as_json)
+        scores = _denoising(opened, data, targets, noise, output)
+    for remark in data.remarks:
+        printing.tell(remark)
+    printing.print_facts(scores, as_json)
 
 
-def _allow(options: dict[str, Any], model: str, *names: str) -> None:
-    if odd := [name for name in options if name not in names]:
-        raise click.UsageError(
-            f"--{odd[0].replace('_', '-')} does not suit {model}, which takes "
-            f"--{', --'.join(names)}."
-        )
+def _restoration(model: "Decodes", data: "Source", output: str | None) -> dict[str, Any]:
+    from veclearn.tasks.evaluate.restoration import score_restoration
 
-
-def _restoration(
-    model: Any, source: str, output: str | None, reading: dict[str, Any]
-) -> dict[str, Any]:
-    from veclearn.tasks.evaluate import assess
-
-    result = assess(model, model.open(source, **reading))
+    result = score_restoration(model, data)
     if output:
         from veclearn.views.diagnostics import restoration_figure
         from veclearn.views.figures import save_figure
 
-        save_figure(restoration_figure(model, result), output)
+        save_figure(restoration_figure(model, result), output, "restorations")
     return result.scores
 
 
 def _denoising(
-    model: Any, source: str, output: str | None, options: dict[str, Any]
+    model: "Embedder", data: "Source", targets: str | None, noise: str | None, output: str | None
 ) -> dict[str, Any]:
-    from veclearn.tasks.denoise import assess
+    from veclearn.tasks.evaluate.denoising import score_denoising
 
-    result = assess(model, source, **options)
+    result = score_denoising(model, data, targets, noise)
     if output:
         from veclearn.views.figures import save_figure
         from veclearn.views.strips import strips_figure
 
-        save_figure(strips_figure(result), output)
+        save_figure(strips_figure(result), output, "restorations")
     if "psnr" not in result.scores:
-        common.tell(
+        printing.tell(
             "PSNR and SSIM need clean images: give them with --targets, or as INPUT with --noise."
         )
     return result.scores

@@ -1,17 +1,32 @@
-"""The options that the methods of `veclearn fit` share."""
+"""The options of `veclearn fit` for each method. Listing them imports no method."""
 
 import click
 
-from veclearn.cli import options as opening
-from veclearn.cli import printing as common
-from veclearn.cli.printing import stack
+from veclearn.cli import options
+from veclearn.cli.options import Decorator, stack
+
+
+def _widths(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(width) for width in text.replace(",", " ").split()]
+    except ValueError:
+        raise click.BadParameter("give whole numbers, such as 256,128.") from None
+
+
+def _count_or_share(text: str) -> int | float:
+    if text.isdecimal():
+        return int(text)
+    return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
+
 
 basics = stack(
     click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),
-    common.output("The model file to write."),
+    options.output("The model file to write."),
     click.option("--seed", "random_state", type=int, help="Makes the result repeat exactly."),
     click.option("--threads", "n_jobs", type=int, help="[default: every core]"),
-    click.option("--resume", is_flag=True, help="Go on from the checkpoint beside the output."),
+    click.option(
+        "--resume", is_flag=True, help="Go on from the checkpoint of a method that trains."
+    ),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
 )
 training = stack(
@@ -41,8 +56,8 @@ text = stack(
         metavar="MODEL",
         help="Go on from a model or another tool's vectors.",
     ),
-    opening.text_column,
-    common.encoding,
+    options.text_column,
+    options.encoding,
 )
 window = stack(
     click.option(
@@ -83,14 +98,14 @@ rows = stack(
         metavar="A,B",
         help="Take these columns as categories, spelled exactly.",
     ),
-    click.option("--id", metavar="COLUMN", help="The column that names the items."),
+    options.id,
     click.option(
         "--scale/--no-scale", default=None, help="Standardise columns. [default: for tables]"
     ),
     click.option(
         "--image-size", type=int, help="Longest side that images are shrunk to. [default: 64]"
     ),
-    opening.reading,
+    options.spelling,
 )
 code_length = click.option(
     "--dim", "n_components", type=int, help="Length of a code. [default: 32 for wide data]"
@@ -101,3 +116,122 @@ network = stack(
     click.option("--weight-decay", type=float, help="[default: suits the method]"),
     click.option("--device", help="cpu, cuda, mps, ... [default: the best there is]"),
 )
+
+# For a method that has no entry in `BY_METHOD`, by what it reads.
+BY_INPUT: dict[str, Decorator] = {
+    "texts": stack(text, training),
+    "rows": stack(code_length, rows),
+    "images": stack(),
+}
+BY_METHOD: dict[str, Decorator] = {
+    "word2vec": stack(text, window, prediction, training),
+    "fasttext": stack(
+        text,
+        window,
+        prediction,
+        training,
+        click.option(
+            "--min-n", type=int, help="Shortest character n-gram. [default: 3; 1 for Chinese]"
+        ),
+        click.option(
+            "--max-n", type=int, help="Longest character n-gram. [default: 6; 3 for Chinese]"
+        ),
+        click.option("--buckets", type=int, help="Hash buckets for n-grams. [default: 2000000]"),
+    ),
+    "glove": stack(
+        text,
+        window,
+        training,
+        click.option(
+            "--x-max", type=float, help="The count at which a pair has full weight. [default: 10]"
+        ),
+        click.option(
+            "--alpha", type=float, help="How fast the weight grows up to there. [default: 0.75]"
+        ),
+        click.option(
+            "--memory",
+            type=float,
+            metavar="MB",
+            help="For pair counts; more go to disk. [default: 600]",
+        ),
+    ),
+    "lm": stack(
+        text,
+        network,
+        click.option("--context", type=int, help="Words to look back. [default: 5]"),
+        click.option("--hidden", type=int, help="Width of the hidden layer. [default: 512]"),
+    ),
+    "pca": stack(
+        click.option(
+            "--dim",
+            "n_components",
+            type=_count_or_share,
+            metavar="N",
+            help="A count, or a share of the variance such as 0.9. [default: 0.95]",
+        ),
+        click.option("--whiten", is_flag=True, help="Scale each code to unit variance."),
+        click.option(
+            "--solver",
+            type=click.Choice(["auto", "exact", "streamed", "randomized"]),
+            help="[default: auto]",
+        ),
+        rows,
+    ),
+    "kernel-pca": stack(
+        code_length,
+        click.option(
+            "--gamma",
+            type=float,
+            help="The kernel is exp(-gamma * distance^2). [default: from the data]",
+        ),
+        click.option(
+            "--landmarks", type=int, help="[default: every row up to 2000, otherwise 1000]"
+        ),
+        rows,
+    ),
+    "autoencoder": stack(
+        code_length,
+        click.option(
+            "--hidden",
+            callback=_widths,
+            metavar="256,128",
+            help="Widths of the encoder's dense layers.",
+        ),
+        click.option(
+            "--architecture",
+            type=click.Choice(["auto", "dense", "convolutional"]),
+            help="[default: auto]",
+        ),
+        click.option(
+            "--neighbour-weight",
+            "--neighbor-weight",
+            type=float,
+            help="0 is the classic autoencoder. [default: 1]",
+        ),
+        click.option(
+            "--noise",
+            type=float,
+            help="Input noise, as a share of the data's deviation. [default: 0]",
+        ),
+        network,
+        rows,
+    ),
+    "denoiser": stack(
+        click.option(
+            "--noise",
+            help="To add to clean images: gaussian:25, gaussian:5-50, poisson:25, salt-pepper:5% "
+            "or multiplicative.",
+        ),
+        click.option(
+            "--targets", metavar="FOLDER", help="Clean or second noisy shots, with the same names."
+        ),
+        click.option("--minutes", type=float, help="Time for training. [default: 3]"),
+        click.option("--steps", type=int, help="A fixed length instead of a time."),
+        click.option(
+            "--size",
+            type=click.Choice(["small", "medium", "large"]),
+            help="[default: suits the time]",
+        ),
+        network,
+    ),
+}

@@ -1,12 +1,10 @@
-"""`map`."""
-
-from typing import Any
+"""`veclearn map`."""
 
 import click
 
-from veclearn.cli import options as opening
-from veclearn.cli import printing as common
-from veclearn.cli.printing import example
+from veclearn.cli import options
+from veclearn.cli.options import example
+from veclearn.data.reading import Reading
 
 
 @click.command(
@@ -16,9 +14,8 @@ from veclearn.cli.printing import example
         "map wiki.safetensors -o words.html",
     ),
 )
-@click.argument("model")
-@click.argument("source", metavar="[INPUT]", required=False)
-@common.output("A .png, .svg or .pdf picture, or an interactive .html page.")
+@options.model_and_input
+@options.output("A .png, .svg or .pdf picture, or an interactive .html page.")
 @click.option(
     "--color", "--colour", metavar="COLUMN", help="A column, `folder` for images, or `outliers`."
 )
@@ -34,30 +31,50 @@ from veclearn.cli.printing import example
     type=click.Choice(["components", "neighbours"]),
     help="For codes longer than 2. [default: components for PCA and kernel PCA]",
 )
-@click.option("--show", multiple=True, metavar="A,B", help="Put these columns on a page too.")
-@opening.items
+@click.option(
+    "--show",
+    multiple=True,
+    metavar="A,B",
+    help="Put these columns on a page, even if `fit` dropped them.",
+)
+@options.reading
 def map_(
-    model: str, source: str | None, output: str, show: tuple[str, ...], **options: Any
+    model: str,
+    source: str | None,
+    output: str,
+    overwrite: bool,
+    color: str | None,
+    labels: str | None,
+    words: int | None,
+    layout: str | None,
+    show: tuple[str, ...],
+    reading: Reading,
 ) -> None:
     """A 2-D map of INPUT, or of a text model's words. MODEL can be a file of codes."""
-    from veclearn.atomic import check_output
-    from veclearn.data.write import require_suffix
-    from veclearn.views import figures
+    from veclearn.data.suffixes import FIGURES
+    from veclearn.models.loading import as_embedder
+    from veclearn.outputs import Outputs
+    from veclearn.progress import remark, reporting
+    from veclearn.tasks.items import Items
+    from veclearn.tasks.map import content
 
-    check_output(output, [model, source, options["labels"]])
-    require_suffix(output, (*figures.SUFFIXES, ".html"))
-    opened = opening.open_model(model, or_codes=True)
-    if output.lower().endswith(".html"):
-        from veclearn.views.map_page import map_page
+    is_page = output.lower().endswith(".html")
+    if not is_page:
+        options.refuse_unsuited({"show": show}, "a .html page")
+    usual_words = content.PAGE_WORDS if is_page else content.PICTURE_WORDS
+    embedder, opened = content.open_for_map(as_embedder(model), source, reading, words, usual_words)
+    Outputs([model, labels, *opened.files], overwrite).file(output, (*FIGURES, ".html"))
+    with reporting(True) as report:
+        items = Items.of(embedder, opened, report)
+        if is_page:
+            from veclearn.tasks.map.page import page_content
+            from veclearn.views.map_page import draw_page
 
-        page = map_page(opened, source, show=",".join(show).split(","), **common.given(**options))
-        page.save(output)
-        remarks = page.remarks
-    else:
-        from veclearn.tasks.map.content import map_data
-        from veclearn.views.map_figure import map_figure
+            page = draw_page(page_content(items, color, labels, layout, show, report))
+            page.save(output, overwrite=overwrite)
+        else:
+            from veclearn.views.figures import save_figure
+            from veclearn.views.map_figure import map_figure
 
-        found = map_data(opened, source, **common.given(**options))
-        remarks = found.remarks + figures.save_figure(map_figure(found), output)
-    for remark in remarks:
-        common.tell(remark)
+            figure = map_figure(content.map_content(items, color, labels, layout, report))
+            remark(report, *save_figure(figure, output, "map"))

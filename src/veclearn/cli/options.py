@@ -1,14 +1,67 @@
-"""MODEL arguments, and the options that say how to read INPUT."""
+"""Arguments and options that several commands share."""
 
-import os
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
-from veclearn.cli import printing as common
+from veclearn.data.reading import Reading
 
-reading = common.stack(
-    common.encoding,
+F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
+
+
+def stack(*decorators: Decorator) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def example(*commands: str) -> str:
+    """A command's epilog; \\b keeps click from rewrapping it."""
+    return "\b\nExample:\n" + "\n".join(f"  veclearn {command}" for command in commands)
+
+
+def output(what: str, required: bool = True) -> Decorator:
+    return stack(
+        click.option("-o", "--output", required=required, metavar="PATH", help=what), overwrite
+    )
+
+
+def count(default: int, what: str) -> Decorator:
+    return click.option(
+        "-n", "n", type=click.IntRange(1), default=default, show_default=True, help=what
+    )
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+encoding = click.option("--encoding", help="The input's text encoding, if it is not recognised.")
+limit = click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="Load only the N most frequent words."
+)
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that were typed, so that the library's defaults hold for the rest."""
+    return {name: value for name, value in options.items() if value is not None and value != ()}
+
+
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace a file that is no earlier output."
+)
+model_and_input = stack(
+    click.argument("model"), click.argument("source", metavar="[INPUT]", required=False)
+)
+id = click.option("--id", metavar="COLUMN", help="The column that names the items.")
+text_column = click.option(
+    "--text-column", metavar="COLUMN", help="The column of a table that holds the texts."
+)
+spelling = stack(
+    encoding,
     click.option(
         "--decimal",
         type=click.Choice([".", ","]),
@@ -23,42 +76,22 @@ reading = common.stack(
         "--header/--no-header", default=None, help="Whether a table's first row names its columns."
     ),
 )
-text_column = click.option(
-    "--text-column", metavar="COLUMN", help="The column of a table that holds the texts."
-)
-items = common.stack(
-    click.option("--id", metavar="COLUMN", help="The column that names the items."),
-    text_column,
-    reading,
-)
-READING = ("encoding", "decimal", "dates", "header")
+SPELLING = ("encoding", "decimal", "dates", "header")
+LABELS_HELP = "A mostly empty column of INPUT, or a table with the columns item and label."
 
 
-def is_word_file(path: str) -> bool:
-    """Whether MODEL is a text model or another tool's vectors, which open without scikit-learn."""
-    from veclearn import store
+def reading(command: Callable[..., None]) -> Any:
+    """The options that say how to read INPUT, which the command gets as one `reading`."""
 
-    return not (os.path.isfile(path) and store.is_model(path)) or "words" in store.read(path).arrays
+    @functools.wraps(command)
+    def with_reading(**options: Any) -> None:
+        answers = {name: options.pop(name) for name in (*SPELLING, "id", "text_column")}
+        command(reading=Reading(**answers), **options)
+
+    return stack(id, text_column, spelling)(with_reading)
 
 
-def open_model(path: str, limit: int | None = None, *, or_codes: bool = False) -> Any:
-    """Word vectors, an estimator or, where they will do, the path of a file of codes."""
-    from veclearn.atomic import split_member
-    from veclearn.data.files import suffix
-
-    if or_codes and suffix(split_member(path)[0]) in (
-        ".npy",
-        ".npz",
-        ".csv",
-        ".tsv",
-        ".parquet",
-        ".jsonl",
-    ):
-        return path
-    if is_word_file(path):
-        from veclearn.vectors.formats.detect import load_vectors
-
-        return load_vectors(path, limit=limit)
-    from veclearn.models.methods import load
-
-    return load(path)
+def refuse_unsuited(options: dict[str, Any], suited_to: str) -> None:
+    """An option is never ignored in silence."""
+    for name in given(**options):
+        raise click.UsageError(f"--{name.replace('_', '-')} is for {suited_to}.")

@@ -1,66 +1,49 @@
-"""`outliers`."""
-
-from collections.abc import Iterator
-from typing import Any
+"""`veclearn outliers`."""
 
 import click
 
-from veclearn.cli import options as opening
-from veclearn.cli import printing as common
-from veclearn.cli.printing import example
+from veclearn.cli import options, printing
+from veclearn.cli.options import example
+from veclearn.data.reading import Reading
 
 
 @click.command(epilog=example("outliers sales.safetensors sales.csv -o scores.csv"))
 @click.argument("model")
 @click.argument("source", metavar="INPUT")
-@click.option("--id", metavar="COLUMN", help="The column that names the items.")
-@common.stack(
-    common.output("A table of every item's score.", required=False),
-    common.count(10, "How many of the oddest to list."),
-    opening.reading,
-    common.as_json,
-)
+@options.output("A table of every item's score.", required=False)
+@options.count(10, "How many of the oddest to list.")
+@options.as_json
+@options.reading
 def outliers(
     model: str,
     source: str,
     output: str | None,
+    overwrite: bool,
     n: int,
-    id: str | None,
     as_json: bool,
-    **reading: Any,
+    reading: Reading,
 ) -> None:
     """A score for each row or image, with the columns that cause it."""
-    import polars as pl
+    from more_itertools import consume
 
-    from veclearn.atomic import check_output
-    from veclearn.data.open import open_data
+    from veclearn.data.suffixes import WRITTEN_TABLES
     from veclearn.data.write import write_table
-    from veclearn.tasks.outliers import outlier_chunks
+    from veclearn.models.loading import as_embedder
+    from veclearn.models.protocols import Decodes, require
+    from veclearn.outputs import Outputs
+    from veclearn.progress import reporting
+    from veclearn.tasks.outliers import Tally, outlier_frames
 
-    if output:
-        check_output(output, [model, source])
-    opened, data = opening.open_model(model), open_data(source, **reading)
-    names, seen, flagged = data.column(id) if id else None, 0, 0
-    oddest: list[pl.DataFrame] = []
-
-    def frames() -> Iterator[pl.DataFrame]:
-        nonlocal oddest, seen, flagged
-        for frame in outlier_chunks(opened, data):
-            frame = (
-                frame if names is None else frame.with_columns(item=names.slice(seen, len(frame)))
-            )
-            oddest = [
-                pl.concat([*oddest, frame])
-                .sort("score", descending=True, maintain_order=True)
-                .head(n)
-            ]
-            seen, flagged = seen + len(frame), flagged + int(frame["outlier"].sum())
-            yield frame
-
-    if output:
-        write_table(output, frames())
-    else:
-        for _ in frames():
-            pass
-    common.tell(f"{flagged:,} of {seen:,} items stand far out. A score near 1 is usual.")
-    common.print_rows(oddest[0].to_dicts(), as_json)
+    decoder, tally = require(as_embedder(model), Decodes, "outliers"), Tally(n)
+    opened = decoder.open(source, reading)
+    with reporting(True) as report:
+        frames = map(tally.add, outlier_frames(decoder, opened, report))
+        if output:
+            Outputs([model, *opened.files], overwrite).file(output, WRITTEN_TABLES)
+            write_table(output, frames)
+        else:
+            consume(frames)
+    printing.tell(
+        f"{tally.flagged:,} of {tally.seen:,} items stand far out. A score near 1 is usual."
+    )
+    printing.print_rows(tally.oddest.to_dicts(), as_json)

@@ -1,22 +1,9 @@
-"""`predict`."""
-
-from typing import Any
+"""`veclearn predict`."""
 
 import click
 
-from veclearn.cli import printing as common
-from veclearn.cli.printing import example
-
-
-def language_model(path: str) -> Any:
-    """The model at `path` if it is a language model, and otherwise None."""
-    from veclearn import store
-
-    if not store.is_model(path) or (saved := store.read(path)).kind != "lm":
-        return None
-    from veclearn.models.words.language_model import NGramLanguageModel
-
-    return NGramLanguageModel.from_saved(saved)
+from veclearn.cli import options, printing
+from veclearn.cli.options import example
 
 
 @click.command(
@@ -37,7 +24,8 @@ def language_model(path: str) -> Any:
     "--temperature", type=float, default=1.0, show_default=True, help="Lower gives safer samples."
 )
 @click.option("--seed", type=int, help="Makes a sample repeat.")
-@common.stack(common.count(10, "How many words to list."), common.as_json)
+@options.count(10, "How many words to list.")
+@options.as_json
 def predict(
     model: str,
     text: str,
@@ -48,13 +36,15 @@ def predict(
     as_json: bool,
 ) -> None:
     """The words likely to follow TEXT."""
-    if (opened := language_model(model)) is None:
-        raise click.UsageError(f"{model} is not a language model. Make one with `veclearn fit lm`.")
+    from veclearn.models.loading import as_embedder
+    from veclearn.models.protocols import PredictsWords, require
+
+    opened = require(as_embedder(model), PredictsWords, "predict")
     if sample is None:
-        common.print_rows([word._asdict() for word in opened.predict(text, n)], as_json)
+        printing.print_rows([word._asdict() for word in opened.predict(text, n)], as_json)
         return
     words = opened.sample(text, sample, temperature, seed)
     if as_json:
-        common.print_json(words)
+        printing.print_json(words)
     else:
         click.echo(" ".join([text, *words]).strip())

@@ -1,50 +1,11 @@
-"""Options that several commands share, and the printing of results."""
+"""The printing of results."""
 
 import io
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import click
-
-F = TypeVar("F", bound=Callable[..., Any])
-Decorator = Callable[[Any], Any]
-
-
-def stack(*decorators: Decorator) -> Callable[[F], F]:
-    def apply(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return apply
-
-
-def example(*commands: str) -> str:
-    """A command's epilog; \\b keeps click from rewrapping it."""
-    return "\b\nExample:\n" + "\n".join(f"  veclearn {command}" for command in commands)
-
-
-def output(what: str, required: bool = True) -> Decorator:
-    return click.option("-o", "--output", required=required, metavar="PATH", help=what)
-
-
-def count(default: int, what: str) -> Decorator:
-    return click.option(
-        "-n", "n", type=click.IntRange(1), default=default, show_default=True, help=what
-    )
-
-
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-encoding = click.option("--encoding", help="The input's text encoding, if it is not recognised.")
-limit = click.option(
-    "--limit", type=click.IntRange(1), metavar="N", help="Load only the N most frequent words."
-)
-
-
-def given(**options: Any) -> dict[str, Any]:
-    """The options that were typed, so that the library's defaults hold for the rest."""
-    return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
 def tell(text: str) -> None:

@@ -1,7 +1,6 @@
 """Arrays from .npy, .npz and IDX files."""
 
 import math
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,19 +8,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from veclearn.atomic import PathLike
 from veclearn.data import files
 from veclearn.errors import InputError, VeclearnError
 from veclearn.machine import memory_limit
+from veclearn.paths import PathLike, suffix
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _USUAL_NAMES = ("x_train", "x", "data", "images", "train_images")
-
-
-def is_array_file(path: PathLike) -> bool:
-    return files.suffix(path) in (".npy", ".npz", ".idx") or bool(
-        re.search(r"idx\d-\w+(\.gz)?$|-ubyte(\.gz)?$", str(path))
-    )
 
 
 @contextmanager
@@ -39,12 +32,12 @@ def _explained(path: PathLike) -> Iterator[None]:
 def read_array(path: PathLike, key: str | None = None) -> tuple[Any, dict[str, np.ndarray]]:
     """The array, and any others in the file that have one value for each of its rows."""
     with _explained(path):
-        if files.suffix(path) == ".npz":
+        if suffix(path) == ".npz":
             return _read_npz(path, key)
         if str(path).lower().endswith(".npy"):
             return np.lib.format.open_memmap(path, "r"), {}
         with files.open_bytes(path) as stream:
-            if files.suffix(path) != ".npy":
+            if suffix(path) != ".npy":
                 return _read_idx(stream, path), {}
             shape, _, dtype = _npy_header(stream)
         _require_room(shape, dtype, path)

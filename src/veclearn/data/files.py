@@ -8,37 +8,27 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from veclearn.atomic import PathLike
+from veclearn.data.reading import Reading
 from veclearn.errors import InputError, OptionError, VeclearnError
+from veclearn.paths import PathLike
 
 BLOCK = 2**21
 _SAMPLE = 2**16
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
-_PACKINGS = (".gz", ".bz2", ".xz", ".zst", ".zip")
-
-
-def is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def suffix(path: PathLike) -> str:
-    """The ending that tells a file's type, in lower case and behind any compression."""
-    name = Path(str(path).lower())
-    return (name.with_suffix("") if name.suffix in _PACKINGS else name).suffix
-
-
-def item_name(path: Path) -> str:
-    """A path as results show it: with forward slashes, and as valid text whatever its bytes."""
-    return os.fsencode(path.as_posix()).decode("utf-8", "replace")
+CONTACT_SHEET = "contact sheet"
+FIGURE_MARK = "veclearn: "  # starts the Software entry of the PNG figures that we draw
 
 
 def visible_files(folder: PathLike) -> list[Path]:
-    """The files in a folder and its subfolders, sorted, without hidden ones."""
+    """The files in a folder and its subfolders, sorted, without hidden ones.
+
+    A folder's own files come before those of its subfolders.
+    """
 
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
@@ -54,6 +44,31 @@ def visible_files(folder: PathLike) -> list[Path]:
         )
         found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
     return [path for path in found if path.is_file()]
+
+
+def our_figure(path: PathLike) -> str | None:
+    """What kind of figure a PNG file is, if we drew it."""
+    try:
+        with open(path, "rb") as file:
+            head = file.read(128)
+    except OSError:
+        return None
+    found = re.search(f"Software\0{FIGURE_MARK}([a-z ]+)\\.".encode(), head)
+    return found[1].decode() if found else None
+
+
+def starts_like_vectors(path: PathLike) -> bool:
+    """Whether a file's first line is word2vec's two counts, or a word with its numbers."""
+    try:
+        with open_bytes(path) as stream:
+            fields = stream.readline(2**20).split()
+    except InputError:
+        return False
+    numbers = [bool(re.fullmatch(rb"[-+]?[\d.]+([eE][-+]?\d+)?", field)) for field in fields]
+    if len(fields) == 2 and all(field.isdigit() for field in fields):
+        return True
+    fractions = any(b"." in field for field in fields[1:])
+    return len(fields) > 2 and not numbers[0] and all(numbers[1:]) and fractions
 
 
 @contextmanager
@@ -134,34 +149,42 @@ def is_binary(path: PathLike) -> bool:
     return not _is_plain(head) and charset_normalizer.is_binary(_sample(head))
 
 
-def _encoding_of(block: bytes) -> str:
+def _encoding_of(block: bytes, usual: str | None) -> str:
+    """`usual` holds unless the bytes show that they are Unicode, or cannot be read by it."""
     import charset_normalizer
 
+    sample = _sample(block)
+    if usual and b"\0" not in sample and not codecs.lookup(usual).name.startswith("utf"):
+        for encoding in ("utf_8", usual):
+            with suppress(UnicodeError):
+                _decoder(encoding).decode(sample)
+                return encoding
     matches = charset_normalizer.from_bytes(
-        _sample(block), cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
     names = [match.encoding for match in matches]
     return "utf_8" if "utf_8" in names or not names else names[0]
 
 
 def read_text(
-    path: PathLike, encoding: str | None = None, guessed: Callable[[str], None] | None = None
+    path: PathLike, reading: Reading, found: Callable[[str], None] | None = None
 ) -> Iterator[str]:
     """A file's text in blocks, with every line end as LF and no byte-order mark.
 
     Unless it is given, the encoding is decided at the first block that is not plain ASCII, and
-    `guessed` is told any but UTF-8.
+    `found` is told any but UTF-8.
     """
+    encoding = reading.encoding
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     decoder, line, first = _decoder(encoding) if encoding else None, 1, True
     with open_bytes(path) as stream:
         while True:
             block = stream.read(BLOCK)
             if decoder is None and not _is_plain(block):
-                encoding = _encoding_of(block)
+                encoding = _encoding_of(block, reading.settled.encoding)
                 decoder = _decoder(encoding)
-                if guessed and encoding != "utf_8":
-                    guessed(_common_name(encoding))
+                if found and encoding != "utf_8":
+                    found(_common_name(encoding))
             try:
                 text = decoder.decode(block, not block) if decoder else block.decode()
             except UnicodeError as error:
@@ -193,9 +216,13 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
-    """A file's lines, empty ones too, without their ends."""
+    return lines_of(read_text(path, Reading(encoding)))
+
+
+def lines_of(blocks: Iterable[str]) -> Iterator[str]:
+    """A text's lines, empty ones too, without their ends."""
     pending: list[str] = []
-    for block in read_text(path, encoding):
+    for block in blocks:
         *whole, rest = block.split("\n")
         if whole:
             whole[0], pending = "".join([*pending, whole[0]]), []

@@ -1,19 +1,29 @@
-"""From whatever the user gives to a `Source`."""
+"""The one door: from whatever the user gives to a `Source`.
+
+Each kind's module is imported when it is needed, as plain text does without Polars and Pillow.
+"""
+
+from __future__ import annotations
 
 import os
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from veclearn.atomic import PathLike, split_member
-from veclearn.data import array_files, files
-from veclearn.data.arrays import Array
-from veclearn.data.images import files as image_files
-from veclearn.data.images.source import Images
-from veclearn.data.source import Reading, Source
-from veclearn.data.tables.table import Table
-from veclearn.data.text.source import paths_in
-from veclearn.errors import InputError, require_choice
+from veclearn.data import files, suffixes
+from veclearn.data.reading import Reading
+from veclearn.data.source import Reads, Source, match_column
+from veclearn.data.text.source import TextFiles, TextList, Texts
+from veclearn.errors import InputError, OptionError, listed, option
+from veclearn.paths import PathLike, is_path, split_member, suffix
+
+if TYPE_CHECKING:
+    from veclearn.data.images.source import Images
+    from veclearn.data.tables.table import Table
+
+_ONLY_FOR_TABLES = ("decimal", "dates", "header")
 
 
 def open_data(
@@ -24,54 +34,176 @@ def open_data(
     dates: str | None = None,
     header: bool | None = None,
 ) -> Source:
-    """A table, an array or images, which every method that takes them also takes.
+    """A table, an array, images or a folder of texts, which every method that reads them takes.
 
     Call it yourself only to settle what a file leaves open: its text `encoding`, whether its
     `decimal` mark is "." or ",", whether `dates` are "dmy" or "mdy", or if it has a `header`.
     """
-    if isinstance(data, Source):
-        return data
-    require_choice("decimal", decimal or ".", [".", ","])
-    require_choice("dates", dates or "dmy", ["dmy", "mdy"])
     reading = Reading(encoding, decimal, dates, header)
-    if isinstance(data, list | tuple) and len(data) and all(map(files.is_path, data)):
-        return _open_files(list(data), reading)
-    if paths := paths_in(data):
-        return _open_files(paths, reading)
-    if type(data).__name__ in ("DataFrame", "LazyFrame", "GeoDataFrame"):
-        return Table.from_frame(data, reading)
-    return Array(data)
+    return open_texts(data, reading) if is_text_folder(data) else open_rows(data, reading)
 
 
-def _open_files(named: list[PathLike], reading: Reading) -> Source:
-    paths, members = map(list, zip(*map(split_member, named), strict=True))
-    if missing := [path for path in paths if str(path) != "-" and not os.path.exists(path)]:
-        raise InputError(
-            f"Cannot read {str(missing[0])[:200]}: no such file or folder. Check the path."
+def open_source(data: Any, reading: Reading, reads: Reads) -> Source:
+    return {"texts": open_texts, "rows": open_rows, "images": open_images}[reads](data, reading)
+
+
+def is_text_folder(data: Any) -> bool:
+    if not (is_path(data) and os.path.isdir(data)):
+        return False
+    return not any(suffix(file) in suffixes.IMAGES for file in files.visible_files(data))
+
+
+def open_texts(data: Any, reading: Reading) -> Texts:
+    """Lines of files, a table's column, or a list. A string alone is a path, but not in a list."""
+    if isinstance(data, Texts):
+        return data.reread(reading)
+    if isinstance(data, Source):
+        reading = reading.over(data.reading)
+        paths = list(data.files)
+    else:
+        paths = _paths_in(data, strings=False)
+    in_table = _hold_a_column(paths, reading) if paths else _is_tabular(data)
+    if in_table:
+        from veclearn.data.text.column import TextColumn
+
+        if reading.text_column and reading.header is None and reading.settled.header is None:
+            reading = replace(reading, header=True)
+        return TextColumn(open_table(data, reading))
+    _refuse_options(reading, "plain text", (*_ONLY_FOR_TABLES, "id", "text_column"))
+    if not paths:
+        return TextList(data, reading)
+    hint = " Texts go in a list." if isinstance(data, str) and " " in data else ""
+    _require_existing(paths, hint)
+    return TextFiles(paths, reading)
+
+
+def _hold_a_column(paths: Sequence[PathLike], reading: Reading) -> bool:
+    """Whether files are tables: by their endings, the user's word, or a header seen before."""
+    if reading.text_column or any(suffix(split_member(p)[0]) in suffixes.TABLES for p in paths):
+        return True
+    column, separator = reading.settled.text_column, reading.settled.separator
+    if not (column and separator and os.path.isfile(paths[0])):
+        return False
+    first = next(files.lines_of(files.read_text(paths[0], reading)), "")
+    return match_column(column, first.replace('"', "").split(separator)) is not None
+
+
+def _is_tabular(data: Any) -> bool:
+    if isinstance(data, list | tuple | np.ndarray):
+        return False
+    from narwhals.dependencies import is_into_dataframe, is_polars_lazyframe
+
+    return isinstance(data, Source) or is_into_dataframe(data) or is_polars_lazyframe(data)
+
+
+def open_table(data: Any, reading: Reading) -> Table:
+    from veclearn.data.tables.table import Table
+
+    source = _open(data, reading)
+    if not isinstance(source, Table):
+        raise InputError(f"{source.name} is {source.noun}, which has no columns. Give a table.")
+    return source
+
+
+def open_rows(data: Any, reading: Reading) -> Source:
+    """A table, an array, or images. An array of three or four axes has images along its first."""
+    if reading.text_column is not None:
+        raise OptionError(
+            f"{option('text_column')} needs a text model. Fit word2vec on the column."
         )
-    kinds = {_kind(path) for path in paths}
+    return _open(data, reading)
+
+
+def _open(data: Any, reading: Reading) -> Source:
+    if isinstance(data, Source):
+        return data.reread(reading)
+    from veclearn.data.tables.table import Table
+
+    named = _paths_in(data, strings=True)
+    if not named and _is_tabular(data):
+        return Table.from_frame(data, reading)
+    if not named:
+        return _from_array(data, "X", reading)
+    _require_existing(named)
+    kinds = {_kind(split_member(path)[0]) for path in named}
     if len(kinds) > 1:
         raise InputError(f"The inputs mix {' and '.join(sorted(kinds))}. Give one kind at a time.")
     if kinds == {"tables"}:
-        return Table.from_files(paths, reading, members)
-    if kinds == {"images"}:
-        if len(paths) == 1 and files.suffix(paths[0]) in image_files.TIFFS:
-            frames = image_files.read_picture(paths[0]).upright()
-            if len(frames) > 1:
-                return Array(frames[..., 0] if frames.shape[3] == 1 else frames, str(paths[0]))
-        return Images(paths)
-    arrays, beside = zip(*map(array_files.read_array, paths, members), strict=True)
-    if len(arrays) == 1:
-        return Array(arrays[0], str(named[0]), beside[0])
+        return Table.from_files(named, reading)
+    return open_images(named, reading) if kinds == {"images"} else _from_array_files(named, reading)
+
+
+def _from_array_files(named: Sequence[PathLike], reading: Reading) -> Source:
+    from veclearn.data.array_files import read_array
+
+    arrays, beside = zip(*(read_array(*split_member(path)) for path in named), strict=True)
     if len({array.shape[1:] for array in arrays}) > 1:
         raise InputError(
             f"The arrays' shapes differ: {[array.shape for array in arrays]}. "
             "Give arrays with the same columns."
         )
-    return Array(np.concatenate(arrays), ", ".join(map(str, named[:3])))
+    if len(arrays) == 1:
+        source = _from_array(arrays[0], str(named[0]), reading, beside[0])
+    else:
+        source = _from_array(np.concatenate(arrays), listed(named, 3), reading)
+    source.files = named
+    return source
+
+
+def _from_array(
+    values: Any, name: str, reading: Reading, beside: dict[str, np.ndarray] | None = None
+) -> Source:
+    from veclearn.data.arrays import Array, checked_array
+
+    _refuse_options(reading, "an array", _ONLY_FOR_TABLES)
+    values = checked_array(values, name)
+    if values.ndim == 2:
+        return Array(values, name, reading, beside)
+    from veclearn.data.images.source import Images
+
+    return Images.from_batch(values, name, reading, beside)
+
+
+def open_images(data: Any, reading: Reading) -> Images:
+    """Image files and folders, or arrays. Here an array of two axes is one image."""
+    from veclearn.data.images.source import Images
+
+    _refuse_options(reading, "images", (*_ONLY_FOR_TABLES, "text_column"))
+    if isinstance(data, Images):
+        return data.reread(reading)
+    if isinstance(data, Source):
+        data = list(data.files) or data.native()
+    if paths := _paths_in(data, strings=True):
+        _require_existing(paths)
+        return Images.from_files(paths, reading)
+    return Images.from_arrays(list(data) if isinstance(data, list | tuple) else [data], reading)
+
+
+def _paths_in(data: Any, *, strings: bool) -> list[PathLike]:
+    """The paths that `data` names, if any. `strings` is whether those in a list are paths."""
+    if is_path(data):
+        return [data]
+    kinds = (str, os.PathLike) if strings else os.PathLike
+    if isinstance(data, list | tuple) and all(isinstance(entry, kinds) for entry in data):
+        return list(data)
+    return []
+
+
+def _require_existing(paths: Sequence[PathLike], hint: str = "") -> None:
+    for path in paths:
+        if str(path) != "-" and not os.path.exists(split_member(path)[0]):
+            raise InputError(
+                f"Cannot read {str(path)[:200]}: no such file or folder. Check the path.{hint}"
+            )
+
+
+def _refuse_options(reading: Reading, noun: str, names: Sequence[str]) -> None:
+    for name in reading.given():
+        if name in names:
+            raise OptionError(f"{option(name)} is for tables, and this is {noun}. Leave it out.")
 
 
 def _kind(path: PathLike) -> str:
-    if os.path.isdir(path) or files.suffix(path) in image_files.SUFFIXES:
+    if os.path.isdir(path) or suffix(path) in suffixes.IMAGES:
         return "images"
-    return "arrays" if array_files.is_array_file(path) else "tables"
+    return "arrays" if suffixes.is_array_file(path) else "tables"

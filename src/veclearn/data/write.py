@@ -1,27 +1,27 @@
 """Results written a chunk at a time, in the format that the file's name asks for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from veclearn.atomic import PathLike, replacing
-from veclearn.data import files
+from veclearn.atomic import replacing
+from veclearn.data.suffixes import WRITTEN_TABLES
 from veclearn.errors import OutputError
+from veclearn.paths import PathLike, suffix
 
 if TYPE_CHECKING:
     import polars as pl
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
-CODE_SUFFIXES = (".npy", *TABLE_SUFFIXES)
 # Text that a spreadsheet would run gets an apostrophe in front. So does such text that already
 # has some, which lets the reader remove exactly one.
 FORMULA = r"'*[\s]*[=+\-@]|'*[\t\r]"
 PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def require_suffix(path: PathLike, allowed: Iterable[str]) -> None:
+def require_suffix(path: PathLike, allowed: Collection[str]) -> None:
     if Path(path).suffix.lower() not in allowed:
         raise OutputError(
             f"Cannot tell a format from the name {path}. End it in {', '.join(allowed)}."
@@ -41,12 +41,23 @@ def write_array(path: PathLike, chunks: Iterable[np.ndarray]) -> None:
         np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, *chunk.shape[1:])})
 
 
+@contextmanager
+def polars_writing() -> Iterator[None]:
+    """Polars reports a full disk as an error of its own."""
+    import polars as pl
+
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error).partition("\n")[0]) from error
+
+
 def write_table(path: PathLike, frames: Iterable["pl.DataFrame"]) -> None:
     import polars as pl
 
-    require_suffix(path, TABLE_SUFFIXES)
-    kind = files.suffix(path)
-    with replacing(path) as draft:
+    require_suffix(path, WRITTEN_TABLES)
+    kind = suffix(path)
+    with replacing(path) as draft, polars_writing():
         if kind == ".parquet":
             parts = []
             for number, frame in enumerate(frames):
@@ -73,28 +84,3 @@ def _inert(frame: "pl.DataFrame") -> "pl.DataFrame":
     names = pl.select(quoted(pl.lit(pl.Series(frame.columns)))).to_series()
     columns = [quoted(pl.lit(c)) if c.dtype == pl.String else pl.lit(c) for c in frame]
     return pl.select(column.alias(name) for column, name in zip(columns, names, strict=True))
-
-
-def write_codes(
-    path: PathLike,
-    chunks: Iterable[tuple["pl.Series | None", np.ndarray]],
-    ids: "pl.Series | None" = None,
-) -> None:
-    """Write (items, codes) chunks. `ids` overrides the items; with neither, rows are numbered."""
-    require_suffix(path, CODE_SUFFIXES)
-    if files.suffix(path) == ".npy":
-        write_array(path, (codes for _, codes in chunks))
-        return
-
-    def frames() -> Iterator["pl.DataFrame"]:
-        import polars as pl
-
-        done = 0
-        for items, codes in chunks:
-            items = items if ids is None else ids.slice(done, len(codes))
-            names = pl.Series(np.arange(done, done + len(codes))) if items is None else items
-            frame = pl.DataFrame(codes, [f"code_{i}" for i in range(codes.shape[1])], orient="row")
-            yield frame.insert_column(0, names.alias("item"))
-            done += len(codes)
-
-    write_table(path, frames())

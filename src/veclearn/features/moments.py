@@ -47,6 +47,7 @@ class Moments:
 class Survey:
     """What one pass shows about each feature, leaving out its missing cells."""
 
+    n: int
     mean: np.ndarray
     variance: np.ndarray
     has_gaps: bool
@@ -71,4 +72,4 @@ def survey(rows: Rows, sample_size: int, rng: np.random.Generator) -> Survey:
         squares += (values * values).sum(axis=0)
     offset = sums / np.maximum(counts, 1)
     variance = np.maximum(squares - offset * sums, 0) / np.maximum(counts - 1, 1)
-    return Survey(shift + offset, variance, bool(counts.min() < rows.n), taken.rows())
+    return Survey(rows.n, shift + offset, variance, bool(counts.min() < rows.n), taken.rows())

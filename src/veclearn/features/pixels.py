@@ -1,24 +1,33 @@
 """Images of any size and depth as rows of pixels."""
 
-import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import polars as pl
+from more_itertools import constrained_batches
 
-from veclearn.data.arrays import Array, dense
+from veclearn.data.arrays import Array, blocks, dense
 from veclearn.data.images import pixels as px
-from veclearn.data.images.files import read_picture
+from veclearn.data.images.picture import Picture
 from veclearn.data.images.source import Images
-from veclearn.data.source import CELLS_AT_ONCE, Chunk, Features, Source
+from veclearn.data.open import open_images, open_rows
+from veclearn.data.reading import Reading
+from veclearn.data.source import CELLS_AT_ONCE, Chunk, Source
 from veclearn.errors import InputError
-from veclearn.machine import Threads, thread_count
+from veclearn.features.base import Features
+from veclearn.machine import Threads
 
 DEFAULT_SIDE = 64
-_SURVEYED = 256
+_SURVEYED = 256  # files
+_IMAGES_AT_ONCE = 256  # few enough for a progress bar to move
+
+
+class _Form(NamedTuple):
+    size: tuple[int, ...]
+    dtype: np.dtype
+    channels: int
 
 
 @dataclass
@@ -27,121 +36,119 @@ class PixelFeatures(Features):
 
     kind = "images"
 
-    shape: list[int]  # height, width, channels
+    shape: tuple[int, int, int]  # height, width, channels
     dtype: str
     layout: str  # of restored arrays: "hw", "hwc" or "chw"
     white: float  # of pixels that are not 8-bit or 16-bit
 
     def __post_init__(self) -> None:
-        self.width = int(np.prod(self.shape))
+        self.width, self.image_shape = math.prod(self.shape), self.shape
 
     @classmethod
-    def fit(cls, source: Images | Array, side: int | None) -> Self:
+    def fit(cls, images: Images, side: int | None, n_threads: int) -> Self:
         """Files take the median shape, with the longer side at most `side`. Arrays keep theirs."""
-        if isinstance(source, Array):
-            images = px.channels_last(source.values)
-            shapes, dtype = np.array([images.shape[1:]]), images.dtype
-            layout = (
-                "hw" if source.values.ndim == 3 else "hwc" if images is source.values else "chw"
-            )
-            colour, side = images.shape[3] > 2, side or max(images.shape[1:3])
-        else:
+        if not images.is_batch:
             side = side or DEFAULT_SIDE
-
-            def survey(path: Path) -> tuple[tuple[int, ...], np.dtype, bool]:
-                image = _one_frame(path, side)
-                return (
-                    image.shape,
-                    image.dtype,
-                    image.shape[2] > 2 and bool((image[..., :2] != image[..., 1:3]).any()),
-                )
-
-            with Threads(thread_count(None)) as threads:
-                sample = np.random.default_rng(0).permutation(len(source.paths))[:_SURVEYED]
-                found, dtypes, colours = zip(
-                    *threads.map(survey, (source.paths[i] for i in sample)), strict=True
-                )
-            shapes = np.array(found)
-            dtype = np.result_type(*set(dtypes))
-            colour = any(colours)
-            layout = "hwc" if colour else "hw"
-        size = np.median(shapes[:, :2], axis=0)
-        height, width = (
-            np.maximum(np.rint(size * min(1, side / size.max())), 1).astype(int).tolist()
-        )
-        white = px.full_scale(dtype)
-        if white == 1 and isinstance(source, Array) and 2 < float(np.nanmax(images[:1000])) <= 255:
+            forms = _survey(images, side, n_threads)
+            dtype = np.result_type(*{form.dtype for form in forms})
+            size = _shrunk(np.median([form.size for form in forms], axis=0), side)
+            channels = max(form.channels for form in forms)
+            layout = "hw" if channels == 1 else "hwc"
+            return cls((*size, channels), dtype.name, layout, px.full_scale(dtype))
+        frames = images.picture(0).colours
+        size = _shrunk(np.array(frames.shape[1:3]), side or max(frames.shape[1:3]))
+        white = px.full_scale(frames.dtype)
+        if white == 1 and 2 < float(np.nanmax(frames[:1000])) <= 255:
             white = 255.0  # 8-bit pixels that were converted to another type
-        return cls([height, width, 3 if colour else 1], dtype.name, layout, white)
+        return cls((*size, frames.shape[3]), frames.dtype.name, _layout(images, frames), white)
 
-    def summary(self) -> list[str]:
+    def facts(self) -> dict[str, list[str]]:
         height, width, channels = self.shape
-        return [f"Images: {width} x {height}, {'colour' if channels == 3 else 'grey'}"]
+        colours = {1: "grey", 3: "colour"}.get(channels, f"{channels} channels")
+        return {"images": [f"{width} x {height}", colours]}
 
-    def _values(self, images: np.ndarray) -> np.ndarray:
-        height, width, channels = self.shape
-        white = px.full_scale(images.dtype)
-        if white == 1 and images.dtype.name == self.dtype:
-            white = self.white
-        elif white == 1 and images.dtype.kind != "b":
-            white = np.where(np.nanmax(images, axis=(1, 2, 3), keepdims=True) > 2, self.white, 1)  # type: ignore[assignment]
-        values = px.flattened(images, channels, white)
-        if values.shape[1:3] != (height, width):
-            values = np.stack([px.resized(image, height, width) for image in values])
-        return values.reshape(len(values), -1)
+    def open(self, data: Any, reading: Reading) -> Source:
+        """An array of (height, width, 3) is one colour image, unless ours are 3 pixels wide."""
+        is_one = isinstance(data, np.ndarray) and data.ndim == 3 and data.shape[2] in (3, 4)
+        if is_one and data.shape[2] != self.shape[1]:
+            return open_images(data, reading)
+        return open_rows(data, reading)
 
-    def chunks(self, source: Source) -> Iterator[Chunk]:
+    def chunks(self, source: Source, n_threads: int) -> Iterator[Chunk]:
         if isinstance(source, Images):
-            step = min(256, 1 + CELLS_AT_ONCE // self.width)
-            with Threads(thread_count(None)) as threads:
-                rows = threads.map(
-                    self._from_files,
-                    (source.paths[i : i + 16] for i in range(0, len(source.paths), 16)),
-                )
-                images = itertools.chain.from_iterable(rows)
-                for start in range(0, len(source.paths), step):
-                    values = np.stack(list(itertools.islice(images, step)))
-                    yield Chunk(values, pl.Series(source.items[start : start + step]))
-        elif isinstance(source, Array) and (
-            source.values.ndim > 2 or source.values.shape[1] == self.width
-        ):
-            for block in map(dense, source.blocks()):
-                yield Chunk(
-                    self._values(
-                        px.channels_last(block)
-                        if block.ndim > 2
-                        else block.reshape(-1, *self.shape)
-                    )
-                )
+            parts = source.each(self._rows, max(self.shape), n_threads)
+            most = min(_IMAGES_AT_ONCE, 1 + CELLS_AT_ONCE // self.width)
+            for some in constrained_batches(parts, most, strict=False):
+                yield Chunk(some[0] if len(some) == 1 else np.concatenate(some))
+        elif isinstance(source, Array) and source.values.shape[1] == self.width:
+            for block in blocks(source.values, source.name):
+                yield Chunk(self._rows(Picture(dense(block).reshape(-1, *self.shape))))
         else:
             raise InputError(
                 f"{source.name} is {source.noun}, but the model was fitted on images. "
                 "Give image files, or an array with an image in each row."
             )
 
-    def _from_files(self, paths: list[Path]) -> np.ndarray:
-        return np.concatenate(
-            [self._values(_one_frame(path, max(self.shape))[None]) for path in paths]
-        )
+    def _rows(self, picture: Picture) -> np.ndarray:
+        height, width, channels = self.shape
+        given = picture.frames.shape[3]
+        # A model of grey or colour images has no use for one more channel, except as opacity.
+        alpha = given != channels and (picture.alpha or (given in (2, 4) and channels in (1, 3)))
+        values = px.flattened(picture.frames, channels, self._white_of(picture.frames), alpha)
+        if values.shape[1:3] != (height, width):
+            values = np.stack([px.resized(image, height, width) for image in values])
+        return values.reshape(len(values), -1)
 
-    def images(self, values: np.ndarray) -> np.ndarray:
-        """Rows as (images, height, width, channels) in the input's type."""
+    def _white_of(self, frames: np.ndarray) -> float | np.ndarray:
+        if px.full_scale(frames.dtype) > 1 or frames.dtype.kind == "b":
+            return px.full_scale(frames.dtype)
+        if frames.dtype.name == self.dtype:
+            return self.white
+        # Floats run either from 0 to 1 or over the model's own range.
+        return np.where(np.nanmax(frames, axis=(1, 2, 3), keepdims=True) > 2, self.white, 1)
+
+    def is_bounded(self, sample: np.ndarray) -> bool:
+        return self.dtype in ("uint8", "uint16", "bool") or super().is_bounded(sample)
+
+    def decode_images(self, values: np.ndarray) -> np.ndarray:
         return px.to_type(values.reshape(-1, *self.shape) * np.float32(self.white), self.dtype)
 
     def decode(self, values: np.ndarray) -> np.ndarray:
-        images = self.images(values)
+        images = self.decode_images(values)
         layouts = {"hw": images[..., 0], "hwc": images, "chw": images.transpose(0, 3, 1, 2)}
         return layouts[self.layout]
 
     def to_meta(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("shape", "dtype", "layout", "white")}
+        return {
+            "shape": self.shape,
+            "dtype": self.dtype,
+            "layout": self.layout,
+            "white": self.white,
+        }
+
+    @classmethod
+    def from_meta(cls, meta: dict[str, Any]) -> Self:
+        height, width, channels = meta["shape"]
+        return cls((height, width, channels), meta["dtype"], meta["layout"], meta["white"])
 
 
-def _one_frame(path: Path, at_least: int) -> np.ndarray:
-    frames = read_picture(path, at_least).upright()
-    if len(frames) > 1:
-        raise InputError(
-            f"{path} is a stack of {len(frames)} images. "
-            "Give it alone as the input, or save each image to a file."
-        )
-    return frames[0]
+def _survey(images: Images, side: int, n_threads: int) -> list[_Form]:
+    def form_of(number: int) -> _Form:
+        frames = images.picture(number, side).colours
+        saved_as_colour = frames.shape[3] == 3 and (frames[..., :2] == frames[..., 1:]).all()
+        return _Form(frames.shape[1:3], frames.dtype, 1 if saved_as_colour else frames.shape[3])
+
+    sample = np.random.default_rng(0).permutation(len(images.stacks))[:_SURVEYED]
+    with Threads(n_threads) as threads:
+        return list(threads.map(form_of, sample))
+
+
+def _shrunk(size: np.ndarray, side: int) -> tuple[int, int]:
+    height, width = np.maximum(np.rint(size * min(1, side / size.max())), 1)
+    return int(height), int(width)
+
+
+def _layout(images: Images, frames: np.ndarray) -> str:
+    if images.array is None or images.array.ndim == 3:
+        return "hw" if frames.shape[3] == 1 else "hwc"
+    return "hwc" if images.array.shape == frames.shape else "chw"

@@ -14,7 +14,7 @@ MOST_LEVELS = 100  # rarer ones count as unseen
 _MOST_COUNTED = 10_000
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
-    r"|^(index|row ?names?|unnamed: 0|__index_level_0__)$)|[a-z](Id|ID)$"
+    r"|^(index|row ?names?|unnamed: 0|unnamed_1|__index_level_0__)$)|[a-z](Id|ID)$"
 )
 
 
@@ -49,6 +49,7 @@ class Profile:
         self.as_category = as_category
         self.wanted = wanted or as_category
         self.plain = plain
+        self.missing = values.EMPTY if as_category else values.MISSING
         self.kind = "text" if as_category else None
         self.named_as_id = bool(_ID_NAME.search(name)) and not self.wanted
         self.count, self.mean, self.squares = 0, 0.0, 0.0
@@ -66,7 +67,7 @@ class Profile:
             and column.dtype == pl.String
             and not values.present(column).str.contains(r"\.\d*[1-9]").any()
         ):
-            text = values.present(values.as_text(column)).drop_nulls()
+            text = values.present(values.as_text(column), self.missing).drop_nulls()
             self.count = self.count + len(text)
             self.boolean = column.dtype == pl.Boolean
             if len(self.spellings) <= _MOST_COUNTED:
@@ -120,9 +121,8 @@ class Profile:
         )
 
     def _category(self) -> Column | str:
-        column = Category(
-            self.name, "boolean" if self.boolean else "exact" if self.as_category else "category"
-        )
+        kind = "exact" if self.as_category else "category"
+        column = Category(self.name, "boolean" if self.boolean else kind, self.missing)
         spellings = sorted(self.spellings, key=lambda text: (-self.spellings[text], text))
         counts: Counter[str] = Counter()
         shown: dict[str, str] = {}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from veclearn.data.arrays import dense
-from veclearn.data.source import CELLS_AT_ONCE, Features, Source
+from veclearn.data.arrays import dense, densified
+from veclearn.data.source import Source
 from veclearn.data.spill import Spill
+from veclearn.features.base import Features
 from veclearn.machine import require_scratch
 from veclearn.progress import Callback, Progress, silent
 
@@ -21,15 +21,16 @@ class Rows:
     """`n` rows of `width` numbers, with NaN for missing cells, that can be read many times."""
 
     source: Source
-    encoder: Features
+    features: Features
     n: int  # 0 where it is not known, for a single pass
+    n_threads: int
     report: Callback = silent
     _kept: list[Any] | None = None
     _passes: int = 0
 
     @property
     def width(self) -> int:
-        return self.encoder.width
+        return self.features.width
 
     def chunks(self, *, keep_sparse: bool = False) -> Iterator[Any]:
         for values in self._kept or self._read():
@@ -37,13 +38,16 @@ class Rows:
 
     def _read(self) -> Iterator[Any]:
         # Decoding files is slow, so their rows are kept if they fit.
-        keep = not hasattr(self.source, "values") and 0 < self.n * self.width * 8 < IN_MEMORY // 2
-        kept, done, self._passes = [], 0, self._passes + 1
+        keep = self.source.is_decoded and 0 < self.n * self.width * 8 < IN_MEMORY // 2
+        self._passes += 1
         stage = "reading" if self._passes == 1 else f"pass {self._passes}"
-        for chunk in self.encoder.chunks(self.source):
-            kept += [chunk.values] * keep
+        kept, done = [], 0
+        for chunk in self.features.chunks(self.source, self.n_threads):
+            if keep:
+                kept.append(chunk.values)
             yield chunk.values
-            self.report(Progress(stage, done := done + chunk.values.shape[0], self.n, "rows"))
+            done += chunk.values.shape[0]
+            self.report(Progress(stage, done, self.n, "rows"))
         self._kept = kept or None
 
     def matrix(self, dtype: type, shift: np.ndarray | float = 0.0) -> np.ndarray:
@@ -53,7 +57,8 @@ class Rows:
             out: np.ndarray = np.empty((self.n, self.width), dtype)
             done = 0
             for values in self.chunks():
-                out[done : (done := done + len(values))] = values - shift
+                out[done : done + len(values)] = values - shift
+                done += len(values)
             return out
         require_scratch(size, f"Holding {self.n:,} rows of {self.width:,} numbers")
         spill = Spill()
@@ -79,11 +84,12 @@ class Sample:
         return np.concatenate(self.parts)[np.searchsorted(self.sorted, self.places)]
 
 
-def densified(values: Any) -> Iterator[np.ndarray]:
-    """A chunk as dense arrays of the usual size."""
-    if not sparse.issparse(values):
-        yield values
-        return
-    step = 1 + CELLS_AT_ONCE // values.shape[1]
-    for start in range(0, values.shape[0], step):
-        yield values[start : start + step].toarray()
+def filled(values: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Rows less their mean, with 0 for missing cells. Precise even in float32 far from zero."""
+    rounded = mean.astype(values.dtype)
+    centred = values - rounded
+    if values.dtype != mean.dtype:
+        centred -= (mean - rounded).astype(values.dtype)
+    if np.isnan(centred.sum()):
+        centred[np.isnan(centred)] = 0
+    return centred

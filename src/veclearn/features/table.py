@@ -1,27 +1,38 @@
 """A table's columns as features."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from veclearn.data.arrays import Array
+from veclearn.data.arrays import Array, dense
+from veclearn.data.reading import Reading
 from veclearn.data.source import (
     CELLS_AT_ONCE,
     Chunk,
-    Features,
-    Reading,
+    ColumnRoles,
     Source,
     find_column,
-    match_column,
+    find_columns,
 )
-from veclearn.data.tables import values
 from veclearn.data.tables.table import Table
-from veclearn.errors import InputError
-from veclearn.features.columns import Category, Column, Quantity
+from veclearn.errors import InputError, listed
+from veclearn.features.base import Features
+from veclearn.features.columns import Category, Column, Quantity, column_from_meta
 from veclearn.features.profile import Profile
+from veclearn.progress import Callback, Progress, silent
+
+# The reasons for leaving a column out that were the user's.
+DROPPED, NOT_ASKED_FOR = "dropped", "not asked for"
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    columns: Sequence[str] | None = None
+    drop: Sequence[str] | None = None
+    categories: Sequence[str] | None = None
 
 
 @dataclass
@@ -34,42 +45,24 @@ class TableFeatures(Features):
     id: str | None
     scaled: bool
     frame_library: str | None
+    named: bool  # pandas' columns can be numbers, which scikit-learn does not count as names
 
     def __post_init__(self) -> None:
         self.width = len(self.feature_names())
 
     @classmethod
     def fit(
-        cls,
-        table: Table,
-        columns: Sequence[str] | None,
-        drop: Sequence[str] | None,
-        categories: Sequence[str] | None,
-        id: str | None,
-        scale: bool | None,
-        seen: Callable[[int], None],
+        cls, table: Table, choice: ColumnChoice, scale: bool | None, report: Callback = silent
     ) -> tuple[Self, int]:
-        """The encoder, and the number of rows. `seen` is told how many have been read."""
-
-        def named(names: Sequence[str] | None) -> list[str]:
-            listed = (
-                [names]
-                if isinstance(names, str)
-                else list(map(str, names if names is not None else ()))
-            )
-            split = [
-                part
-                for n in listed
-                for part in ([n] if match_column(n, table.names) else n.split(","))
-            ]
-            return [find_column(name, table.names, table.name) for name in split]
-
-        wanted = named(columns)
-        exact = named(categories)
-        id = id and find_column(id, table.names, table.name)
-        left_out = {name: "not asked for" for name in table.names if wanted and name not in wanted}
-        left_out |= dict.fromkeys(named(drop), "dropped") | ({id: "names the items"} if id else {})
-        plain, profiles, n_rows = table.is_numeric_frame, {}, 0
+        """The features, and the number of rows."""
+        wanted = set(find_columns(choice.columns, table.names, table.name))
+        exact = set(find_columns(choice.categories, table.names, table.name))
+        left_out = {name: NOT_ASKED_FOR for name in table.names if wanted and name not in wanted}
+        left_out |= dict.fromkeys(find_columns(choice.drop, table.names, table.name), DROPPED)
+        if id := table.id_column:
+            left_out[id] = "names the items"
+        plain, n_rows = table.is_numeric_frame, 0
+        profiles: dict[str, Profile] = {}
         for cells in table:
             for name in (name for name in cells.frame.columns if name not in left_out):
                 if name not in profiles:
@@ -77,35 +70,34 @@ class TableFeatures(Features):
                         name, as_category=name in exact, wanted=name in wanted, plain=plain
                     )
                 profiles[name].add(cells)
-            seen(n_rows := n_rows + len(cells.frame))
+            n_rows += len(cells.frame)
+            report(Progress("surveying", n_rows, unit="rows"))
         scale = not plain if scale is None else scale
         decided = {name: profile.decide(n_rows, scale) for name, profile in profiles.items()}
         left_out |= {name: reason for name, reason in decided.items() if isinstance(reason, str)}
         used = [column for column in decided.values() if not isinstance(column, str)]
         if not used:
-            reasons = ", ".join(f"{name} ({reason})" for name, reason in list(left_out.items())[:8])
             raise InputError(
-                f"{table.name} has no column to learn from: {reasons}. Choose some with --columns; "
-                "for text, use `veclearn fit word2vec`."
+                f"{table.name} has no column to learn from: {listed(_reasons(left_out), 8)}. "
+                "Choose some with --columns; for text, use `veclearn fit word2vec`."
             )
-        return cls(used, table.names, left_out, id, scale, table.frame_library), n_rows
+        is_pandas = table.frame_library == "pandas"
+        named = not is_pandas or all(isinstance(name, str) for name in table.frame.columns)
+        return cls(used, table.names, left_out, id, scale, table.frame_library, named), n_rows
 
-    def summary(self) -> list[str]:
-        """What was done with each column, in a few lines."""
+    def facts(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for column in self.columns:
             if isinstance(column, Category):
-                groups.setdefault("Categories", []).append(f"{column.name} ({len(column.levels)})")
-            else:
-                title = "Dates" if column.kind.startswith("date") else "Numbers"
-                groups.setdefault(title + ", standardised" * self.scaled, []).append(column.name)
+                groups.setdefault("categories", []).append(f"{column.name} ({len(column.levels)})")
+                continue
+            title = "dates" if column.is_date else "numbers"
+            if self.scaled:
+                title += ", standardised"
+            groups.setdefault(title, []).append(column.name)
         if self.left_out:
-            groups["Left out"] = [f"{name} ({reason})" for name, reason in self.left_out.items()]
-        return [
-            f"{title}: {', '.join(names[:12])}"
-            + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
-            for title, names in groups.items()
-        ]
+            groups["left out"] = _reasons(self.left_out)
+        return groups
 
     def _names_in(self, table: Table) -> list[str]:
         """The table's name for each of our columns: by name, or by place if it has no header."""
@@ -113,35 +105,38 @@ class TableFeatures(Features):
         if not table.first.origin.has_header:
             for order in (self.all_names, ours):
                 if len(order) == len(table.names):
-                    return [table.names[order.index(name)] for name in ours]
+                    theirs = dict(zip(order, table.names, strict=True))
+                    return [theirs[name] for name in ours]
         present = set(table.names)
         return [n if n in present else find_column(n, table.names, table.name) for n in ours]
 
-    def chunks(self, source: Source) -> Iterator[Chunk]:
-        if isinstance(source, Array) and source.values.ndim == 2:
-            source = source.as_table(Reading())
-        if not isinstance(source, Table):
-            raise InputError(
-                f"{source.name} is {source.noun}, but the model was fitted on a table. "
-                "Give a table with its columns."
-            )
-        names = self._names_in(source)
-        id = self.id and match_column(self.id, source.names)
+    def chunks(self, source: Source, n_threads: int = 1) -> Iterator[Chunk]:
+        table = _as_table(source)
+        names = self._names_in(table)
         step = 1 + 2 * CELLS_AT_ONCE // self.width
-        for whole in source:
+        for whole in table:
             for start in range(0, len(whole.frame), step):
-                cells = replace(
-                    whole, frame=whole.frame.slice(start, step), places=whole.places[start:]
-                )
+                cells = whole.slice(start, step)
                 features = [
                     c.encode(cells, name).T for c, name in zip(self.columns, names, strict=True)
                 ]
-                yield Chunk(np.concatenate(features).T, values.as_text(cells[id]) if id else None)
+                yield Chunk(np.concatenate(features).T, table.items_of(cells))
 
-    def decode(self, values: np.ndarray) -> pl.DataFrame:
+    def decode(self, values: np.ndarray) -> Any:
+        table = self.decode_table(values, None)
+        if self.frame_library != "pandas":
+            return table
+        import pandas
+
+        return pandas.DataFrame({column.name: column.to_numpy() for column in table})
+
+    def decode_table(self, values: np.ndarray, items: pl.Series | None) -> pl.DataFrame:
         edges = np.cumsum([len(column.features()) for column in self.columns])[:-1]
         parts = np.split(values, edges, axis=1)
-        return pl.DataFrame([c.decode(part) for c, part in zip(self.columns, parts, strict=True)])
+        columns = [c.decode(part) for c, part in zip(self.columns, parts, strict=True)]
+        if self.id and items is not None:
+            columns.insert(0, items.alias(self.id))
+        return pl.DataFrame(columns)
 
     def feature_names(self) -> list[str]:
         return [feature for column in self.columns for feature in column.features()]
@@ -149,13 +144,59 @@ class TableFeatures(Features):
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns for _ in column.features()]
 
+    def units(self) -> dict[str, tuple[float, float]]:
+        return {c.name: (c.centre, c.scale) for c in self.columns if isinstance(c, Quantity)}
+
+    def is_bounded(self, sample: np.ndarray) -> bool:
+        return False
+
+    def roles(self) -> ColumnRoles:
+        dropped = (name for name, why in self.left_out.items() if why in (DROPPED, NOT_ASKED_FOR))
+        return ColumnRoles(tuple(column.name for column in self.columns), tuple(dropped))
+
+    def input_names(self) -> list[str] | None:
+        return self.all_names if self.named else None
+
+    def input_width(self) -> int:
+        return len(self.all_names)
+
     def to_meta(self) -> dict[str, Any]:
-        return asdict(self)
+        return {
+            "columns": [column.to_meta() for column in self.columns],
+            "all_names": self.all_names,
+            "left_out": self.left_out,
+            "id": self.id,
+            "scaled": self.scaled,
+            "frame_library": self.frame_library,
+            "named": self.named,
+        }
 
     @classmethod
     def from_meta(cls, meta: dict[str, Any]) -> Self:
-        columns = [
-            (Category if "levels" in column else Quantity)(**column) for column in meta["columns"]
-        ]
-        fields: dict[str, Any] = meta | {"columns": columns}
-        return cls(**fields)
+        return cls(
+            columns=[column_from_meta(column) for column in meta["columns"]],
+            all_names=meta["all_names"],
+            left_out=dict(meta["left_out"]),
+            id=meta["id"],
+            scaled=meta["scaled"],
+            frame_library=meta["frame_library"],
+            named=meta["named"],
+        )
+
+
+def _reasons(left_out: dict[str, str]) -> list[str]:
+    return [f"{name} ({reason})" for name, reason in left_out.items()]
+
+
+def _as_table(source: Source) -> Table:
+    if isinstance(source, Table):
+        return source
+    if not isinstance(source, Array):
+        raise InputError(
+            f"{source.name} is {source.noun}, but the model was fitted on a table. "
+            "Give a table with its columns."
+        )
+    frame = pl.DataFrame(dense(source.values), orient="row")
+    table = Table.from_frame(frame, Reading(), source.name)
+    table.first.origin.has_header = False
+    return table

@@ -1,39 +1,31 @@
-"""From a model file to the estimator that wrote it."""
+"""The table of methods. Loading, `veclearn fit` and error messages all read it."""
 
-from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
-from veclearn import store
-from veclearn.atomic import PathLike
-from veclearn.errors import InputError
 
-_CLASSES = {
-    "vectors": "vectors.word_vectors.WordVectors",
-    "pca": "models.rows.pca.PCA",
-    "kernel-pca": "models.rows.kernel_pca.KernelPCA",
-    "autoencoder": "models.rows.autoencoder.Autoencoder",
-    "denoiser": "models.denoiser.model.Denoiser",
-    "fasttext": "models.estimators.FastText",
-    "glove": "models.estimators.GloVe",
-    "lm": "models.estimators.NGramLanguageModel",
-    "word2vec": "models.estimators.Word2Vec",
+class Method(NamedTuple):
+    home: str  # its class, from `veclearn.models`
+    reads: str  # "texts", "rows" or "images", which decides the options that `fit` has for it
+    summary: str
+
+    def estimator(self) -> Any:
+        """The class, which is imported only now."""
+        module, _, name = self.home.rpartition(".")
+        return getattr(import_module(f"veclearn.models.{module}"), name)
+
+
+METHODS = {
+    "word2vec": Method("words.word2vec.Word2Vec", "texts", "Word vectors from raw text."),
+    "fasttext": Method("words.fasttext.FastText", "texts", "Word vectors for unseen words too."),
+    "glove": Method("words.glove.GloVe", "texts", "Word vectors from counts of word pairs."),
+    "lm": Method("words.language_model.NGramLanguageModel", "texts", "A model of the next word."),
+    "pca": Method("rows.pca.PCA", "rows", "Linear codes for a table, an array or images."),
+    "kernel-pca": Method(
+        "rows.kernel_pca.KernelPCA", "rows", "Codes that follow curved structure."
+    ),
+    "autoencoder": Method(
+        "rows.autoencoder.Autoencoder", "rows", "Codes that cluster and restore."
+    ),
+    "denoiser": Method("denoiser.model.Denoiser", "images", "A denoiser, even from noisy images."),
 }
-
-
-def load(path: PathLike, *, tokenizer: Callable[[str], list[str]] | None = None) -> Any:
-    """Open a saved model. Its arrays are memory-mapped, and nothing in the file is run.
-
-    A text model that was fitted with a function as its `tokenizer` needs it again to read texts.
-    """
-    saved = store.read(path)
-    if saved.kind == "checkpoint":
-        raise InputError(f"{path} is a checkpoint, not a model. Finish its fit with --resume.")
-    if saved.kind not in _CLASSES:
-        raise InputError(
-            f"{path} is a {saved.kind} model, which this veclearn lacks. Upgrade veclearn."
-        )
-    if tokenizer is not None:
-        saved.meta["tokenizer"] = saved.meta.setdefault("options", {})["tokenizer"] = tokenizer
-    module, _, name = _CLASSES[saved.kind].rpartition(".")
-    return getattr(import_module(f"veclearn.{module}"), name).from_saved(saved)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from veclearn.errors import MissingExtraError
+from veclearn.errors import missing_extra
 from veclearn.networks.autoencoder import AutoencoderNetwork
 from veclearn.networks.denoiser import DenoiserNetwork
 
@@ -62,9 +62,7 @@ def _write(
     try:
         import onnx
     except ImportError as error:
-        raise MissingExtraError(
-            "ONNX export needs the onnx package. Install it with `pip install onnx`."
-        ) from error
+        raise missing_extra("ONNX export needs the onnx package", "torch") from error
     plain: Any = copy.deepcopy(module).cpu().eval()
     plain = plain.to(memory_format=torch.contiguous_format)
     with warnings.catch_warnings(action="ignore"):

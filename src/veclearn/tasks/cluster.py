@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -11,11 +11,15 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import silhouette_score
 
+from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.errors import OptionError, require_count
-from veclearn.tasks.items import Items, encode_items
+from veclearn.models.loading import ModelLike
+from veclearn.progress import Shown
+from veclearn.tasks.items import Items, items_of
 
+# Each count costs a k-means and a silhouette, and past ten a group more or less changes little.
 COUNTS_TRIED = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20)
-NEARLY = 0.75
+PEAK_SHARE = 0.75  # of the best silhouette score, which a finer split must reach
 
 
 @dataclass(frozen=True)
@@ -54,22 +58,38 @@ def _best_count(points: np.ndarray) -> int:
     # says more.
     heights = np.array([-1, *scores.values(), np.inf])
     peaks = (heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:])
-    good = [n for n in compress(scores, peaks) if scores[n] >= NEARLY * max(scores.values())]
+    good = [n for n in compress(scores, peaks) if scores[n] >= PEAK_SHARE * max(scores.values())]
     return max(good or [max(scores, key=scores.__getitem__, default=1)])
 
 
 def cluster_items(items: Items, count: int | None) -> pl.DataFrame:
     require_count(n=count)
-    if count and count > len(items):
+    usable = items.usable_rows()
+    if count and count > len(usable):
         raise OptionError(
-            f"{items.source.name} has {len(items)} items, too few for {count} groups. Lower -n."
+            f"{items.source.name} has {len(usable)} items with a code, too few for {count} groups. "
+            "Lower -n."
         )
-    groups, ranks = group(items.points, count), np.empty(len(items), int)
+    groups = group(items.usable_points(), count)
+    ranks = np.empty(len(usable), int)
     for rows in groups.typical:
         ranks[rows] = np.arange(1, len(rows) + 1)
-    return pl.DataFrame({"item": items.names, "cluster": groups.labels, "rank": ranks})
+    empty = pl.repeat(None, len(items), dtype=pl.Int64, eager=True)
+    columns = {"cluster": groups.labels, "rank": ranks}
+    filled = {name: empty.clone().scatter(usable, found) for name, found in columns.items()}
+    return pl.DataFrame({"item": items.names, **filled})
 
 
-def cluster(model: Any, data: Any = None, n: int | None = None, **options: Any) -> pl.DataFrame:
+def cluster(
+    model: ModelLike,
+    data: Any = None,
+    n: int | None = None,
+    *,
+    id: str | None = None,
+    text_column: str | None = None,
+    progress: Shown = None,
+    **reading: Unpack[ReadingOptions],
+) -> pl.DataFrame:
     """`item`, its `cluster`, and its `rank` there, where 1 is the most typical."""
-    return cluster_items(encode_items(model, data, **options), n)
+    items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), progress)
+    return cluster_items(items, n)

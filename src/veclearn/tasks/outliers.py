@@ -6,49 +6,45 @@ the model's own directions, and the second misses broken relations between colum
 """
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
+from veclearn.data.arrays import densified
+from veclearn.data.reading import Reading, ReadingOptions
+from veclearn.data.source import Chunk, Source
 from veclearn.errors import InputError
-from veclearn.features.rows import densified
-from veclearn.models.rows.base import RowModel
+from veclearn.machine import thread_count
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.models.protocols import Decodes, require
+from veclearn.neighbours import Index
+from veclearn.progress import Callback, Progress, Shown, remark, reporting
+from veclearn.tasks.embed import with_names
 
 NEAR_SHARE = 0.1  # of the reference; a smaller group of odd items cannot vouch for itself
 FENCE = 4.5  # interquartile ranges above the upper quartile
 USUAL_ERRORS = 8.0  # times the median; a smaller error says nothing that the distance does not
 BLAMED = 3  # columns at most
-EXPLAINED = 1.25  # a lower score is ordinary, and has nothing to blame
+BLAME_FROM = 1.25  # a lower score is ordinary, and has nothing to blame
 
 
 class _Scorer:
-    def __init__(self, model: RowModel) -> None:
-        self.model, self.units = model, model.reference_units_
-        restored = model.decode_rows(np.asarray(model.reference_codes_))
-        self.centre = restored.mean(axis=0)
-        self.reference = ((restored - self.centre) / self.units).astype(np.float32)
-        self.squares = np.einsum("ij,ij->i", self.reference, self.reference)
+    def __init__(self, model: Decodes) -> None:
+        self.model, self.units = model, model.reference_.units
+        restored = model.decode_rows(np.asarray(model.reference_.codes)) / self.units
+        self.index = Index(restored)
         self.k = max(1, min(len(restored) - 1, 3 + int(NEAR_SHARE * len(restored))))
-        errors = model.reference_errors_
-        far = self._far(self.reference, self.k + 1) * (self.k + 1) / self.k + errors
+        errors = model.reference_.errors
+        # A reference row is its own nearest, at distance 0.
+        far = self.index.surroundings(restored, self.k + 1) * (self.k + 1) / self.k + errors
         self.usual_far = float(np.median(far) or far.mean() or 1e-12)
         self.usual_error = max(float(np.median(errors)), 0.1 * self.usual_far)
         low, self.middle, high = np.quantile(self._combined(far, errors), [0.25, 0.5, 0.75])
         self.middle = self.middle or 1.0
         # Tukey's fence, but never so close that a tight bulk makes every variation an outlier.
         self.threshold = max((high + FENCE * (high - low)) / self.middle, 2.0)
-
-    def _distances(self, rows: np.ndarray) -> np.ndarray:
-        distances = np.clip(rows, -1e15, 1e15).astype(np.float32) @ (-2 * self.reference.T)
-        distances += self.squares
-        return distances
-
-    def _far(self, rows: np.ndarray, k: int) -> np.ndarray:
-        """The mean squared distance to the k nearest of the reference."""
-        distances = self._distances(rows)
-        distances.partition(k - 1, axis=1)
-        return np.maximum(distances[:, :k].mean(axis=1) + np.einsum("ij,ij->i", rows, rows), 0)
 
     def _combined(self, far: np.ndarray, errors: np.ndarray) -> np.ndarray:
         return np.sqrt(
@@ -59,47 +55,63 @@ class _Scorer:
         """The scores, the rows to explain, and each feature's part in their scores."""
         restored = self.model.decode_rows(self.model.encode_rows(values))
         known = ~np.isnan(values)
-        rows = (np.where(known, values, restored) - self.centre) / self.units
-        errors = (rows - (restored - self.centre) / self.units) ** 2
-        scores = self._combined(self._far(rows, self.k), errors.sum(axis=1)) / self.middle
-        odd = np.flatnonzero(scores > EXPLAINED)
-        distances = self._distances(rows[odd])
-        near = distances <= np.partition(distances, self.k - 1, axis=1)[:, [self.k - 1]]
-        usual = near.astype(np.float32) @ self.reference / near.sum(axis=1, keepdims=True)
+        rows = np.where(known, values, restored) / self.units
+        errors = (rows - restored / self.units) ** 2
+        far = self.index.surroundings(rows, self.k)
+        scores = self._combined(far, errors.sum(axis=1)) / self.middle
+        if np.isnan(scores).any():
+            raise InputError("Some scores are not numbers, so the model is damaged. Fit it again.")
+        odd = np.flatnonzero(scores > BLAME_FROM)
+        usual = self.index.centres(rows[odd], self.k)
         parts = (rows[odd] - usual) ** 2 / self.usual_far + errors[odd] / self.usual_error
         return scores, odd, parts * known[odd]
 
 
-def outlier_chunks(model: Any, data: Any) -> Iterator[pl.DataFrame]:
+def _small_chunks(model: Decodes, source: Source) -> Iterator[Chunk]:
+    """Few enough rows for their distances to the whole reference."""
+    for chunk in model.features_.chunks(source, thread_count(None)):
+        done = 0
+        for dense in densified(chunk.values):
+            for values in np.array_split(dense, 1 + len(dense) // 2048):
+                yield Chunk(
+                    values, None if chunk.items is None else chunk.items.slice(done, len(values))
+                )
+                done += len(values)
+
+
+def outlier_frames(model: Decodes, source: Source, report: Callback) -> Iterator[pl.DataFrame]:
     """As `find_outliers`, some rows at a time."""
-    if not isinstance(model, RowModel):
-        raise InputError(
-            "Outliers need a model with a way back to its input. "
-            "Fit pca, kernel-pca or autoencoder."
-        )
     scorer, done = _Scorer(model), 0
     names = np.array(model.features_.column_names())
     starts = np.flatnonzero(np.concatenate([[True], names[1:] != names[:-1]]))
-    for chunk in model.features_.chunks(model.open(data)):
-        first = done
-        for dense in densified(chunk.values):
-            for values in np.array_split(dense, 1 + len(dense) // 2048):
-                scores, odd, parts = scorer(values)
-                n = len(values)
-                items = (
-                    np.arange(done, done + n)
-                    if chunk.items is None
-                    else chunk.items.slice(done - first, n)
-                )
-                frame = pl.DataFrame(
-                    {"item": items, "score": scores, "outlier": scores > scorer.threshold}
-                )
-                if model.features_.kind != "images":
-                    blamed = pl.repeat(None, n, dtype=pl.String, eager=True)
-                    causes = _causes(np.add.reduceat(parts, starts, axis=1), names[starts])
-                    frame = frame.with_columns(columns=blamed.scatter(odd, causes))
-                yield frame
-                done += n
+    for chunk in with_names(_small_chunks(model, source), source):
+        scores, odd, parts = scorer(chunk.values)
+        columns = {"item": chunk.items, "score": scores, "outlier": scores > scorer.threshold}
+        if model.features_.image_shape is None:
+            causes = _causes(np.add.reduceat(parts, starts, axis=1), names[starts])
+            nothing = pl.repeat(None, len(scores), dtype=pl.String, eager=True)
+            columns["columns"] = nothing.scatter(odd, causes)
+        yield pl.DataFrame(columns)
+        done += len(scores)
+        report(Progress("scoring", done, unit="items"))
+    remark(report, *source.remarks)
+
+
+@dataclass
+class Tally:
+    """The oddest items among frames that pass by, and the counts."""
+
+    n: int
+    oddest: pl.DataFrame = field(default_factory=pl.DataFrame)
+    seen: int = 0
+    flagged: int = 0
+
+    def add(self, frame: pl.DataFrame) -> pl.DataFrame:
+        both = pl.concat([self.oddest, frame]) if self.seen else frame
+        self.oddest = both.sort("score", descending=True, maintain_order=True).head(self.n)
+        self.seen += len(frame)
+        self.flagged += int(frame["outlier"].sum())
+        return frame
 
 
 def _causes(parts: np.ndarray, names: np.ndarray) -> pl.Series:
@@ -112,6 +124,17 @@ def _causes(parts: np.ndarray, names: np.ndarray) -> pl.Series:
     )
 
 
-def find_outliers(model: Any, data: Any) -> pl.DataFrame:
+def find_outliers(
+    model: ModelLike,
+    data: Any,
+    *,
+    id: str | None = None,
+    text_column: str | None = None,
+    progress: Shown = None,
+    **reading: Unpack[ReadingOptions],
+) -> pl.DataFrame:
     """`item`, `score` (1 is usual, higher is odder), `outlier`, and the `columns` to blame."""
-    return pl.concat(outlier_chunks(model, data))
+    decoder = require(as_embedder(model), Decodes, "outliers")
+    source = decoder.open(data, Reading(id=id, text_column=text_column, **reading))
+    with reporting(progress) as report:
+        return pl.concat(outlier_frames(decoder, source, report))

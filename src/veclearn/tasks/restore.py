@@ -1,76 +1,76 @@
 """Codes written back as a table, an array or image files."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 import polars as pl
+from more_itertools import spy
 
-from veclearn.atomic import PathLike, replacing_files
-from veclearn.data import write as writer
-from veclearn.data.codes import read_codes
-from veclearn.data.images.files import Picture, write_picture
+from veclearn.data.images.files import write_picture
+from veclearn.data.images.picture import Picture
 from veclearn.data.source import CELLS_AT_ONCE
-from veclearn.errors import InputError, OutputError
-from veclearn.features.pixels import PixelFeatures
-from veclearn.models.rows.base import RowModel
+from veclearn.data.suffixes import WRITTEN_CODES, WRITTEN_TABLES
+from veclearn.data.write import write_array, write_table
+from veclearn.errors import OutputError
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.models.protocols import Decodes, require
+from veclearn.models.rows.decoding import checked_codes
+from veclearn.models.stored_codes import StoredCodes
+from veclearn.outputs import Outputs
+from veclearn.paths import PathLike
 
-_MARK = ".veclearn-restored"  # in a folder that `restore` wrote
 
+def restore(
+    model: ModelLike, codes: Any, output: PathLike | None = None, *, overwrite: bool = False
+) -> Any:
+    """Codes back in the input's form and units, from an array, a table or a file of either.
 
-def restore(model: Any, codes: PathLike, output: PathLike) -> None:
-    if not isinstance(model, RowModel):
-        raise InputError(
-            "Only pca, kernel-pca and autoencoder models have a way back from their codes. "
-            "Fit one of those."
-        )
-    found, items, name = read_codes(codes)
-    found = model.checked_codes(found, f"The codes in {name}")
-    encoder = model.features_
-    step = 1 + CELLS_AT_ONCE // encoder.width
+    With `output` they are written to a table, a .npy file or a folder of images, and not returned.
+    """
+    decoder = require(as_embedder(model), Decodes, "restore")
+    features, stored = decoder.features_, StoredCodes(codes)
+    found = checked_codes(decoder, stored.codes(), f"The codes in {stored.source.name}")
+    if output is None:
+        return features.decode(decoder.decode_rows(found))
+    outputs, items = Outputs([model, codes], overwrite), stored.items()
+    step = 1 + CELLS_AT_ONCE // features.width
     starts = range(0, len(found), step)
-    rows = (model.decode_rows(found[start : start + step]) for start in starts)
-    if Path(output).suffix.lower() == ".npy" and encoder.kind != "table":
-        writer.write_array(output, map(encoder.decode, rows))
-    elif isinstance(encoder, PixelFeatures):
-        if Path(output).suffix and not os.path.isdir(output):
-            raise OutputError(
-                f"{output} names one file, and images are restored to a folder or a .npy file."
-            )
-        kind = ".png" if encoder.dtype in ("uint8", "uint16") else ".tif"
-        images = (image for values in rows for image in encoder.images(values))
-        names = _file_names(items, len(found), kind)
-        _refuse_originals(Path(output), names)
-        with replacing_files(output) as draft:
-            for file, image in zip(names, images, strict=True):
-                (draft / file).parent.mkdir(parents=True, exist_ok=True)
-                write_picture(draft / file, Picture(image[None]))
-            (draft / _MARK).touch()
+    rows = (decoder.decode_rows(found[start : start + step]) for start in starts)
+    is_array = Path(output).suffix.lower() == ".npy"
+    if features.image_shape and not is_array:
+        images = (image for values in rows for image in features.decode_images(values))
+        _write_images(images, items, len(found), output, outputs)
+        return None
+    outputs.file(output, WRITTEN_TABLES if features.roles().trained else WRITTEN_CODES)
+    if is_array:
+        write_array(output, map(features.decode, rows))
     else:
-
-        def frame(start: int, values: np.ndarray) -> pl.DataFrame:
-            table = encoder.decode(values)
-            if not isinstance(table, pl.DataFrame):
-                return pl.DataFrame(table, encoder.feature_names(), orient="row")
-            id = getattr(encoder, "id", None)
-            return (
-                table.insert_column(0, items.slice(start, step).alias(id))
-                if id and items is not None
-                else table
-            )
-
-        writer.write_table(output, map(frame, starts, rows))
+        names = (None if items is None else items.slice(start, step) for start in starts)
+        write_table(output, map(features.decode_table, rows, names))
+    return None
 
 
-def _refuse_originals(folder: Path, names: list[str]) -> None:
-    """Restorations have the originals' names, and the codes do not say where those are."""
-    if not (folder / _MARK).exists() and (
-        clash := next((n for n in names if (folder / n).exists()), None)
-    ):
+def _write_images(
+    images: Iterator[np.ndarray],
+    items: pl.Series | None,
+    n: int,
+    folder: PathLike,
+    outputs: Outputs,
+) -> None:
+    if Path(folder).suffix and not os.path.isdir(folder):
         raise OutputError(
-            f"{folder / clash} exists and may be an original. Restore into another folder."
+            f"{folder} names one file, and images are restored to a folder or a .npy file."
         )
+    first, images = spy(images)
+    fits_png = first[0].dtype in (np.uint8, np.uint16) and first[0].shape[2] in (1, 3)
+    names = _file_names(items, n, ".png" if fits_png else ".tif")
+    with outputs.folder(folder, names) as draft:
+        for name, image in zip(names, images, strict=True):
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            write_picture(draft / name, Picture(image[None]))
 
 
 def _file_names(items: pl.Series | None, n: int, kind: str) -> list[str]:

@@ -1,54 +1,80 @@
 """The items nearest to a query."""
 
 import os
-from typing import Any
+from numbers import Integral
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
+from veclearn.data.matching import NONE, SEVERAL, find_rows
+from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.errors import InputError, require_count
-from veclearn.tasks.items import Items, encode_items, word_vectors_of
-from veclearn.vectors.ranking import unit
+from veclearn.models.loading import ModelLike
+from veclearn.paths import is_path
+from veclearn.progress import Shown, silent
+from veclearn.tasks.embed import lack_of
+from veclearn.tasks.items import Items, items_of
 
 
-def find_similar(model: Any, query: Any, data: Any, n: int = 10, **options: Any) -> pl.DataFrame:
+def similar_items(items: Items, query: Any, n: int) -> pl.DataFrame:
+    require_count(n=n)
+    code, own = _query_code(items, query)
+    allowed = items.usable.copy()
+    allowed[own] = False
+    found, rows = items.index.nearest_to(code, n, allowed)
+    measure = "similarity" if items.embedder.metric == "cosine" else "distance"
+    table = items.describe(rows, items.telling_columns())
+    return table.insert_column(1, pl.Series(measure, found, pl.Float64))
+
+
+def _query_code(items: Items, query: Any) -> tuple[np.ndarray, list[int]]:
+    """The query's code, and the rows that are the query itself."""
+    embedder, source = items.embedder, items.source
+    if embedder.reads != "texts" and (is_path(query) or isinstance(query, Integral)):
+        is_file = os.path.exists(str(query))
+        (row,) = find_rows(pl.Series([str(query)]), items.names).tolist()
+        if is_file and row >= 0 and str(items.names[row]) != str(query):
+            row = NONE  # a file of that name is nearer than an item spelled nearly so
+        if row >= 0 and not items.usable[row]:
+            raise InputError(f"{query!r} has no usable code. Try another item.")
+        if row >= 0:
+            return items.codes[row], [row]
+        if row == SEVERAL and not is_file:
+            raise InputError(f"{query!r} fits several items of {source.name}. Name one by its id.")
+        if row == NONE and not is_file:
+            raise InputError(
+                f"{query!r} is not a file or an item of {source.name}, whose first is "
+                f"{items.names[0]!r}. An item is a value of the --id column, a file name, or a "
+                "row's number from 0."
+            )
+    # What was said of the input's spelling is likely to hold for a query's file too.
+    said = source.reading
+    reading = Reading(said.encoding, said.decimal, said.dates) if is_path(query) else Reading()
+    if embedder.reads == "texts":
+        query, reading = [query], Reading()
+    asked = Items.of(embedder, embedder.open(query, reading), silent)
+    if len(asked) != 1:
+        raise InputError(f"The query has {len(asked)} items. Give one row or one image.")
+    if not asked.usable[0]:
+        raise InputError(f"The query has {lack_of(embedder)}. Try another.")
+    return asked.codes[0], source.rows_of(query) if is_path(query) else []
+
+
+def find_similar(
+    model: ModelLike,
+    query: Any,
+    data: Any = None,
+    n: int = 10,
+    *,
+    id: str | None = None,
+    text_column: str | None = None,
+    progress: Shown = None,
+    **reading: Unpack[ReadingOptions],
+) -> pl.DataFrame:
     """The n items of `data` nearest to a query, with their details.
 
     For a text model the query is a text. Otherwise it is an item of `data`, or one row or image.
     """
-    require_count(n=n)
-    items = encode_items(model, data, **options)
-    point, own = _query_point(model, query, items)
-    distances = np.linalg.norm(items.points - point, axis=1)
-    usable = items.usable()
-    usable[own] = False
-    rows = np.flatnonzero(usable)[np.argsort(distances[usable], kind="stable")[:n]]
-    found = distances[rows].astype(float)
-    measure = (
-        pl.Series("similarity", 1 - found**2 / 2)
-        if items.by_angle
-        else pl.Series("distance", found)
-    )
-    return items.describe(rows).insert_column(1, measure)
-
-
-def _query_point(model: Any, query: Any, items: Items) -> tuple[np.ndarray, list[int]]:
-    if (vectors := word_vectors_of(model)) is not None:
-        point = vectors.embed([query])
-        if not point.any():
-            raise InputError(f"The model knows none of the words in {query!r}. Try other words.")
-        return unit(point)[0], []
-    if isinstance(query, str | int | np.integer | os.PathLike):
-        if (row := items.find(str(query))) is not None:
-            return items.points[row], [row]
-        if not os.path.exists(str(query)):
-            raise InputError(
-                f"{query!r} is not a file or an item of {items.source.name}, whose first is "
-                f"{items.names[0]!r}. An item is a value of the --id column, a file name, or a "
-                "row's number from 0."
-            )
-    codes = model.transform(query)
-    if len(codes) != 1:
-        raise InputError(f"The query has {len(codes)} items. Give one row or one image.")
-    paths = getattr(items.source, "paths", []) if isinstance(query, str | os.PathLike) else []
-    return codes[0], [i for i, path in enumerate(paths) if os.path.samefile(path, query)]
+    items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), progress)
+    return similar_items(items, query, n)

@@ -1,39 +1,53 @@
-"""The rows of a table that lie nearest by angle to some queries."""
+"""The words that lie nearest to a word, a vector or an analogy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-_SCORES_AT_ONCE = 2**23
+from veclearn.errors import require_choice, require_count
+from veclearn.neighbours import top, unit
+from veclearn.vectors.table import WordTable
+
+ANALOGY_METHODS = ("3cosadd", "3cosmul")
+Asked = Sequence[Sequence[str]]  # each query's own words, which are no answer to it
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
+class Neighbour(NamedTuple):
+    word: str
+    similarity: float
 
 
-def inverse_norms(table: np.ndarray) -> np.ndarray:
-    norms = np.sqrt(np.einsum("ij,ij->i", table, table))
-    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+def cosine(table: WordTable, first: str, second: str) -> float:
+    a, b = unit(table[[first, second]])
+    return float(a @ b)
 
 
-def scores(table: np.ndarray, inverse: np.ndarray, terms: np.ndarray) -> Iterator[np.ndarray]:
-    """Every row's score for each of (queries, 1 or 3, dim) unit vectors.
-
-    One term is scored by cosine, and three by 3CosMul (Levy and Goldberg 2014).
-    """
-    step = max(16, _SCORES_AT_ONCE // len(table)) // terms.shape[1]
-    for start in range(0, len(terms), step):
-        cosines = terms[start : start + step].reshape(-1, table.shape[1]) @ table.T
-        cosines *= inverse
-        if terms.shape[1] == 3:
-            shifted = (1 + cosines) / 2
-            cosines = shifted[1::3] * shifted[2::3] / (shifted[::3] + 1e-6)
-        yield from cosines
+def nearest(table: WordTable, queries: np.ndarray, asked: Asked, n: int) -> list[list[Neighbour]]:
+    return _best(table, table.neighbours.cosines(queries), asked, n)
 
 
-def top(scores: np.ndarray, n: int) -> np.ndarray:
-    """The places of the n highest scores, highest first."""
-    # The nth best of a prefix is a floor that few other scores reach.
-    head = scores[: max(n, 16 * int(len(scores) ** 0.5))]
-    places = np.flatnonzero(scores >= np.sort(head)[-min(n, len(head))])
-    return places[np.argsort(-scores[places], kind="stable")[:n]]
+def analogies(table: WordTable, questions: Asked, n: int, method: str) -> list[list[Neighbour]]:
+    require_choice("method", method.lower(), ANALOGY_METHODS)
+    terms = unit(table[[word for a, b, c in questions for word in (a, b, c)]])
+    if method.lower() == "3cosadd":
+        return nearest(table, terms[1::3] - terms[::3] + terms[2::3], questions, n)
+    return _best(table, map(_multiplied, table.neighbours.cosines(terms, 3)), questions, n)
+
+
+def _multiplied(cosines: np.ndarray) -> np.ndarray:
+    """3CosMul (Levy and Goldberg 2014), from rows of cosines with a, b and c in turn."""
+    shifted = (1 + cosines) / 2
+    return shifted[1::3] * shifted[2::3] / (shifted[::3] + 1e-6)
+
+
+def _best(
+    table: WordTable, blocks: Iterable[np.ndarray], asked: Asked, n: int
+) -> list[list[Neighbour]]:
+    require_count(n=n)
+    found = []
+    for scores, words in zip((row for block in blocks for row in block), asked, strict=True):
+        own = {table.spelling(word) for word in words}
+        rows = [i for i in top(scores, n + len(own)) if table.words[i] not in own]
+        found.append([Neighbour(table.words[i], float(scores[i])) for i in rows[:n]])
+    return found

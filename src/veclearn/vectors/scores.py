@@ -3,26 +3,24 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from veclearn.atomic import PathLike
 from veclearn.data.files import read_lines
 from veclearn.errors import InputError, OptionError, require_count
-
-if TYPE_CHECKING:
-    from veclearn.vectors.word_vectors import WordVectors
+from veclearn.paths import PathLike
+from veclearn.vectors import ranking
+from veclearn.vectors.table import WordTable
 
 
 def evaluate(
-    vectors: "WordVectors",
+    vectors: WordTable,
     analogies: PathLike | None,
     pairs: PathLike | None,
-    *,
-    restrict: int = 300_000,
-    method: str = "3cosadd",
-    encoding: str | None = None,
+    restrict: int,
+    method: str,
+    encoding: str | None,
 ) -> dict[str, Any]:
     """Only the `restrict` most frequent words count, in any letter case.
 
@@ -79,10 +77,10 @@ def _pairs(path: PathLike, encoding: str | None) -> Iterator[tuple[list[str], fl
 
 
 def _analogy_scores(
-    vectors: "WordVectors", questions: list[tuple[str, list[str] | None]], method: str
+    vectors: WordTable, questions: list[tuple[str, list[str] | None]], method: str
 ) -> dict[str, Any]:
     asked = [words[:3] for _, words in questions if words]
-    answers = iter(vectors.analogies(asked, 5, method))
+    answers = iter(ranking.analogies(vectors, asked, 5, method))
     sections: dict[str, list[bool | None]] = {}
     for name, words in questions:
         right = None
@@ -105,10 +103,8 @@ def _analogy_scores(
     return result | {"sections": {name: tally([name]) for name in sections}}
 
 
-def _pair_scores(
-    vectors: "WordVectors", rated: list[tuple[list[str] | None, float]]
-) -> dict[str, Any]:
-    both = np.array([(vectors.cosine(*words), rating) for words, rating in rated if words])
+def _pair_scores(vectors: WordTable, rated: list[tuple[list[str] | None, float]]) -> dict[str, Any]:
+    both = np.array([(ranking.cosine(vectors, *words), rating) for words, rating in rated if words])
     result: dict[str, Any] = {"spearman": None, "pearson": None}
     if len(both) > 1 and np.ptp(both, axis=0).all():
         from scipy import stats

@@ -7,8 +7,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from veclearn.errors import InputError
-from veclearn.tasks.evaluate import Restoration, assess
+from veclearn.data.reading import Reading
+from veclearn.features.base import Features
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.models.protocols import (
+    Decodes,
+    HasAxes,
+    HasLoss,
+    ShowsTraining,
+    Variances,
+    can,
+    require,
+)
+from veclearn.tasks.evaluate.restoration import Restoration, score_restoration
 from veclearn.views.figures import Figure, image_rows, styled
 
 SHOWN = 8
@@ -23,9 +34,9 @@ def _draw_loss(axes: Axes, history: list[dict[str, float]]) -> None:
     axes.legend(frameon=False)
 
 
-def _draw_variance(axes: Axes, model: Any) -> None:
-    shares = getattr(model, "explained_variance_ratio_", None)
-    values = model.explained_variance_ if shares is None else shares
+def _draw_variance(axes: Axes, variances: Variances) -> None:
+    shares = variances.shares
+    values = variances.each if shares is None else shares
     axes.bar(np.arange(len(values)), values, label="each")
     if shares is not None:
         axes.plot(np.cumsum(shares), ".-", color="C1", label="cumulative")
@@ -35,82 +46,62 @@ def _draw_variance(axes: Axes, model: Any) -> None:
 
 
 @styled
-def plot_loss(model: Any) -> Figure:
+def plot_loss(model: ModelLike) -> Figure:
     """The loss in each epoch."""
-    if not model.history_:
-        raise InputError(
-            f"A {model.kind} model is solved, not trained, so it has no loss. Use plot_variance."
-        )
+    losses = require(as_embedder(model), HasLoss, "plot_loss").losses()
     figure = Figure(figsize=(6, 3.5))
-    _draw_loss(figure.subplots(), model.history_)
+    _draw_loss(figure.subplots(), losses)
     return figure
 
 
 @styled
-def plot_variance(model: Any) -> Figure:
+def plot_variance(model: ModelLike) -> Figure:
     """The variance along each of a PCA's or a KernelPCA's components."""
-    if not hasattr(model, "explained_variance_"):
-        raise InputError(
-            "Only a fitted PCA or KernelPCA has components with variances. Use plot_loss."
-        )
+    variances = require(as_embedder(model), HasAxes, "plot_variance").variances()
     figure = Figure(figsize=(6, 3.5))
-    _draw_variance(figure.subplots(), model)
+    _draw_variance(figure.subplots(), variances)
     return figure
 
 
-def plot_restorations(model: Any, data: Any) -> Figure:
+def plot_restorations(model: ModelLike, data: Any) -> Figure:
     """Originals beside their restorations, over the loss curve or the explained variance."""
-    return restoration_figure(model, assess(model, data))
+    decoder = require(as_embedder(model), Decodes, "plot_restorations")
+    return restoration_figure(decoder, score_restoration(decoder, decoder.open(data, Reading())))
 
 
 @styled
-def restoration_figure(model: Any, result: Restoration) -> Figure:
-    sharpening = model.features_.kind == "images" and hasattr(model, "snapshots_")
-    heights = [2.4 if model.features_.kind == "images" else 4.6, *[5.5] * sharpening, 2.6]
+def restoration_figure(model: Decodes, result: Restoration) -> Figure:
+    features, shape = model.features_, model.features_.image_shape
+    stages = model.training_stages() if shape and can(model, ShowsTraining) else None
+    heights = [2.4 if shape else 4.6, 5.5, 2.6] if stages else [2.4 if shape else 4.6, 2.6]
     figure = Figure(figsize=(10, sum(heights)))
-    top, *middle, bottom = figure.subfigures(
-        len(heights), height_ratios=heights, squeeze=False
-    ).ravel()
-    top.suptitle(f"Restored from {model.n_components_} numbers each")
-    if model.features_.kind == "images":
-        shape = (-1, *model.features_.shape)
-        image_rows(
-            top,
-            {
-                "original": result.originals[:SHOWN].reshape(shape),
-                "restored": result.restored[:SHOWN].reshape(shape),
-            },
-        )
+    parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
+    parts[0].suptitle(f"Restored from {model.reference_.codes.shape[1]} numbers each")
+    if shape:
+        pairs = {"original": result.originals[:SHOWN], "restored": result.restored[:SHOWN]}
+        image_rows(parts[0], {title: rows.reshape(-1, *shape) for title, rows in pairs.items()})
     else:
-        _draw_columns(top, model.features_, result)
-    for part in middle:
-        part.suptitle("During training")
-        epochs = np.unique(np.geomspace(1, len(model.snapshots_), 4).round().astype(int))
-        stages = {
-            f"epoch {e}": (model.snapshots_[e - 1] * model.unit_ + model.mean_).reshape(shape)
-            for e in epochs
-        }
-        image_rows(part, {"original": model.shown_.reshape(shape), **stages})
-    if model.history_:
-        _draw_loss(bottom.subplots(), model.history_)
-    else:
-        _draw_variance(bottom.subplots(), model)
+        _draw_columns(parts[0], features, result)
+    if stages and shape:
+        parts[1].suptitle("During training")
+        image_rows(parts[1], {title: rows.reshape(-1, *shape) for title, rows in stages.items()})
+    if can(model, HasLoss):
+        _draw_loss(parts[-1].subplots(), model.losses())
+    elif can(model, HasAxes):
+        _draw_variance(parts[-1].subplots(), model.variances())
     return figure
 
 
-def _draw_columns(figure: FigureBase, encoder: Any, result: Restoration) -> None:
+def _draw_columns(figure: FigureBase, features: Features, result: Restoration) -> None:
     """Restored against original values for the first columns, in their own units."""
     originals = result.originals[:1000]
     restored = result.restored[:1000]
-    names = encoder.feature_names()
-    columns = {column.name: column for column in getattr(encoder, "columns", [])}
-    shown = [j for j, name in enumerate(names) if name in columns] or list(
-        np.argsort(-np.nan_to_num(originals).var(axis=0))
-    )
+    names, units = features.feature_names(), features.units()
+    most_varied = np.argsort(-np.nan_to_num(originals).var(axis=0)).tolist()
+    shown = [j for j, name in enumerate(names) if name in units] or most_varied
     grid = figure.subplots(2, SHOWN // 2).ravel()
     for axes, j in zip(grid, shown, strict=False):
-        column = columns.get(names[j])
-        scale, centre = (column.scale, column.centre) if column else (1, 0)
+        centre, scale = units.get(names[j], (0, 1))
         x, y = originals[:, j] * scale + centre, restored[:, j] * scale + centre
         axes.scatter(x, y, s=5, alpha=0.5, linewidths=0)
         axes.axline((y.mean(), y.mean()), slope=1, color="grey", linewidth=0.7)

@@ -12,11 +12,11 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as PlainFigure
 
-from veclearn.atomic import PathLike, replacing
-from veclearn.data.write import require_suffix
+from veclearn.atomic import replacing
+from veclearn.data.files import FIGURE_MARK
+from veclearn.paths import PathLike
 
 P = ParamSpec("P")
-SUFFIXES = (".png", ".svg", ".pdf")
 _WIDE_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -59,26 +59,25 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     return with_style
 
 
-def save_figure(figure: PlainFigure, path: PathLike) -> list[str]:
-    """Returns any remarks for the user."""
-    require_suffix(path, SUFFIXES)
+def save_figure(figure: PlainFigure, path: PathLike, kind: str) -> list[str]:
+    """Returns any remarks for the user. A PNG says what it is, so that it is never read as data."""
+    format = Path(path).suffix[1:].lower()
+    metadata = {"Software": f"{FIGURE_MARK}{kind}."} if format == "png" else None
     with replacing(path) as draft, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        figure.savefig(draft, format=Path(path).suffix[1:].lower())
-    lacking = any("Glyph" in str(warning.message) for warning in caught)
+        figure.savefig(draft, format=format, metadata=metadata)
+    if not any("Glyph" in str(warning.message) for warning in caught):
+        return []
     return [
         "Some characters have no font here. "
         "Install Noto Sans for their script, or write a .html map."
-    ] * lacking
+    ]
 
 
 def show_image(axes: Axes, image: np.ndarray, low: float = 0, high: float = 1) -> None:
     """Draw (height, width, channels) pixels, with `low` as black and `high` as white."""
-    shown = np.clip(
-        (image[..., : 3 if image.shape[2] > 2 else 1].astype(float) - low) / ((high - low) or 1),
-        0,
-        1,
-    )
+    channels = 3 if image.shape[2] > 2 else 1
+    shown = np.clip((image[..., :channels].astype(float) - low) / ((high - low) or 1), 0, 1)
     axes.imshow(shown, cmap="gray", vmin=0, vmax=1)
     axes.set(xticks=[], yticks=[], frame_on=False)
 

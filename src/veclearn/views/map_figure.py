@@ -1,28 +1,54 @@
 """The map as a picture."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.lines import Line2D
 
-from veclearn.tasks.map.content import GREY, PALETTE, MapData, map_data
+from veclearn.data.reading import Reading, ReadingOptions
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.progress import Shown, reporting
+from veclearn.tasks.items import Items
+from veclearn.tasks.map.content import (
+    PICTURE_WORDS,
+    MapContent,
+    map_content,
+    open_for_map,
+)
 from veclearn.views.figures import Figure, styled
+from veclearn.views.palette import GREY, PALETTE
 
 MOST_LABELS = 450
 
 
-def plot_map(model: Any, data: Any = None, color: Any = None, **options: Any) -> Figure:
-    """A map of `data`, or of a text model's most frequent words.
+def plot_map(
+    model: ModelLike,
+    data: Any = None,
+    color: Any = None,
+    *,
+    labels: Any = None,
+    words: int | None = None,
+    layout: str | None = None,
+    id: str | None = None,
+    text_column: str | None = None,
+    progress: Shown = None,
+    **reading: Unpack[ReadingOptions],
+) -> Figure:
+    """A map of `data`, or of a text model's most frequent `words`.
 
-    `color` is a column's name, "outliers", or a value for each item.
+    `color` is a column's name, "outliers", or a value for each item. With `labels`, as for
+    `classify`, items are coloured by their predicted labels.
     """
-    return map_figure(map_data(model, data, color, **options))
+    answers = Reading(id=id, text_column=text_column, **reading)
+    opened = open_for_map(as_embedder(model), data, answers, words, PICTURE_WORDS)
+    with reporting(progress) as report:
+        return map_figure(map_content(Items.of(*opened, report), color, labels, layout, report))
 
 
 @styled
-def map_figure(found: MapData) -> Figure:
+def map_figure(found: MapContent) -> Figure:
     n = len(found.places)
     figure = Figure(figsize=(15, 10.5) if found.is_vocabulary and n > 100 else (8.5, 6.5))
     axes = figure.subplots()
@@ -48,9 +74,9 @@ def map_figure(found: MapData) -> Figure:
         axes.scatter(
             x[order], y[order], c=np.array([*PALETTE, GREY])[colouring.values[order]], **dots
         )
-        entries = list(zip(colouring.levels, PALETTE, strict=False)) + [
-            ("other or none", GREY)
-        ] * bool((colouring.values < 0).any())
+        entries = list(zip(colouring.levels, PALETTE, strict=False))
+        if (colouring.values < 0).any():
+            entries.append(("other or none", GREY))
         handles = [Line2D([], [], marker="o", linestyle="", color=colour) for _, colour in entries]
         legend = figure.legend(
             handles, ["-"] * len(entries), title=name, loc="outside right upper", frameon=False
@@ -66,13 +92,13 @@ def map_figure(found: MapData) -> Figure:
     return figure
 
 
-def _label_words(figure: Figure, axes: Axes, found: MapData) -> None:
+def _label_words(figure: Figure, axes: Axes, found: MapContent) -> None:
     """Name as many words as fit without overlapping, the most frequent first."""
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     figure.set_layout_engine("none")
     taken = np.empty((0, 4))
-    for word, place in zip(found.items.names, found.places, strict=True):
+    for word, place in zip(found.names, found.places, strict=True):
         x, y = axes.transData.transform(place)
         if (
             (taken[:, 0] < x) & (x < taken[:, 2]) & (taken[:, 1] < y + 6) & (y + 6 < taken[:, 3])
@@ -82,5 +108,7 @@ def _label_words(figure: Figure, axes: Axes, found: MapData) -> None:
         box = label.get_window_extent(canvas.get_renderer()).padded(1.5).extents
         if ((taken[:, :2] < box[2:]) & (taken[:, 2:] > box[:2])).all(axis=1).any():
             label.remove()
-        elif len(taken := np.vstack([taken, box])) == MOST_LABELS:
+            continue
+        taken = np.vstack([taken, box])
+        if len(taken) == MOST_LABELS:
             break

@@ -8,42 +8,36 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from string import Template
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 from PIL import Image
 from plotly.offline import get_plotlyjs
 
-from veclearn import neighbours
-from veclearn.atomic import PathLike, replacing
-from veclearn.data.source import plain_name
+from veclearn.atomic import replacing
+from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.data.tables import values
+from veclearn.data.tables.agreement import SHOWN_CHARACTERS
 from veclearn.data.write import FORMULA, PLAIN_NUMBER
-from veclearn.errors import InputError
-from veclearn.models.rows.base import RowModel
-from veclearn.tasks.map.content import (
-    GREY,
-    PALETTE,
-    Colouring,
-    MapData,
-    map_data,
-    outlier_colouring,
-)
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.outputs import Outputs
+from veclearn.paths import PathLike
+from veclearn.progress import Shown, reporting
+from veclearn.tasks.items import Items
+from veclearn.tasks.map.content import PAGE_WORDS, MapContent, open_for_map
+from veclearn.tasks.map.page import PageContent, page_content
+from veclearn.views.palette import GREY, PALETTE
 
-PAGE_WORDS = 20_000
-MOST_POINTS = 1_000_000
-MOST_COLUMNS = 24
-NEIGHBOURS = 10
 SHEET = 32  # thumbnails along each side of a sheet
 
 
 @dataclass(frozen=True)
 class MapPage:
     html: str
-    remarks: list[str]
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        Outputs(overwrite=overwrite).file(path)
         with replacing(path) as draft:
             draft.write_text(self.html, "utf-8")
 
@@ -53,50 +47,41 @@ class MapPage:
 
 
 def map_page(
-    model: Any,
+    model: ModelLike,
     data: Any = None,
     color: Any = None,
     *,
+    labels: Any = None,
     show: Sequence[str] = (),
-    words: int = PAGE_WORDS,
-    **options: Any,
+    words: int | None = None,
+    layout: str | None = None,
+    id: str | None = None,
+    text_column: str | None = None,
+    progress: Shown = None,
+    **reading: Unpack[ReadingOptions],
 ) -> MapPage:
-    """As `plot_map`, but interactive. A notebook shows the result, and its `save` writes a file."""
-    found = map_data(model, data, color, words=words, **options)
-    items = found.items
-    if len(items) > MOST_POINTS:
-        raise InputError(
-            f"A page holds up to {MOST_POINTS:,} points, not {len(items):,}. "
-            "Map a sample, or write a .png."
+    """As `plot_map`, but interactive. A notebook shows the result, and its `save` writes a file.
+
+    Columns that the model dropped are left out, unless `color`, `labels` or `show` names them.
+    """
+    answers = Reading(id=id, text_column=text_column, **reading)
+    opened = open_for_map(as_embedder(model), data, answers, words, PAGE_WORDS)
+    with reporting(progress) as report:
+        return draw_page(
+            page_content(Items.of(*opened, report), color, labels, layout, show, report)
         )
-    details = items.describe(np.arange(len(items)), MOST_COLUMNS).drop("item")
-    named = [n for n in (color, options.get("labels"), *show) if isinstance(n, str)]
-    dropped = model.dropped_columns() if isinstance(model, RowModel) else ()
-    hidden = set(map(plain_name, dropped)) - set(map(plain_name, named))
-    details = details.drop(name for name in details.columns if plain_name(name) in hidden)
-    for column in details:
-        colouring = Colouring.of(column)
-        if (
-            column.name not in found.colourings
-            and column.n_unique() > 1
-            and (colouring.values >= 0).mean()
-            > 0.5 * bool(colouring.levels) * (column.n_unique() > len(PALETTE) + 1)
-        ):
-            found.colourings[column.name] = colouring
-    if isinstance(model, RowModel) and "outlier score" not in found.colourings:
-        found.colourings["outlier score"] = outlier_colouring(model, items)
-    near = (
-        neighbours.own_neighbours(items.points, NEIGHBOURS)[1]
-        if len(items) > 1
-        else np.empty((1, 0))
-    )
+
+
+def draw_page(shown: PageContent) -> MapPage:
+    found, items = shown.map, shown.map.items
     content = {
         "title": items.source.name.replace("\\", "/").rpartition("/")[2] or "Map",
         "x": _packed(found.places[:, 0], "<f4"),
         "y": _packed(found.places[:, 1], "<f4"),
-        "items": values.as_text(items.names).fill_null("").to_list(),
-        "details": [[column.name, _shown(column)] for column in details],
-        "neighbours": _packed(near, "<i4"),
+        "items": values.as_text(found.names).fill_null("").to_list(),
+        "numbered": items.names.dtype.is_integer(),
+        "details": [[column.name, _shown(column)] for column in shown.details],
+        "neighbours": _packed(shown.neighbours, "<i4"),
         "colourings": [
             {
                 "name": n or "colour",
@@ -118,25 +103,25 @@ def map_page(
         plotly=get_plotlyjs(),
         data=json.dumps(content).replace("<", "\\u003c"),  # so that no text can end the script
     )
-    return MapPage(page, found.remarks)
+    return MapPage(page)
 
 
 def _shown(column: pl.Series) -> list[str]:
     """Cells short enough to read. Only digits after the decimal point are rounded away."""
     if column.dtype.is_float():
         column = column.round_sig_figs(6).zip_with(column.abs() < 1e4, column.round(2))
-    return values.as_text(column).fill_null("").str.slice(0, 400).to_list()
+    return values.as_text(column).fill_null("").str.slice(0, SHOWN_CHARACTERS).to_list()
 
 
 def _packed(array: np.ndarray, dtype: str) -> str:
     return base64.b64encode(array.astype(dtype).tobytes()).decode()
 
 
-def _thumbnails(found: MapData) -> dict[str, Any] | None:
-    n, sheets = len(found.items), []
+def _thumbnails(found: MapContent) -> dict[str, Any] | None:
+    n, sheets = len(found.rows), []
     side = 96 if n <= 2000 else 56 if n <= 10_000 else 32
     for start in range(0, n, SHEET**2):
-        pictures = found.items.source.pictures(np.arange(start, min(start + SHEET**2, n)), side)
+        pictures = found.items.source.pictures(found.rows[start : start + SHEET**2], side)
         if pictures is None:
             return None
         sheet = Image.new("RGB", (SHEET * side, -(-len(pictures) // SHEET) * side), "white")

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from veclearn.atomic import PathLike, replacing
+from veclearn.atomic import replacing
+from veclearn.paths import PathLike
 
 _HEAD = """<!doctype html><meta charset="utf-8"><title>veclearn demo</title>
 <style>body { max-width: 960px; margin: 2em auto; font: 16px/1.5 system-ui, sans-serif }

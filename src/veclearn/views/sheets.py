@@ -2,10 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
-from veclearn.views.figures import Figure, styled
+from veclearn.data.files import CONTACT_SHEET
+from veclearn.data.source import Source
+from veclearn.outputs import Outputs
+from veclearn.paths import PathLike
+from veclearn.views.figures import Figure, save_figure, styled
 
 SIDE = 96  # pixels
 
@@ -36,3 +41,20 @@ def contact_sheet(
     figure.set_layout_engine("none")
     _tiled(figure, pictures, captions, columns)
     return figure
+
+
+def save_sheet(
+    source: Source,
+    tiles: Sequence[tuple[int | None, str]],
+    table: PathLike,
+    outputs: Outputs,
+    columns: int | None = None,
+) -> Path:
+    """Draw some images beside a table. A tile is a row or a gap, and a caption."""
+    pictures = source.pictures(np.array([row for row, _ in tiles if row is not None]), SIDE)
+    path, drawn = outputs.contact_sheet(table), iter(pictures or [])
+    shown = [None if row is None else next(drawn) for row, _ in tiles]
+    save_figure(
+        contact_sheet(shown, [caption for _, caption in tiles], columns), path, CONTACT_SHEET
+    )
+    return path

@@ -4,19 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from veclearn.tasks.denoise import Assessment, assess
+from veclearn.models.loading import ModelLike
+from veclearn.tasks.evaluate.denoising import Denoising, psnr, score_denoising
 from veclearn.views.figures import Figure, show_image, styled
 
 CROP = 256  # pixels; shrinking a larger image would hide its noise
 
 
-def plot_denoising(model: Any, data: Any, targets: Any = None, noise: str | None = None) -> Figure:
+def plot_denoising(
+    model: ModelLike, data: Any, targets: Any = None, noise: str | None = None
+) -> Figure:
     """The first few images before and after. The arguments are those of `evaluate_denoiser`."""
-    return strips_figure(assess(model, data, targets, noise))
+    return strips_figure(score_denoising(model, data, targets, noise))
 
 
 @styled
-def strips_figure(result: Assessment) -> Figure:
+def strips_figure(result: Denoising) -> Figure:
     rows, columns = len(result.examples), len(result.examples[0])
     figure = Figure(figsize=(3.2 * columns, 3.25 * rows))
     for line, views in zip(
@@ -32,8 +35,6 @@ def strips_figure(result: Assessment) -> Figure:
                 brightest if 0 < brightest < 0.25 else 1,
             )
             if "clean" in views and title != "clean":
-                title += (
-                    f", {-10 * np.log10(np.nanmean((image - views['clean']) ** 2) + 1e-12):.1f} dB"
-                )
+                title += f", {psnr(image, views['clean']):.1f} dB"
             axes.set_title(title, fontsize=10)
     return figure

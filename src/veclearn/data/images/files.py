@@ -1,42 +1,22 @@
 """Image files, read and written at their own depth."""
 
-import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
-from veclearn.atomic import PathLike
-from veclearn.data.images.pixels import has_alpha
-from veclearn.errors import InputError, OutputError, VeclearnError
+from veclearn.data import suffixes
+from veclearn.data.images import tiff
+from veclearn.data.images.picture import MOST_PIXELS, ORIENTATION, Picture, several_pages, too_large
+from veclearn.errors import InputError, OutputError, VeclearnError, missing_extra
+from veclearn.paths import PathLike
 
-TIFFS = (".tif", ".tiff")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", *TIFFS)
-MOST_PIXELS = 175_000_000  # in one frame
-MOST_STACK_BYTES = 2**33
-_ORIENTATION = ExifTags.Base.Orientation
-
-
-@dataclass
-class Picture:
-    """Pixels as they are stored, with what is needed to show them."""
-
-    frames: np.ndarray  # (frames, height, width, channels)
-    orientation: int = 1  # as in EXIF
-    # icc_profile, exif and dpi, as Pillow names them.
-    tags: dict[str, Any] = field(default_factory=dict)
-    # A stack's shape and axes, and its calibration.
-    tiff: dict[str, Any] = field(default_factory=dict)
-
-    def upright(self) -> np.ndarray:
-        turn, frames = self.orientation, self.frames
-        frames = frames.transpose(0, 2, 1, 3) if turn in (5, 6, 7, 8) else frames
-        return frames[:, :: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "AVIF")  # whatever a file's name says
 
 
 @contextmanager
@@ -45,125 +25,101 @@ def _explained(path: PathLike) -> Iterator[None]:
         yield
     except VeclearnError:
         raise
-    except Image.DecompressionBombError as error:
-        raise _too_large(path) from error
     except Exception as error:  # each codec has its own ways to fail
         cause = getattr(error, "strerror", None) or str(error).replace(f" {str(path)!r}", "")
         raise InputError(f"Cannot read the image {path}: {cause}. Replace or remove it.") from error
 
 
-def _too_large(path: PathLike) -> InputError:
-    return InputError(
-        f"{path} declares a size past the limit of {MOST_PIXELS // 10**6} megapixels, or "
-        f"{MOST_STACK_BYTES // 2**30} GB for a stack. Cut it into smaller images."
-    )
-
-
-def _several_pages(path: PathLike, count: int) -> InputError:
-    return InputError(
-        f"{path} has {count} pages or frames, which are read together only in a grey or RGB TIFF "
-        "with pages of one size. Save each as a file of its own."
-    )
+def count_frames(path: Path) -> int:
+    """Without decoding them."""
+    if path.suffix.lower() not in suffixes.TIFFS:
+        return 1
+    with _explained(path):
+        return tiff.count_frames(path) if _is_tiff(_head(path)) else 1
 
 
 def read_picture(path: PathLike, at_least: int | None = None) -> Picture:
     """With `at_least`, a JPEG may be decoded smaller, down to that many pixels a side."""
     with _explained(path):
-        with open(path, "rb") as file:
-            head = file.read(26)
-        if head[:2] in (b"II", b"MM") and (picture := _read_tiff(path)):
+        head = _head(path)
+        if _is_tiff(head) and (picture := tiff.read(path)):
             return picture
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(path)
-        with image:
-            if image.width * image.height > MOST_PIXELS:
-                raise _too_large(path)
+        with _opened(path, head) as image:
             # A camera's JPEG can hold a preview or a depth map, which are no pictures of their own.
             if image.format not in ("TIFF", "MPO") and getattr(image, "n_frames", 1) > 1:
-                raise _several_pages(path, getattr(image, "n_frames", 1))
+                raise several_pages(path, getattr(image, "n_frames", 1))
             if at_least:
                 image.draft(None, (2 * at_least, 2 * at_least))
-            tags = {
-                name: image.info[name]
-                for name in ("icc_profile", "exif", "dpi")
-                if image.info.get(name)
-            }
+            tags = {n: image.info[n] for n in ("icc_profile", "exif", "dpi") if image.info.get(n)}
             if image.mode in ("CMYK", "LAB"):
                 tags.pop("icc_profile", None)  # it does not describe the converted pixels
-            if image.format == "PNG" and head[24] == 16 and head[25]:  # Pillow would drop 8 bits
-                import imagecodecs
-
-                pixels = imagecodecs.png_decode(Path(path).read_bytes())
+            if image.format == "PNG" and _is_deep_colour(head):  # Pillow would drop 8 bits
+                pixels = _codecs(path).png_decode(Path(path).read_bytes())
             else:
                 pixels = np.asarray(_plain(image))
-            turn = image.getexif().get(_ORIENTATION, 1)
-        return Picture(pixels.reshape(1, *pixels.shape[:2], -1), turn, tags)
+            turn = image.getexif().get(ORIENTATION, 1)
+        frames = pixels.reshape(1, *pixels.shape[:2], -1)
+        return Picture(frames, frames.shape[3] in (2, 4), turn, tags)
+
+
+def _head(path: PathLike) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(26)
+
+
+def _is_tiff(head: bytes) -> bool:
+    return head[:2] in (b"II", b"MM")
+
+
+def _is_deep_colour(png_head: bytes) -> bool:
+    bits, colour_type = png_head[24:26]
+    return bits == 16 and colour_type != 0
+
+
+def _codecs(path: PathLike) -> ModuleType:
+    try:
+        import imagecodecs
+    except ImportError as error:
+        raise missing_extra(
+            f"{path} is a 16-bit colour PNG, which needs a codec", "codecs"
+        ) from error
+    return imagecodecs
+
+
+def _opened(path: PathLike, head: bytes) -> Image.Image:
+    """As `Image.open`, but with our limit. Its warning could not be silenced safely on a thread."""
+    Image.init()
+    for opener, accepts in (Image.OPEN[name] for name in _FORMATS if name in Image.OPEN):
+        if accepts and accepts(head) is True:
+            image = opener(path, "")  # type: ignore[arg-type]
+            if image.width * image.height > MOST_PIXELS:
+                image.close()
+                raise too_large(path)
+            return image
+    raise ValueError("it is not a PNG, JPEG, TIFF, WebP or BMP file")
 
 
 def _plain(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         return image
-    mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        mode += "A"
     return image if image.mode == mode else image.convert(mode)
-
-
-def _form(series: Any) -> tuple[Any, ...]:
-    return series.shape, series.dtype, series.keyframe.photometric
-
-
-def _read_tiff(path: PathLike) -> Picture | None:
-    """None for palettes and the other colour models that Pillow converts."""
-    import tifffile
-
-    with tifffile.TiffFile(path) as file:
-        series, page = file.series[0], file.pages.first
-        alike = [s for s in file.series if _form(s) == _form(series)]
-        if (
-            page.imagelength * page.imagewidth > MOST_PIXELS
-            or series.nbytes * len(alike) > MOST_STACK_BYTES
-        ):
-            raise _too_large(path)
-        # Pages that merely halve in size are taken for a pyramid's levels, so levels count too.
-        levels = [level for s in file.series for level in s.levels]
-        pages = sum(len(level) for level in levels if not level.keyframe.is_reduced)
-        plain = (page.photometric in (1, 2) or page.compression == 7) and page.bitspersample >= 8
-        if pages > (sum(map(len, alike)) if plain else 1):
-            raise _several_pages(path, pages)
-        if not plain:
-            return None
-        pixels, axes = series.asarray(), series.axes
-        if len(alike) > 1:  # pages that were appended one at a time
-            pixels = np.stack([pixels, *(s.asarray() for s in alike[1:])])
-            axes = "I" + axes
-        if "S" in axes and pixels.shape[axes.index("S")] <= 4:
-            pixels = np.moveaxis(pixels, axes.index("S"), -1)
-            axes = axes.replace("S", "") + "S"
-        frame = (page.imagelength, page.imagewidth, pixels.shape[-1] if axes[-1] == "S" else 1)
-        tiff = {
-            "shape": pixels.shape,
-            "axes": axes,
-            "imagej": file.imagej_metadata,
-            "resolution": page.resolution,
-            "resolutionunit": page.resolutionunit,
-        }
-        tags = {"icc_profile": page.iccprofile} if page.iccprofile else {}
-        return Picture(
-            pixels.reshape(-1, *frame), int(page.tags.valueof(_ORIENTATION, 1)), tags, tiff
-        )
 
 
 def require_format(path: PathLike, picture: Picture) -> None:
     """Refuse a file type that would lose depth, frames or transparency."""
     kind, frames = Path(path).suffix.lower(), picture.frames
-    if kind not in SUFFIXES:
+    if kind not in suffixes.IMAGES:
         raise OutputError(
             f"Cannot tell an image format from the name {path}. End it in .png, .tif or .jpg."
         )
     depths = (np.uint8, np.uint16) if kind == ".png" else (np.uint8,)
-    opaque = kind not in (".png", ".webp")
-    if kind not in TIFFS and (
-        len(frames) > 1 or frames.dtype not in depths or (opaque and has_alpha(frames))
-    ):
+    takes_channels = picture.colours.shape[3] in (1, 3)
+    takes_alpha = kind in (".png", ".webp") or not picture.alpha
+    fits = len(frames) == 1 and frames.dtype in depths and takes_channels and takes_alpha
+    if kind not in suffixes.TIFFS and not fits:
         raise OutputError(
             f"{path} could not hold {len(frames)} frame(s) of {frames.shape[3]} {frames.dtype} "
             "channel(s). End the name in .tif."
@@ -173,15 +129,15 @@ def require_format(path: PathLike, picture: Picture) -> None:
 def write_picture(path: Path, picture: Picture) -> None:
     require_format(path, picture)
     kind, pixels = path.suffix.lower(), picture.frames[0]
-    if kind in TIFFS:
-        _write_tiff(path, picture)
+    if kind in suffixes.TIFFS:
+        tiff.write(path, picture)
         return
     tags = dict(picture.tags)
     if picture.orientation != 1 and kind == ".bmp":
-        pixels = picture.upright()[0]
+        pixels = picture.upright().frames[0]
     elif picture.orientation != 1 and "exif" not in tags:
         exif = Image.Exif()
-        exif[_ORIENTATION] = picture.orientation
+        exif[ORIENTATION] = picture.orientation
         tags["exif"] = exif.tobytes()
     if pixels.dtype == np.uint16 and pixels.shape[2] > 1:
         _write_deep_png(path, pixels, tags)
@@ -196,10 +152,9 @@ def write_picture(path: Path, picture: Picture) -> None:
 
 
 def _write_deep_png(path: Path, pixels: np.ndarray, tags: dict[str, Any]) -> None:
-    import imagecodecs
     from PIL.PngImagePlugin import putchunk
 
-    data = imagecodecs.png_encode(np.ascontiguousarray(pixels))
+    data = _codecs(path.name).png_encode(np.ascontiguousarray(pixels))
     after_header = 33
     with open(path, "wb") as file:
         file.write(data[:after_header])
@@ -208,32 +163,3 @@ def _write_deep_png(path: Path, pixels: np.ndarray, tags: dict[str, Any]) -> Non
         if "exif" in tags:
             putchunk(file, b"eXIf", tags["exif"].removeprefix(b"Exif\0\0"))
         file.write(data[after_header:])
-
-
-def _write_tiff(path: Path, picture: Picture) -> None:
-    import tifffile
-
-    frames, tiff = picture.frames, picture.tiff
-    channels, imagej = frames.shape[3], tiff.get("imagej")
-    shape = tiff.get("shape") or frames.shape[len(frames) == 1 : 3 + (channels > 1)]
-    metadata = (
-        {key: imagej[key] for key in ("unit", "spacing", "finterval", "mode") if key in imagej}
-        if imagej
-        else {}
-    )
-    stack = bool(imagej) and set(tiff["axes"]) <= set("TZCYXS")
-    tifffile.imwrite(
-        path,
-        frames.reshape(shape),
-        imagej=stack,
-        photometric="rgb" if channels > 2 else "minisblack",
-        planarconfig="contig" if channels > 1 else None,
-        extrasamples=["unassalpha"] if has_alpha(frames) else None,
-        metadata=metadata | ({"axes": tiff["axes"]} if "axes" in tiff else {}),
-        resolution=tiff.get("resolution"),
-        resolutionunit=tiff.get("resolutionunit"),
-        iccprofile=picture.tags.get("icc_profile"),
-        extratags=[(int(_ORIENTATION), "H", 1, picture.orientation, True)]
-        if picture.orientation != 1
-        else None,
-    )

@@ -1,9 +1,14 @@
 """Pixel arrays: their layout, range and size."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from PIL import Image
 
 from veclearn.errors import InputError
+
+_BRIGHTNESS = np.array([[0.299], [0.587], [0.114]], np.float32)  # of red, green and blue
+DIM = 1 / 8  # images whose brightest pixel is below this share of white have their own range
 
 
 def channels_last(images: np.ndarray) -> np.ndarray:
@@ -37,18 +42,32 @@ def to_type(values: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
     return values.astype(dtype, copy=False)
 
 
-def has_alpha(pixels: np.ndarray) -> bool:
-    return pixels.shape[-1] in (2, 4)
+def as_frames(array: np.ndarray, name: str = "The array") -> np.ndarray:
+    """A view as (frames, height, width, channels). (h, w, 3 or 4) is one colour image."""
+    if array.dtype.kind not in "biuf" or not 2 <= array.ndim <= 4 or not array.size:
+        raise InputError(
+            f"{name} has shape {array.shape} and type {array.dtype}. "
+            "Give an image, or images along the first axis."
+        )
+    if array.ndim == 2:
+        return array[None, :, :, None]
+    if array.ndim == 3 and array.shape[2] in (1, 3, 4):
+        return array[None]
+    return channels_last(array)
 
 
-def flattened(pixels: np.ndarray, channels: int, white: float) -> np.ndarray:
-    """Floats with 1 for white, laid on white where they are transparent, in grey or colour."""
+def flattened(
+    pixels: np.ndarray, channels: int, white: float | np.ndarray, alpha: bool
+) -> np.ndarray:
+    """Floats with 1 for white, in this many channels. With `alpha` they are laid on white."""
     values = pixels.astype(np.float32) / np.float32(white)
-    if has_alpha(values):
+    if alpha:
         values = values[..., :-1] * values[..., -1:] + (1 - values[..., -1:])
-    if values.shape[-1] > channels:
-        return values @ np.array([[0.299], [0.587], [0.114]], np.float32)
-    return values if values.shape[-1] == channels else values.repeat(channels, axis=-1)
+    if values.shape[-1] == channels:
+        return values
+    if values.shape[-1] == 3 and channels == 1:
+        return values @ _BRIGHTNESS
+    return values.mean(axis=-1, keepdims=True).repeat(channels, axis=-1)
 
 
 def resized(values: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -60,12 +79,39 @@ def resized(values: np.ndarray, height: int, width: int) -> np.ndarray:
     )
 
 
-def preview(pixels: np.ndarray, size: int) -> np.ndarray:
+def preview(pixels: np.ndarray, size: int, alpha: bool) -> np.ndarray:
     """8-bit pixels no larger than `size`. Other types are stretched to their own range."""
-    values = flattened(pixels, 3 if pixels.shape[2] > 2 else 1, full_scale(pixels.dtype))
+    shown = pixels if alpha else pixels[..., :3]
+    values = flattened(shown, 3 if shown.shape[2] > 2 else 1, full_scale(pixels.dtype), alpha)
     if pixels.dtype != np.uint8:
         values = np.nan_to_num(values)
         values = (values - values.min()) / (np.ptp(values) or 1)
     shrink = min(1, size / max(values.shape[:2]))
     height, width = (max(1, round(side * shrink)) for side in values.shape[:2])
     return to_type(resized(values, height, width) * 255, np.uint8)
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values of black and white, which noise levels are measured against."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, stacks: list[np.ndarray]) -> "Range":
+        """The type's whole range, or the data's own for dim and float images."""
+        thinned = [stack.flat[:: 1 + stack.size // 2**20] for stack in stacks]
+        samples = np.concatenate(thinned, dtype=float)
+        samples = samples[np.isfinite(samples)]
+        white = full_scale(stacks[0].dtype)
+        if not len(samples) or (white > 1 and samples.max() >= DIM * white):
+            return cls(0.0, white)
+        low, high = np.quantile(samples, [1e-5, 1 - 1e-5], method="nearest")
+        return cls(float(low), float(high if high > low else low + 1))
+
+    def to_unit(self, pixels: np.ndarray) -> np.ndarray:
+        return ((pixels - np.float64(self.low)) / (self.high - self.low)).astype(np.float32)
+
+    def from_unit(self, values: np.ndarray) -> np.ndarray:
+        return values * np.float64(self.high - self.low) + self.low

@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from veclearn.atomic import PathLike
 from veclearn.data import files
-from veclearn.data.source import Reading
+from veclearn.data.reading import Settled
 from veclearn.data.tables.cells import Cells, Origin
-from veclearn.data.tables.layout import Layout, find_layout
+from veclearn.data.tables.layout import Layout, find_layout, names_columns
 from veclearn.data.write import FORMULA
 from veclearn.errors import InputError
 from veclearn.machine import ahead
+from veclearn.paths import PathLike
 
 _BLOCK = 2**23
 _LONGEST_CELL = 2**26
@@ -26,10 +26,17 @@ _HEAD_ROWS = 200
 _TOTALS = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe:?|gesamt:?|合计|总计|(source|note)s?:.*")
 
 
-def _blocks(path: PathLike, encoding: str | None) -> Iterator[str]:
+def read_text(path: PathLike, origin: Origin) -> Iterator[str]:
+    def found(encoding: str) -> None:
+        origin.encoding = encoding
+
+    return files.read_text(path, origin.reading, found)
+
+
+def _blocks(pieces: Iterable[str]) -> Iterator[str]:
     """Whole lines, each with its end."""
     pending: list[str] = []
-    for piece in files.read_text(path, encoding):
+    for piece in pieces:
         cut = piece.rfind("\n") + 1
         if cut and sum(map(len, pending)) >= _BLOCK:
             yield "".join([*pending, piece[:cut]])
@@ -46,10 +53,12 @@ def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(lines: list[str], settled: Settled) -> str:
     """The one that cuts the most lines into the same number of cells."""
     if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
         return declared[1]
+    if settled.separator and _fits(list(_reader(lines, settled.separator)), settled):
+        return settled.separator
 
     def agreement(separator: str) -> float:
         lengths = [len(row) for row in _reader(lines, separator) if any(map(str.strip, row))]
@@ -63,12 +72,19 @@ def _separator(lines: list[str]) -> str:
     return " " if numeric and agreement(" ") > 0.8 else best if agreement(best) > 0.1 else ","
 
 
+def _fits(rows: list[list[str]], settled: Settled) -> bool:
+    """Whether rows have the header that a model's own input had or, without one, its width."""
+    if settled.header:
+        return any(names_columns(row, settled.columns) for row in rows)
+    return 2 * sum(len(row) == len(settled.columns) > 1 for row in rows) > len(rows)
+
+
 class DelimitedFile:
-    def __init__(self, path: PathLike, reading: Reading) -> None:
-        self.path, self.origin = path, Origin(str(path), reading, "line")
+    def __init__(self, path: PathLike, origin: Origin) -> None:
+        self.path, self.origin = path, origin
 
     def __iter__(self) -> Iterator[Cells]:
-        blocks = _blocks(self.path, self.origin.reading.encoding)
+        blocks = _blocks(read_text(self.path, self.origin))
         first = next(blocks, "")
         head = list(itertools.islice(io.StringIO(first, newline="\n"), _HEAD_ROWS))
         if "\0" in first or not first.strip(' \t\n,;"'):
@@ -77,12 +93,12 @@ class DelimitedFile:
                 f"{self.path} is {what}. Give a CSV, Excel, Parquet or JSON Lines table, an array "
                 "or images."
             )
-        self.origin.separator = _separator(head)
+        self.origin.separator = _separator(head, self.origin.reading.settled)
         reader, rows, ends = _reader(head, self.origin.separator), [], [0]
         for row in reader:
             rows.append([_original(cell) for cell in row])
             ends.append(reader.line_num)  # type: ignore[attr-defined]
-        layout = find_layout(rows, self.origin.reading.header)
+        layout = find_layout(rows, self.origin.reading)
         self.origin.has_header = layout.has_header
         skipped = ends[layout.first_row]
         body = itertools.chain([first[sum(map(len, head[:skipped])) :]], blocks)
@@ -92,7 +108,8 @@ class DelimitedFile:
         width, separator = len(layout.names), self.origin.separator
         for block in blocks:
             if (frame := _plain_rows(block, separator, layout.names)) is not None:
-                places = np.arange(line, line := line + len(frame))
+                places = np.arange(line, line + len(frame))
+                line += len(frame)
             else:
                 flat, lines, line = self._quoted_rows(block, blocks, width, line)
                 places = np.array(lines, int)
@@ -147,7 +164,8 @@ def _plain_rows(block: str, separator: str, names: list[str]) -> pl.DataFrame | 
     """The block's rows, if it has no quotes and every line has a cell for each name."""
     if '"' in block or separator == " " or not separator.isascii() or len(names) < 2:
         return None
-    text = f"\n{block}".encode("utf-8", "replace")  # Polars would take a first x^ for compression
+    # The empty first line keeps Polars from taking a first cell of x^2 for zlib's magic bytes.
+    text = f"\n{block}".encode("utf-8", "replace")
     data = np.frombuffer(text, np.uint8)
     ends = np.flatnonzero(data == ord("\n"))[1:]
     before = np.searchsorted(np.flatnonzero(data == ord(separator)), ends)
@@ -180,4 +198,4 @@ def only_data(cells: Cells) -> Cells:
             and not is_item
             and (cells[name] == label).sum() == 1
         )
-    return Cells(cells.frame.filter(~blank), cells.places[~blank], cells.origin)
+    return cells.filter(~blank)

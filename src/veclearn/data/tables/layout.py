@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from veclearn.data.reading import Reading
+from veclearn.data.source import plain_name
 from veclearn.data.tables.values import MISSING, MISSING_NUMBER
 
 _NUMBERLIKE = re.compile(r"[-+(−]?[$€£¥]? ?[-+]?[.,]?\d[\d\s.,'/:T-]*([eE][-+]?\d+)? ?[%$€£¥)Z]?")
@@ -29,13 +32,26 @@ def _is_word(cell: str) -> bool:
     return cell.lower() not in MISSING_NUMBER and not _NUMBERLIKE.fullmatch(cell)
 
 
-def find_layout(raw: list[list[str]], header: bool | None) -> Layout:
+def names_columns(row: list[str], columns: Sequence[str]) -> bool:
+    """Whether a row is the header of a table with mostly these columns."""
+    cells = {plain_name(cell) for cell in row if cell.strip()}
+    shared = len(cells & {plain_name(name) for name in columns})
+    return 2 * shared > len(columns) or shared == len(cells) > 1
+
+
+def find_layout(raw: list[list[str]], reading: Reading) -> Layout:
     """`raw` has at least one row that is not blank."""
     places = [i for i, row in enumerate(raw) if any(cell.strip() for cell in row)]
     head = _Head([[cell.strip() for cell in raw[i]] for i in places])
-    start = head.after_title()
-    if head.is_header(start) if header is None else header:
-        return Layout(head.names(start), places[start + head.has_units(start)] + 1, True)
+    start, header, settled = head.after_title(), reading.header, reading.settled
+    known = (i for i, row in enumerate(head.rows) if names_columns(row, settled.columns))
+    if header is not False and settled.columns and (found := next(known, None)) is not None:
+        start, header = found, True
+    elif header is None:
+        header = head.has_words(start) if settled.header is False else head.is_header(start)
+    if header:
+        last = start + 1 if head.has_units(start) else start
+        return Layout(head.names(start), places[last] + 1, True)
     while start and head.is_data(start - 1):
         start -= 1  # a first row with many empty cells is no title
     return Layout([f"column_{j + 1}" for j in range(head.width)], places[start], False)
@@ -59,6 +75,9 @@ class _Head:
     def _words(self, i: int) -> int:
         """How many of row i's cells are words where numbers belong."""
         return sum(_is_word(self.rows[i][j]) for j in self.numeric if j < len(self.rows[i]))
+
+    def has_words(self, i: int) -> bool:
+        return self._words(i) > 0
 
     def after_title(self) -> int:
         rows, full = self.rows, min(self.width, max(map(_filled, self.rows)))

@@ -1,232 +1,199 @@
 """Tables from files and data frames, as a source of `Cells`."""
 
-import itertools
-import json
+import copy
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from veclearn.atomic import PathLike
-from veclearn.data import files
-from veclearn.data.source import CELLS_AT_ONCE, Reading, Source, find_column
-from veclearn.data.tables import values
+from veclearn.data import suffixes
+from veclearn.data.reading import Reading, Settled
+from veclearn.data.source import SAMPLED_ROWS, Source, find_column, match_column
+from veclearn.data.tables import readers, values
 from veclearn.data.tables.cells import Cells, Origin
-from veclearn.data.tables.delimited import DelimitedFile, only_data
-from veclearn.data.tables.layout import find_layout, unique_names
-from veclearn.errors import InputError
+from veclearn.errors import AmbiguousError, InputError, listed
+from veclearn.paths import PathLike, split_member, suffix
 
-SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-JSON_LINES = (".jsonl", ".ndjson", ".json")
-SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".pq", *SPREADSHEETS, *JSON_LINES)
+_SMALL = 2**22  # bytes of a file whose cells are kept, since parsing it again would cost more
+
+
+class Part:
+    """One file or frame of a table."""
+
+    def __init__(
+        self,
+        origin: Origin,
+        read: Callable[[Origin], Iterator[Cells]],
+        keep: bool,
+        once: bool = False,
+    ) -> None:
+        self.origin, self._read, self._keep, self._once = origin, read, keep, once
+        self._kept: list[Cells] | None = None
+
+    @classmethod
+    def of_file(cls, named: PathLike, reading: Reading) -> Self:
+        path = split_member(named)[0]
+        once = not os.path.isfile(path)  # a pipe
+        keep = once or os.path.getsize(path) <= _SMALL or suffix(path) in suffixes.SPREADSHEETS
+        return cls(Origin(str(path), reading), partial(readers.read_file, named), keep, once)
+
+    def reread(self, reading: Reading) -> "Part":
+        if self._once and self._kept is not None:
+            return self
+        return Part(Origin(self.origin.name, reading), self._read, self._keep, self._once)
+
+    def __iter__(self) -> Iterator[Cells]:
+        if self._keep and self._kept is None:
+            self._kept = list(self._read(self.origin))
+        chunks = self._read(self.origin) if self._kept is None else self._kept
+        return (cells for cells in chunks if len(cells.frame))
 
 
 class Table(Source):
     """One or more files, or a frame. Later files take the first one's column names."""
 
     noun = "a table"
+    frame: Any = None  # as the user gave it
+    frame_library: str | None = None
 
     def __init__(
-        self, name: str, parts: list[Iterable[Cells]], frame_library: str | None = None
+        self, name: str, parts: list[Part], reading: Reading, files: Sequence[PathLike] = ()
     ) -> None:
-        self.name, self.parts, self.frame_library = name, parts, frame_library
+        super().__init__(name, reading, files)
+        self.parts = parts
+
+    @classmethod
+    def from_files(cls, paths: Sequence[PathLike], reading: Reading) -> Self:
+        parts = [Part.of_file(path, reading) for path in paths]
+        return cls(listed(paths, 3), parts, reading, paths)
+
+    @classmethod
+    def from_frame(cls, frame: Any, reading: Reading, name: str = "The data frame") -> Self:
+        import narwhals
+
+        if narwhals.dependencies.is_pandas_like_dataframe(frame):
+            library, cells = "pandas", readers.from_pandas(frame)
+        elif isinstance(frame, pl.LazyFrame):
+            library, cells = "polars", frame.collect()
+        else:
+            library, cells = "polars", narwhals.from_native(frame).to_polars()
+        part = Part(Origin(name, reading), partial(readers.read_frame, cells), keep=True)
+        table = cls(name, [part], reading)
+        table.frame, table.frame_library = frame, library
+        return table
+
+    def reread(self, reading: Reading) -> Self:
+        reading = reading.over(self.reading)
+        if reading == self.reading:
+            return self
+        other = copy.copy(self)
+        other.reading, other.parts = reading, [part.reread(reading) for part in self.parts]
+        vars(other).pop("first", None)
+        return other
+
+    def settled(self) -> Settled:
+        origin = self.first.origin
+        answers: dict[str, dict[str, str]] = {"decimal": {}, "dates": {}}
+        for part in reversed(self.parts):
+            for question, by_column in part.origin.answers.items():
+                answers[question] |= by_column
+        return Settled(
+            encoding=self.reading.encoding or origin.encoding,
+            separator=origin.separator,
+            header=origin.has_header,
+            columns=tuple(self.names),
+            decimal=answers["decimal"],
+            dates=answers["dates"],
+            id=self.id_column,
+        )
 
     @cached_property
     def first(self) -> Cells:
-        found = next((cells for cells in self.parts[0] if len(cells.frame)), None)
+        found = next(iter(self.parts[0]), None)
         if found is None:
             raise InputError(f"{self.name} has no rows of data. Give a table with some.")
         return found
 
     @property
     def names(self) -> list[str]:
+        """Of the columns."""
         return self.first.frame.columns
 
     @property
     def is_numeric_frame(self) -> bool:
-        return self.frame_library is not None and all(
-            t.is_numeric() for t in self.first.frame.dtypes
-        )
+        return self.frame is not None and all(t.is_numeric() for t in self.first.frame.dtypes)
 
     def __iter__(self) -> Iterator[Cells]:
         names = self.names
-        for number, part in enumerate(self.parts):
-            for cells in (cells for cells in part if len(cells.frame)):
-                if number:
-                    own = [
-                        find_column(name, cells.frame.columns, cells.origin.name) for name in names
-                    ]
-                    cells = replace(
-                        cells,
-                        frame=pl.DataFrame(
-                            [cells[a].alias(b) for a, b in zip(own, names, strict=True)]
-                        ),
-                    )
-                yield cells
+        yield from self.parts[0]
+        for cells in (cells for part in self.parts[1:] for cells in part):
+            own = cells.frame.columns
+            yield cells.renamed({find_column(n, own, cells.origin.name): n for n in names})
+
+    @property
+    def id_column(self) -> str | None:
+        """The column that names the items: the user's, or else the model's if the table has it."""
+        if self.reading.id is not None:
+            return find_column(str(self.reading.id), self.names, self.name)
+        before, columns = self.reading.settled.id, self.reading.settled.columns
+        if before and not self.first.origin.has_header and len(columns) == len(self.names):
+            return self.names[columns.index(before)]
+        return before and match_column(before, self.names)
+
+    def items_of(self, cells: Cells) -> pl.Series | None:
+        id = self.id_column
+        return values.as_text(cells[id]) if id else None
+
+    def items(self) -> pl.Series | None:
+        id = self.id_column
+        return self.column(id) if id else None
+
+    def count(self) -> int:
+        return sum(len(cells.frame) for cells in self)
 
     def details(self) -> pl.DataFrame:
         return pl.concat([cells.frame for cells in self], how="diagonal_relaxed")
+
+    def details_of(self, rows: np.ndarray) -> pl.DataFrame:
+        """Without holding the other rows."""
+        if rows.max(initial=0) < len(self.first.frame):
+            return self.first.frame[rows]
+        wanted, parts, start = np.unique(rows), [], 0
+        for cells in self:
+            stop = start + len(cells.frame)
+            parts.append(cells.frame[wanted[(start <= wanted) & (wanted < stop)] - start])
+            if (start := stop) > wanted[-1]:
+                break
+        return pl.concat(parts, how="diagonal_relaxed")[np.searchsorted(wanted, rows)]
+
+    def first_details(self) -> pl.DataFrame:
+        return self.first.frame.head(SAMPLED_ROWS)
+
+    def detail_names(self) -> list[str]:
+        return self.names
 
     def column(self, name: str) -> pl.Series:
         name = find_column(name, self.names, self.name)
         return pl.concat([values.as_text(cells[name]) for cells in self])
 
-    def texts(self, name: str | None) -> Iterator[str]:
-        """One column's cells, or the first's."""
-        name = find_column(name or self.names[0], self.names, self.name)
-        for cells in self:
-            yield from values.as_text(cells[name]).fill_null("")
-
-    @classmethod
-    def from_files(
-        cls, paths: list[PathLike], reading: Reading, sheets: list[str | None]
-    ) -> "Table":
-        parts = [_part(path, reading, sheet) for path, sheet in zip(paths, sheets, strict=True)]
-        return cls(", ".join(map(str, paths[:3])), parts)
-
-    @classmethod
-    def from_frame(cls, frame: Any, reading: Reading) -> "Table":
-        library = "polars" if isinstance(frame, pl.DataFrame | pl.LazyFrame) else "pandas"
-        frame = frame.lazy().collect() if library == "polars" else _from_pandas(frame)
-        origin = Origin("The data frame", reading)
-        step = 1 + CELLS_AT_ONCE // max(frame.width, 1)
-        part = [
-            Cells(frame.slice(start, step), np.arange(start, min(start + step, len(frame))), origin)
-            for start in range(0, len(frame), step)
-        ]
-        return cls(origin.name, [part], library)
-
-
-def _from_pandas(frame: Any) -> pl.DataFrame:
-    """Polars' own conversion needs pyarrow, and refuses columns of mixed objects."""
-    columns = []
-    for name, (_, column) in zip(
-        unique_names(list(map(str, frame.columns))), frame.items(), strict=True
-    ):
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
-            cells = column.to_numpy()
-            timed = cells.astype(f"{cells.dtype.kind}8[us]") if cells.dtype.kind in "mM" else cells
-            columns.append(pl.Series(name, timed, nan_to_null=True))
-        elif column.dtype.kind in "iuf":
-            columns.append(
-                pl.Series(name, column.to_numpy(float, na_value=np.nan), nan_to_null=True)
-            )
-        else:
-            cells = [None if gap else str(v) for v, gap in zip(column, column.isna(), strict=True)]
-            columns.append(
-                pl.Series(
-                    name, cells, pl.Categorical if column.dtype.name == "category" else pl.String
-                )
-            )
-    return pl.DataFrame(columns)
-
-
-def _part(path: PathLike, reading: Reading, sheet: str | None) -> Iterable[Cells]:
-    kind = files.suffix(path)
-    if kind in SPREADSHEETS:
-        return [_spreadsheet(path, reading, sheet)]
-    if kind in (".parquet", ".pq"):
-        return _ParquetFile(path, Origin(str(path), reading))
-    part = (
-        _JsonFile(path, Origin(str(path), reading, "line"))
-        if kind in JSON_LINES
-        else DelimitedFile(path, reading)
-    )
-    # A pipe cannot be read twice, and a small file is not worth it.
-    return part if os.path.isfile(path) and os.path.getsize(path) > 2**22 else list(part)
-
-
-def _spreadsheet(path: PathLike, reading: Reading, wanted: str | None) -> Cells:
-    import python_calamine as calamine
-
-    try:
-        book = calamine.load_workbook(os.fspath(path))
-        if wanted is not None and wanted not in book.sheet_names:
-            raise InputError(
-                f"{path} has no sheet {wanted!r}. Its sheets are: {', '.join(book.sheet_names)}."
-            )
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False)
-            for name in ([wanted] if wanted else book.sheet_names)
-        ]
-        # A cover sheet or a page of notes is much smaller than the data.
-        largest = max(sheet.height * sheet.width for sheet in sheets)
-        sheet = next(sheet for sheet in sheets if 4 * sheet.height * sheet.width >= largest)
-        raw = sheet.to_python()
-    except calamine.CalamineError as error:
-        raise InputError(
-            f"{path} is not a readable spreadsheet ({error}). Save it again as .xlsx or .csv."
-        ) from error
-    rows = [
-        [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in row] for row in raw
-    ]
-    if not any(cell.strip() for row in rows[:200] for cell in row):
-        raise InputError(f"{path} is empty. Give a spreadsheet with a table in it.")
-    layout = find_layout(rows[:200], reading.header)
-    body = rows[layout.first_row :]
-    frame = pl.DataFrame(
-        [
-            pl.Series(name, [row[j] for row in body], pl.String)
-            for j, name in enumerate(layout.names)
-        ]
-    )
-    places = np.arange(layout.first_row, len(rows)) + 1 + (sheet.start or (0, 0))[0]
-    origin = Origin(f"{path}:{sheet.name}", reading, has_header=layout.has_header)
-    return only_data(Cells(frame, places, origin))
-
-
-class _ParquetFile:
-    def __init__(self, path: PathLike, origin: Origin) -> None:
-        self.path, self.origin = path, origin
-
-    def __iter__(self) -> Iterator[Cells]:
+    def numbers(self, name: str) -> np.ndarray | None:
+        name = find_column(name, self.names, self.name)
+        if self.first[name].dtype == pl.Categorical:
+            return None
         try:
-            scan = pl.scan_parquet(os.path.abspath(self.path), glob=False, low_memory=True)
-            step = 1 + 4 * CELLS_AT_ONCE // len(scan.collect_schema())
-            for start in range(0, scan.select(pl.len()).collect().item(), step):
-                frame = scan.slice(start, step).collect()
-                yield Cells(frame, np.arange(start, start + len(frame)), self.origin)
-        except (pl.exceptions.PolarsError, OSError) as error:
-            cause = str(error).partition("\n")[0]
-            raise InputError(
-                f"{self.path} is not a readable Parquet file ({cause}). Copy or export it again."
-            ) from error
+            return np.concatenate([cells.numbers(name) for cells in self])
+        except AmbiguousError:
+            raise
+        except InputError:
+            return None
 
-
-class _JsonFile:
-    def __init__(self, path: PathLike, origin: Origin) -> None:
-        self.path, self.origin = path, origin
-
-    def __iter__(self) -> Iterator[Cells]:
-        lines = enumerate(files.read_lines(self.path, self.origin.reading.encoding), 1)
-        while batch := list(itertools.islice(lines, 2**15)):
-            records = {number: self._record(number, line) for number, line in batch if line.strip()}
-            names = dict.fromkeys(name for record in records.values() for name in record)
-            columns = [
-                pl.Series(n, [_json_text(r.get(n)) for r in records.values()], pl.String)
-                for n in names
-            ]
-            yield Cells(pl.DataFrame(columns), np.array(list(records)), self.origin)
-
-    def _record(self, number: int, line: str) -> dict[str, Any]:
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise InputError(
-                f"{self.path}, line {number}: not a JSON object. "
-                "JSON Lines has one whole object on each line; "
-                "`jq -c '.[]'` makes that from an array."
-            )
-        return record
-
-
-def _json_text(value: Any) -> str | None:
-    return (
-        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    )
+    def native(self) -> Any:
+        if self.frame is not None:
+            return self.frame
+        columns = {name: (self.numbers(name), self.column(name)) for name in self.names}
+        return pl.DataFrame(
+            {n: text if found is None else found for n, (found, text) in columns.items()}
+        )

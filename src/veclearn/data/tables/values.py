@@ -2,6 +2,7 @@
 
 import polars as pl
 
+EMPTY = frozenset([""])
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"])
 # These can be categories, but in a column of numbers or dates they can only mean "no value".
 MISSING_NUMBER = MISSING | {

@@ -4,17 +4,17 @@ import itertools
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from veclearn import store
 from veclearn.data.spill import Spill
 from veclearn.data.text import counting, phrases, token_buffers
-from veclearn.data.text import source as sources
+from veclearn.data.text.source import TextList, Texts
 from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError, option
-from veclearn.kernels.tokens import RARE, renumber
+from veclearn.kernels.marks import END_OF_LINE, RARE
+from veclearn.kernels.tokens import renumber
 from veclearn.machine import Threads
 from veclearn.progress import Callback, Progress, silent
 
@@ -24,7 +24,7 @@ _IDS_AT_ONCE = 2**20
 
 @dataclass
 class Corpus:
-    """Words are numbered by falling count, and -1 ends a line."""
+    """Words are numbered by falling count, and `END_OF_LINE` ends a line."""
 
     words: list[str]
     counts: np.ndarray
@@ -41,7 +41,7 @@ class Corpus:
         for first in range(1, len(cuts) - 1, 4096):
             last = min(first + 4096, len(cuts) - 1)
             ahead = self.ids[first * PIECE : last * PIECE].reshape(-1, PIECE)
-            cuts[first:last] += (ahead == -1).argmax(axis=1)  # 0 where the line runs on
+            cuts[first:last] += (ahead == END_OF_LINE).argmax(axis=1)  # 0 where the line runs on
         return np.column_stack([cuts, np.append(cuts[1:], len(self.ids))])
 
     def thinned(self, keep: np.ndarray, rng: np.random.Generator) -> "Corpus":
@@ -52,18 +52,17 @@ class Corpus:
 
 
 def read_corpus(
-    source: Any,
+    source: Texts,
     *,
     tokenizer: str | Tokenizer = "words",
     min_count: int | None = None,
     join: bool | Sequence[phrases.Pairs] = False,
     keep_rare: bool = False,
-    encoding: str | None = None,
     n_threads: int = 1,
     report: Callback = silent,
 ) -> Corpus:
     """`join` is True to learn phrases, or those to apply. `keep_rare` leaves RARE in gaps."""
-    blocks, query_rule = _blocks(source, tokenizer, encoding, report)
+    blocks, query_rule = _blocks(source, tokenizer)
     rule = "whitespace" if callable(tokenizer) else tokenizer
     spill = Spill()
     numbered = []
@@ -79,7 +78,7 @@ def read_corpus(
             n_tokens += block.n_tokens
             report(Progress("reading", n_tokens, unit="words"))
         if n_tokens == 0:
-            raise InputError(f"{sources.describe(source)} holds no words. Give text to learn from.")
+            raise InputError(f"{source.name} holds no words. Give text to learn from.")
         min_count = min_count or default_min_count(n_tokens, keep_rare)
         words, counts = counting.count_words(numbered, min_count, threads)
         words, counts, numbers = _ranked(words, counts, min_count, source, n_tokens)
@@ -88,7 +87,10 @@ def read_corpus(
             threads.map(lambda b: counting.final_ids(b, numbers, gaps), numbered)
         )
     rounds: list[phrases.Pairs] = []
-    for known in [None] * phrases.ROUNDS if join is True else join or []:
+    planned: Sequence[phrases.Pairs | None] = (
+        [None] * phrases.ROUNDS if join is True else join or []
+    )
+    for known in planned:
         report(Progress("joining phrases", len(rounds), phrases.ROUNDS))
         rounds.append(phrases.find_pairs(ids, words, counts, min_count) if known is None else known)
         ids, words, counts = phrases.join_stream(ids, words, rounds[-1])
@@ -100,16 +102,15 @@ def read_corpus(
 
 
 def _ranked(
-    words: list[str], counts: np.ndarray, min_count: int, source: Any, n_tokens: int
+    words: list[str], counts: np.ndarray, min_count: int, source: Texts, n_tokens: int
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The frequent enough words by falling count, their counts, and every old word's new number."""
     order = np.array(sorted(range(len(words)), key=words.__getitem__), int)
-    order = order[np.argsort(-counts[order], kind="stable")][
-        : np.count_nonzero(counts >= min_count)
-    ]
+    order = order[np.argsort(-counts[order], kind="stable")]
+    order = order[counts[order] >= min_count]
     if len(order) < 2:
         raise InputError(
-            f"{sources.describe(source)} has {n_tokens:,} words, and fewer than two different "
+            f"{source.name} has {n_tokens:,} words, and fewer than two different "
             f"ones occur {min_count} times or more. Give more text, or lower {option('min_count')}."
         )
     numbers = np.full(len(words), RARE, np.int32)
@@ -131,25 +132,24 @@ def _stream(parts: Iterator[np.ndarray]) -> tuple[np.ndarray, int]:
 
 def default_min_count(n_tokens: int, keep_rare: bool) -> int:
     """A short text has too few words that occur five times."""
-    return 5 if n_tokens >= 100_000 else 3 if n_tokens >= 20_000 else 1 if keep_rare else 2
+    if n_tokens >= 100_000:
+        return 5
+    if n_tokens >= 20_000:
+        return 3
+    return 1 if keep_rare else 2
 
 
 def _blocks(
-    source: Any, tokenizer: str | Tokenizer, encoding: str | None, report: Callback
+    source: Texts, tokenizer: str | Tokenizer
 ) -> tuple[Iterator[token_buffers.Block], str | Tokenizer]:
-    def note(text: str) -> None:
-        report(Progress(note=text))
-
+    """The text in blocks, and the rule that suits queries."""
     if callable(tokenizer):  # called on this thread, as it may not be safe on several
-        cut = (
-            tokenizer(t) if isinstance(t, str) else t for t in sources.each_text(source, encoding)
-        )
-        return token_buffers.text_blocks(sources.each_text(cut)), tokenizer
-    if paths := sources.paths_in(source):
-        each = sources.each_file(paths, encoding, note)
-        blocks = itertools.chain.from_iterable(map(token_buffers.file_blocks, each))
+        cut = (tokenizer(text) if isinstance(text, str) else text for text in source)
+        return token_buffers.text_blocks(TextList(cut, source.reading)), tokenizer
+    if (streams := source.streams()) is not None:
+        blocks = itertools.chain.from_iterable(map(token_buffers.file_blocks, streams))
         return token_buffers.joined(blocks), tokenizer
-    items = sources.each_text(source, encoding)
-    first = next(items, "")
+    texts = iter(source)
+    first = next(texts, "")
     rule = tokenizer if isinstance(first, str) else "whitespace"  # given tokens stay as they are
-    return token_buffers.text_blocks(itertools.chain([first], items)), rule
+    return token_buffers.text_blocks(itertools.chain([first], texts)), rule

@@ -1,115 +1,172 @@
-"""What counts as text: files, folders, strings and token lists."""
+"""Texts as a source: lines of files and folders, strings and token lists."""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from veclearn.atomic import PathLike
+import numpy as np
+from more_itertools import constrained_batches
+
 from veclearn.data import files
-from veclearn.errors import InputError
+from veclearn.data.reading import Reading, Settled
+from veclearn.data.source import Source
+from veclearn.errors import InputError, listed
+from veclearn.paths import PathLike, item_name
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Text = str | list[str]
+Batch = tuple[Sequence[Text], "pl.Series | None"]  # with their names, if they have any
+_CHARACTERS_AT_ONCE = 2**20
 
 
-def paths_in(source: Any) -> list[PathLike] | None:
-    """The paths that `source` names: a string alone is one, but strings in a list are texts."""
-    if files.is_path(source):
-        return [source]
-    listed = isinstance(source, list | tuple) and len(source) > 0
-    return list(source) if listed and all(isinstance(p, os.PathLike) for p in source) else None
+class Texts(Source):
+    """A subclass fills in `_read`, or `batches` if it has them already."""
 
+    noun = "text"
+    _held: list[Batch] | None = None
 
-def describe(source: Any) -> str:
-    paths = paths_in(source)
-    return ", ".join(map(str, paths[:3])) if paths else "The text"
+    def _read(self) -> Iterator[Batch]:
+        raise NotImplementedError
 
+    def batches(self) -> Iterator[Batch]:
+        return self._read() if self._held is None else iter(self._held)
 
-def text_files(paths: Iterable[PathLike], note: Callable[[str], None]) -> list[PathLike]:
-    """The files to read, in order. A folder stands for its visible text files."""
-    found: list[PathLike] = []
-    for path in paths:
-        if os.path.isdir(path):
-            binary = {file: files.is_binary(file) for file in files.visible_files(path)}
-            found += [file for file in binary if not binary[file]]
-            if skipped := [file for file in binary if binary[file]]:
-                note(
-                    f"Skipped {len(skipped):,} binary file(s) in {path}, such as {skipped[0].name}."
-                )
-        elif str(path) == "-" or os.path.exists(path):
-            found.append(path)
-        else:
-            hint = " Texts go in a list." if " " in str(path) and not isinstance(path, Path) else ""
-            raise InputError(
-                f"Cannot read {str(path)[:200]}: no such file or folder. Check the path.{hint}"
-            )
-    return found
+    def __iter__(self) -> Iterator[Text]:
+        return (text for texts, _ in self.batches() for text in texts)
 
-
-def each_file(
-    paths: Iterable[PathLike], encoding: str | None, note: Callable[[str], None]
-) -> Iterator[Iterator[str]]:
-    """Each text file's blocks. A guessed encoding is noted once, however many files have it."""
-    noted: set[str] = set()
-
-    def guessed(path: PathLike, name: str) -> None:
-        if name not in noted:
-            like = ", and any others like it," * (len(found) > 1)
-            note(f"Read {path}{like} as {name}; --encoding overrides this.")
-            noted.add(name)
-
-    for path in (found := text_files(paths, note)):
-        yield files.read_text(path, encoding, partial(guessed, path))
-
-
-def line_names(source: Any, encoding: str | None) -> list[str] | None:
-    """For a folder, each line's file inside it and its number there, as in `2001/june.txt:3`."""
-    paths = paths_in(source) or []
-    if len(paths) != 1 or not os.path.isdir(paths[0]):
+    def streams(self) -> Iterator[Iterator[str]] | None:
+        """Each file's text in blocks, if the texts are lines. That is faster than line by line."""
         return None
-    names: list[str] = []
-    for path in text_files(paths, lambda _: None):
-        file = files.item_name(Path(path).relative_to(paths[0]))
-        names += [f"{file}:{n}" for n, _ in enumerate(files.read_lines(path, encoding), 1)]
-    return names
+
+    def hold(self) -> None:
+        if self._held is None:
+            self._held = list(self.batches())
+
+    def count(self) -> int:
+        return sum(len(texts) for texts, _ in self.batches())
+
+    def details(self) -> pl.DataFrame:
+        import polars as pl
+
+        shown = [text if isinstance(text, str) else " ".join(text) for text in self]
+        return pl.DataFrame({"text": shown}, {"text": pl.String})
+
+    def detail_names(self) -> list[str]:
+        return ["text"]
+
+    def native(self) -> list[Text]:
+        return list(self)
 
 
-def each_text(source: Any, encoding: str | None = None) -> Iterator[Text]:
-    """Every text of `source`, in order: a line of a file, a string, or a list of tokens."""
-    if paths := paths_in(source):
-        for path in text_files(paths, lambda _: None):
-            yield from files.read_lines(path, encoding)
-        return
-    if getattr(source, "ndim", 1) == 2 or hasattr(source, "columns"):
-        source = _only_column(source)
-    if not isinstance(source, Iterable):
-        raise InputError(f"Expected a path, texts or token lists, not {type(source).__name__}.")
-    for number, item in enumerate(source):
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, os.PathLike):
-            yield from each_text(item, encoding)
-        elif isinstance(item, Iterable) and not isinstance(item, bytes):
-            tokens = list(item)
-            if odd := [kind for kind in set(map(type, tokens)) if not issubclass(kind, str)]:
+def _batched(texts: Iterable[Text]) -> Iterator[Sequence[Text]]:
+    return constrained_batches(
+        texts, _CHARACTERS_AT_ONCE, get_len=lambda text: len(text) + 1, strict=False
+    )
+
+
+class TextFiles(Texts):
+    """Lines. A folder stands for its visible text files, and names a line `2001/june.txt:3`."""
+
+    def __init__(self, paths: Sequence[PathLike], reading: Reading) -> None:
+        super().__init__(listed(paths, 3), reading)
+        self.files = [file for path in paths for file in self._files_in(path)]
+        self.folder = paths[0] if len(paths) == 1 and os.path.isdir(paths[0]) else None
+        self._encodings: list[str] = []
+
+    def _files_in(self, path: PathLike) -> Sequence[PathLike]:
+        if not os.path.isdir(path):
+            return [path]
+        binary = {file: files.is_binary(file) for file in files.visible_files(path)}
+        if skipped := [file for file in binary if binary[file]]:
+            self.remarks.append(
+                f"Skipped {len(skipped):,} binary file(s) in {path}, such as {skipped[0].name}."
+            )
+        return [file for file in binary if not binary[file]]
+
+    def streams(self) -> Iterator[Iterator[str]] | None:
+        return self._blocks() if self._held is None else None
+
+    def _blocks(self) -> Iterator[Iterator[str]]:
+        for path in self.files:
+            yield files.read_text(path, self.reading, partial(self._note_encoding, path))
+
+    def _note_encoding(self, path: PathLike, encoding: str) -> None:
+        if encoding not in self._encodings:
+            self._encodings.append(encoding)
+            others = ", and any others like it," if len(self.files) > 1 else ""
+            self.remarks.append(f"Read {path}{others} as {encoding}; --encoding overrides this.")
+
+    def settled(self) -> Settled:
+        return Settled(encoding=self.reading.encoding or next(iter(self._encodings), None))
+
+    def _read(self) -> Iterator[Batch]:
+        if self.folder is None:
+            lines = (line for blocks in self._blocks() for line in files.lines_of(blocks))
+            yield from ((texts, None) for texts in _batched(lines))
+            return
+        import polars as pl
+
+        for batch in constrained_batches(
+            self._named_lines(self.folder),
+            _CHARACTERS_AT_ONCE,
+            get_len=lambda pair: len(pair[0]) + len(pair[1]),
+            strict=False,
+        ):
+            names, texts = zip(*batch, strict=True)
+            yield texts, pl.Series(names)
+
+    def _named_lines(self, folder: PathLike) -> Iterator[tuple[str, str]]:
+        for path, blocks in zip(self.files, self._blocks(), strict=True):
+            file = item_name(Path(path).relative_to(folder))
+            for number, line in enumerate(files.lines_of(blocks), 1):
+                yield f"{file}:{number}", line
+
+    def items(self) -> pl.Series | None:
+        if self.folder is None:
+            return None
+        import polars as pl
+
+        return pl.concat([names for _, names in self.batches() if names is not None])
+
+
+class TextList(Texts):
+    """Strings or token lists, in any iterable. One that can be read only once needs `hold`."""
+
+    def __init__(self, texts: Any, reading: Reading) -> None:
+        super().__init__("The text", reading)
+        if not isinstance(texts, Iterable):
+            raise InputError(f"Expected a path, texts or token lists, not {type(texts).__name__}.")
+        is_column = isinstance(texts, np.ndarray) and texts.shape[1:] == (1,)
+        self._texts = np.ravel(np.asarray(texts)) if is_column else texts
+
+    def _read(self) -> Iterator[Batch]:
+        return ((texts, None) for texts in _batched(self._checked()))
+
+    def _checked(self) -> Iterator[Text]:
+        for number, item in enumerate(self._texts):
+            if isinstance(item, str):
+                yield item
+            elif isinstance(item, os.PathLike):
+                yield from TextFiles([item], self.reading)
+            elif isinstance(item, Iterable) and not isinstance(item, bytes):
+                yield _tokens(list(item), number)
+            elif item is None or str(item) in ("nan", "<NA>"):
+                yield ""
+            else:
                 raise InputError(
-                    f"Text {number} has a token of type {odd[0].__name__}. Tokens must be strings."
+                    f"Text {number} is {item!r:.60}. Give a string or a list of tokens."
                 )
-            yield tokens
-        elif item is None or str(item) in ("nan", "<NA>"):
-            yield ""
-        else:
-            raise InputError(f"Text {number} is {item!r:.60}. Give a string or a list of tokens.")
 
 
-def _only_column(table: Any) -> Any:
-    import numpy as np
-
-    if table.shape[1] == 1:
-        return np.asarray(table)[:, 0]
-    if hasattr(table, "columns"):
+def _tokens(tokens: list[Any], number: int) -> list[str]:
+    if odd := [kind for kind in set(map(type, tokens)) if not issubclass(kind, str)]:
         raise InputError(
-            f"The table has {table.shape[1]} columns. Pass the one that holds the texts."
+            f"Text {number} has a token of type {odd[0].__name__}. Tokens must be strings."
         )
-    return table
+    return tokens

@@ -8,7 +8,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from veclearn.data.images import pixels as px
-from veclearn.data.images.collection import colour_part
 from veclearn.models.denoiser.noise_estimate import white_deviation
 from veclearn.models.denoiser.tiles import Window, tiles
 
@@ -31,13 +30,23 @@ class Cleaner:
     white_noise: bool  # it learned noise that is independent between pixels
 
     def in_place(self, frames: np.ndarray) -> float:
-        """Returns the least share of a change that was applied."""
-        colours, least = colour_part(frames), 1.0
+        """Returns the least share of a change that was applied.
+
+        Red, green and blue are cleaned together, and any other channel alone, unless it is a mask:
+        an array cannot say that a channel is opacity.
+        """
+        together = 3 if frames.shape[3] >= 3 else 1
+        others = (frames[..., c : c + 1] for c in range(together, frames.shape[3]))
+        noisy = [plane for plane in others if not _is_mask(plane[0])]
+        return min(self._in_place(part) for part in [frames[..., :together], *noisy])
+
+    def _in_place(self, frames: np.ndarray) -> float:
+        least = 1.0
         step = max(1, PIXELS_AT_ONCE // (frames.shape[1] * frames.shape[2]))
         # NumPy's idle BLAS threads spin, which would halve the network's speed.
         with _thread_pools().select(internal_api="openblas").limit(limits=1):
             for start in range(0, len(frames), step):
-                some = colours[start : start + step]
+                some = frames[start : start + step]
                 shares = np.array([self._trust(frame) for frame in some], np.float32)
                 self._tiled(some, shares.reshape(-1, 1, 1, 1))
                 least = min(least, float(shares.min()))
@@ -85,6 +94,15 @@ class Cleaner:
             return 1.0
         present = np.mean([(white_deviation(crop) or 0) ** 2 for crop in crops])
         return float(min(1, LEEWAY * present / removed))
+
+
+def _is_mask(plane: np.ndarray) -> bool:
+    """Flat nearly everywhere, and not merely dark: a good part of it is fully on."""
+    if plane.shape[1] < 2:
+        return False
+    return bool(
+        np.mean(plane[:, 1:] == plane[:, :-1]) > 0.8 and np.mean(plane == plane.max()) > 0.01
+    )
 
 
 def _probe_places(length: int, side: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A denoiser that learns from clean images, from pairs, or from noisy images alone."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -7,13 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-import polars as pl
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from veclearn.data import files
+from veclearn import store
 from veclearn.data.images import pixels as px
-from veclearn.data.images.collection import Collection, as_frames
-from veclearn.data.source import Chunk
+from veclearn.data.images.picture import Picture
+from veclearn.data.images.source import Images
+from veclearn.data.open import open_images
+from veclearn.data.reading import Reading
+from veclearn.data.source import Chunk, Source
 from veclearn.errors import (
     InputError,
     OptionError,
@@ -23,11 +26,12 @@ from veclearn.errors import (
     require_number,
 )
 from veclearn.machine import thread_count
-from veclearn.models.base import seed_of
+from veclearn.models.base import Model, seed_of
 from veclearn.models.denoiser.inference import Cleaner
 from veclearn.models.denoiser.noise import Noise
 from veclearn.models.denoiser.patches import Patches
-from veclearn.models.network import Networked, plan_seed
+from veclearn.models.network import LazyNetwork, plan_seed, require_pytorch
+from veclearn.paths import is_path
 from veclearn.run import Run
 
 if TYPE_CHECKING:
@@ -51,11 +55,36 @@ DEFAULT_MINUTES = 3.0
 MOST_PASSES = 300  # over noise that is not drawn afresh, which a network would come to remember
 STEPS_A_MINUTE = 3000  # roughly, on two cores
 GPU_SPEED = 20  # a guess, over two cores
-CODE_SIDE = 256
+CODE_SIDE = 256  # pixels; a larger image is shrunk to this for its code
+
+
+@dataclass(frozen=True)
+class Design:
+    channels: int
+    widths: list[int]
+    blocks: list[int]
+    gain: float | None
+
+    def build(self) -> "DenoiserNetwork":
+        from veclearn.networks.denoiser import DenoiserNetwork
+
+        return DenoiserNetwork(self.channels, self.widths, self.blocks, self.gain)
+
+    def to_meta(self) -> dict[str, Any]:
+        return {
+            "channels": self.channels,
+            "widths": self.widths,
+            "blocks": self.blocks,
+            "gain": self.gain,
+        }
+
+    @classmethod
+    def from_meta(cls, meta: dict[str, Any]) -> Self:
+        return cls(meta["channels"], meta["widths"], meta["blocks"], meta["gain"])
 
 
 @dataclass(eq=False, repr=False)
-class Denoiser(Networked, TransformerMixin, BaseEstimator):
+class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Learns to clean images of any size and depth. Needs PyTorch.
 
     noise: what to add to clean images: "gaussian:25", "gaussian:5-50", "poisson:25",
@@ -64,10 +93,13 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
     steps: a fixed length instead. With the same `size` and seed it repeats a timed run.
     size: "small", "medium" or "large". None suits the time and the device.
 
-    `fit(noisy, targets)` learns from pairs. `denoise` cleans; `transform` gives codes.
+    `fit(noisy, targets)` learns from pairs, matched by name or place; labels in their stead are
+    ignored. `denoise` cleans, and `transform` gives codes.
     """
 
     kind = "denoiser"
+    reads = "images"
+    resumable = distributable = True
 
     noise: str | None = None
     minutes: float | None = None
@@ -81,64 +113,60 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
     random_state: Any = None
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None, **options: Any) -> Self:
-        """`y` is clean or second noisy shots, matched by name or place. Labels are ignored."""
-        pictures = y is not None and (
-            files.is_path(y) or np.ndim(next(iter(y))) > 0 or isinstance(next(iter(y)), Path)
-        )
-        return super().fit((Collection.of(X), Collection.of(y) if pictures else None), **options)
-
-    def _check_options(self, paired: bool) -> None:
+    def _check_options(self) -> None:
+        require_pytorch()
         require_count(steps=self.steps, epochs=self.epochs, batch_size=self.batch_size)
         require_number(minutes=self.minutes, learning_rate=self.learning_rate)
         require_number(zero=True, weight_decay=self.weight_decay)
         require_choice("size", self.size or "small", SIZES)
         if sum(length is not None for length in (self.minutes, self.steps, self.epochs)) > 1:
             raise OptionError("Give only one of --minutes, --steps and --epochs.")
-        if paired and self.noise is not None:
+
+    def _fit(self, X: Any, y: Any, run: Run) -> None:
+        from veclearn.networks import denoiser as nets
+        from veclearn.networks import devices, training
+
+        images = open_images(X, Reading())
+        targets = open_images(y, Reading()) if _are_images(y) else None
+        if targets and self.noise is not None:
             raise OptionError(
                 f"{option('noise')} is for clean images and --targets is for noisy ones. "
                 "Give one of them."
             )
-
-    def _fit(self, X: tuple[Collection, Collection | None], run: Run) -> None:
-        self._check_options(X[1] is not None)
-        from veclearn.networks import denoiser as nets
-        from veclearn.networks import devices, training
-
         device = devices.pick_device(self.device)
         noise = None if self.noise is None else Noise.parse(self.noise)
-        patches = Patches(*X, noise, run.note)
-        for line in (*X[0].remarks, _announcement(patches, self.noise)):
+        patches = Patches(images, targets, noise, run.note)
+        for line in (*images.remarks, _announcement(patches, self.noise)):
             run.note(line)
-        name, batch, plan = self._plan(patches, device.type)
-        design: dict[str, Any] = {
-            "channels": patches.channels,
-            "widths": SIZES[name].widths,
-            "blocks": SIZES[name].blocks,
-            "gain": _gain(patches),
-        }
+        size, batch, plan = self._plan(patches, device.type)
+        design = Design(patches.channels, SIZES[size].widths, SIZES[size].blocks, _gain(patches))
         with devices.using_threads(thread_count(self.n_jobs)):
-            network = devices.built(lambda: nets.DenoiserNetwork(**design), plan.seed).to(device)
+            network = devices.built(design.build, plan.seed).to(device)
             objective = nets.DenoiserObjective(network, lambda rng: patches.batch(rng, batch))
             record = training.Training(objective, plan, run)(run.restore(input=patches.checksum))
         if plan.minutes:
             run.note(
                 f"Trained for {record.step:,} steps; "
-                f"--steps {record.step} --size {name} gives the same schedule."
+                f"--steps {record.step} --size {size} gives the same schedule."
             )
-        self._keep(network)
-        white = noise.kind == "gaussian" if noise else not X[1] and not patches.correlated
+        if noise:
+            learned_from, self.white_noise_ = "clean images", noise.kind == "gaussian"
+        elif targets:
+            learned_from, self.white_noise_ = "pairs", False
+        else:
+            learned_from, self.white_noise_ = "noisy images", not patches.correlated
+        self.network_ = LazyNetwork.trained(design, network)
+        self.steps_, self.history_ = record.step, record.history
+        self._codes_assume_alpha = False
         self.settings_ = {
-            "learned_from": "clean images" if noise else "pairs" if X[1] else "noisy images",
+            "learned_from": learned_from,
             "noise": self.noise,
             "estimated_noise": patches.deviation if patches.models else None,
-            "white_noise": white,
+            "white_noise": self.white_noise_,
             "steps": record.step,
-            "size": name,
-            "network": design,
+            "size": size,
+            "network": design.to_meta(),
         }
-        self.history_ = record.history
 
     def _plan(self, patches: Patches, device: str) -> tuple[str, int, "Plan"]:
         """The network's size, the patches in a batch, and the schedule."""
@@ -149,7 +177,7 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         minutes = None if self.steps or self.epochs else self.minutes or DEFAULT_MINUTES
         useful = self.steps or passes * patches.pixels / SIZES["medium"].batch_pixels
         budget = min(speed * (minutes or np.inf), useful / STEPS_A_MINUTE)
-        name = self.size or ("small" if budget < 2 else "medium" if budget < 30 else "large")
+        name = self.size or _size_for(budget)
         batch = self.batch_size or SIZES[name].batch_pixels * min(speed, 8) // patches.side**2
         steps = passes * patches.pixels / (batch * patches.side**2)
         plan = Plan(
@@ -162,19 +190,14 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         )
         return name, batch, plan
 
-    @property
-    def steps_(self) -> int:
-        return int(self.settings_["steps"])
-
     def network(self) -> "DenoiserNetwork":
         """The PyTorch module. It takes (n, channels, height, width) floats in any units."""
-        from veclearn.networks.denoiser import DenoiserNetwork
-
-        return self._built(DenoiserNetwork)
+        self._require_fitted()
+        return self.network_.module(self.device)
 
     def denoise(self, images: Any) -> Any:
         """An image, a batch or a list of them, cleaned, in the same shape and type."""
-        if files.is_path(images):
+        if is_path(images):
             raise InputError(
                 "denoise takes arrays. For files and folders, call veclearn.denoise_files(model, "
                 "input, output)."
@@ -182,59 +205,97 @@ class Denoiser(Networked, TransformerMixin, BaseEstimator):
         if isinstance(images, list | tuple):
             return [self.denoise(image) for image in images]
         result = np.array(images)
-        self.denoise_in_place(as_frames(result))
+        self.denoise_in_place(px.as_frames(result))
         return result
 
     def denoise_in_place(self, frames: np.ndarray) -> float:
         """Clean (n, height, width, channels). Returns the least share of a change applied."""
         from veclearn.networks.denoiser import clean
 
-        network, design = self.network(), self.settings_["network"]
+        network, design = self.network(), self.network_.design
         return Cleaner(
             partial(clean, network),
-            design["channels"],
+            design.channels,
             network.reach,
             network.multiple,
-            ignores_level=not design["gain"],
-            white_noise=self.settings_["white_noise"],
+            ignores_level=not design.gain,
+            white_noise=self.white_noise_,
         ).in_place(frames)
 
-    def open(self, data: Any, **_: Any) -> Collection:
-        return Collection.of(data)
+    def open(self, data: Any, reading: Reading) -> Images:
+        self._require_input(data)
+        return open_images(data, reading)
 
-    def trained_columns(self) -> tuple[str, ...]:
-        return ()
+    def code_chunks(self, source: Source) -> Iterator[Chunk]:
+        images = self.open(source, Reading())
+        for number in range(len(images.stacks)):
+            picture = images.picture(number)
+            step = 1 + 2**18 // picture.frames[0].size
+            for start in range(0, len(picture.frames), step):
+                some = Picture(picture.frames[start : start + step], picture.alpha)
+                yield Chunk(self._pooled_codes(some))
 
-    def code_chunks(self, X: Any) -> Iterator[Chunk]:
-        """As `transform`, some images at a time, with their items."""
+    def _pooled_codes(self, picture: Picture) -> np.ndarray:
         from veclearn.networks.denoiser import pooled_codes
 
-        images, network = self.open(X), self.network()
-        for number, name in enumerate(images.names):
-            frames = images.frames(number)
-            shrink = min(1, CODE_SIDE / max(frames.shape[1:3]))
-            height, width = (max(1, round(side * shrink)) for side in frames.shape[1:3])
-            for start in range(0, len(frames), step := 1 + 2**18 // frames[0].size):
-                some = px.flattened(
-                    frames[start : start + step],
-                    self.settings_["network"]["channels"],
-                    px.full_scale(frames.dtype),
-                )
-                codes = pooled_codes(
-                    network, np.nan_to_num([px.resized(image, height, width) for image in some])
-                )
-                names = (
-                    [name]
-                    if len(frames) == 1
-                    else [f"{name}#{start + i}" for i in range(len(some))]
-                )
-                yield Chunk(
-                    codes, pl.Series(names) if isinstance(images.stacks[-1], Path) else None
-                )
+        frames, channels = picture.frames, self.network_.design.channels
+        alpha = picture.alpha or (self._codes_assume_alpha and frames.shape[3] in (2, 4))
+        values = px.flattened(frames, channels, px.full_scale(frames.dtype), alpha)
+        shrink = min(1, CODE_SIDE / max(frames.shape[1:3]))
+        height, width = (max(1, round(side * shrink)) for side in frames.shape[1:3])
+        shrunk = np.nan_to_num([px.resized(image, height, width) for image in values])
+        return pooled_codes(self.network(), shrunk)
 
     def transform(self, X: Any) -> np.ndarray:
         """The encoder's pooled code for each image."""
-        return np.concatenate([chunk.values for chunk in self.code_chunks(X)])
+        return self._codes(self.open(X, Reading()))
+
+    @property
+    def _n_features_out(self) -> int:
+        from veclearn.networks.denoiser import CODE_GRID
+
+        return self.network_.design.widths[-1] * CODE_GRID**2
+
+    def losses(self) -> list[dict[str, float]]:
+        self._require_fitted()
+        return self.history_
+
+    def write_onnx(self, path: Path) -> None:
+        from veclearn.networks.onnx_export import write_denoiser
+
+        write_denoiser(self.network(), path)
+
+    def _to_saved(self) -> store.Saved:
+        state = {
+            "white_noise": self.white_noise_,
+            "steps": self.steps_,
+            "codes_assume_alpha": self._codes_assume_alpha,
+        }
+        saved = store.Saved(self.kind, {"state": state})
+        self.network_.add_to(saved)
+        return saved
+
+    def _from_saved(self, saved: store.Saved) -> None:
+        state = saved.meta["state"]
+        self.white_noise_, self.steps_ = state["white_noise"], state["steps"]
+        # Format 1 took every second or fourth channel for opacity, and its codes stay as they were.
+        self._codes_assume_alpha = state["codes_assume_alpha"]
+        self.network_ = LazyNetwork.from_saved(Design.from_meta(saved.meta["network"]), saved)
+
+
+def _are_images(y: Any) -> bool:
+    """Whether `y` holds targets, and not the labels that a pipeline hands to every step."""
+    if y is None or is_path(y) or isinstance(y, Source):
+        return y is not None
+    first = next(iter(y))
+    return np.ndim(first) > 0 or isinstance(first, os.PathLike)
+
+
+def _size_for(minutes: float) -> str:
+    """The network that gains most from so many minutes on two cores."""
+    if minutes < 2:
+        return "small"
+    return "medium" if minutes < 30 else "large"
 
 
 def _gain(patches: Patches) -> float | None:
@@ -250,10 +311,10 @@ def _gain(patches: Patches) -> float | None:
 
 def _announcement(patches: Patches, noise: str | None) -> str:
     count = f"{len(patches.images):,} {'colour' if patches.channels == 3 else 'grey'}"
-    if noise or patches.targets:
-        return f"Learning from {count} " + (
-            f"clean image(s), with fresh {noise} noise." if noise else "pair(s)."
-        )
+    if noise:
+        return f"Learning from {count} clean image(s), with fresh {noise} noise."
+    if patches.targets:
+        return f"Learning from {count} pair(s)."
     text = (
         f"With no --noise or --targets, learning from the {count} noisy image(s) alone. "
         f"Estimated noise level: {patches.deviation:.1f} in 255ths of their range."

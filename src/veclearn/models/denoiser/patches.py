@@ -6,32 +6,36 @@ from collections.abc import Callable
 
 import numpy as np
 
-from veclearn.data.images.collection import Collection, Range
+from veclearn.data.images.pairs import paired
+from veclearn.data.images.pixels import Range
+from veclearn.data.images.source import Images
 from veclearn.errors import InputError, option
 from veclearn.models.denoiser.noise import Noise
 from veclearn.models.denoiser.noise_estimate import CorrelatedNoise, estimate_noise
 
 SMALL_PATCH, PATCH = 40, 64
 MOST_VALUES = 2**27  # held in memory; larger sets are cropped
-RECORRUPTION = 0.5
-ENOUGH_IMAGES = 5000
+RECORRUPTION = 0.5  # the `a` of `Patches`, as its paper has it
+ENOUGH_IMAGES = 5000  # small ones, from which turning and mirroring them does more harm than good
+GREY_SHARE = 0.1  # of a colour model's examples: enough to clean grey images, at little cost
+FAINT = 2  # a noise level that keeps the weight of the faintest noise finite
 
 
-def _load(images: Collection, targets: Collection | None) -> list[list[np.ndarray]]:
+def _load(images: Images, targets: Images | None) -> list[list[np.ndarray]]:
     """For inputs and any targets, a list of images from 0 to 1."""
     rng = np.random.default_rng(0)
-    room = MOST_VALUES // len(images.names) // (2 if targets else 1)
+    room = MOST_VALUES // len(images.stacks) // (2 if targets else 1)
     sides: list[list[np.ndarray]] = [[], []]
-    for pair in images.paired(targets):
+    for pair in paired(images, targets):
         n, height, width, channels = pair[0].shape
-        frames = np.sort(
-            rng.permutation(n)[: max(1, room // (min(height, 256) * min(width, 256) * channels))]
-        )
+        smallest_crop = min(height, 256) * min(width, 256) * channels
+        frames = np.sort(rng.permutation(n)[: max(1, room // smallest_crop)])
         shrink = min(1.0, (room / (len(frames) * height * width * channels)) ** 0.5)
         h, w = (min(side, max(PATCH, int(side * shrink))) for side in (height, width))
         top, left = rng.integers(height - h + 1), rng.integers(width - w + 1)
         for side, stack in zip(sides, pair, strict=True):
-            side += [] if stack is None else [stack[frames, top : top + h, left : left + w]]
+            if stack is not None:
+                side.append(stack[frames, top : top + h, left : left + w])
     everything = sides[0] + sides[1]
     ranges = {
         kind: Range.of([s for s in everything if s.dtype == kind])
@@ -45,7 +49,16 @@ def _load(images: Collection, targets: Collection | None) -> list[list[np.ndarra
 
 
 def _is_colour(image: np.ndarray) -> bool:
-    return image.shape[2] == 3 and bool((image[..., :2] != image[..., 1:]).any())
+    return image.shape[2] >= 3 and bool((image[..., :2] != image[..., 1:3]).any())
+
+
+def _distinct_planes(image: np.ndarray) -> list[int]:
+    """The first channel, and those that are neither copies of it nor constant."""
+    others = range(1, image.shape[2])
+    return [
+        0,
+        *(c for c in others if np.ptp(image[..., c]) and (image[..., c] != image[..., 0]).any()),
+    ]
 
 
 def _in_one_mode(
@@ -56,8 +69,8 @@ def _in_one_mode(
     if 2 * sum(colour) > len(colour):
         if not all(colour):
             note(f"Left out {colour.count(False)} grey image(s), as most are in colour.")
-        return [list(itertools.compress(side, colour)) for side in sides]
-    planes = [(i, c) for i, many in enumerate(colour) for c in range(3 if many else 1)]
+        return [[image[..., :3] for image in itertools.compress(side, colour)] for side in sides]
+    planes = [(i, c) for i, image in enumerate(sides[0]) for c in _distinct_planes(image)]
     return [[side[i][..., [c]] for i, c in planes] for side in sides]
 
 
@@ -70,8 +83,8 @@ class Patches:
 
     def __init__(
         self,
-        images: Collection,
-        targets: Collection | None,
+        images: Images,
+        targets: Images | None,
         noise: Noise | None,
         note: Callable[[str], None],
     ) -> None:
@@ -128,9 +141,9 @@ class Patches:
         if self.noise:
             x, levels = self.noise.add(x, rng)
             # Without this the strongest noise would decide the loss, and faint noise be neglected.
-            weights = (self.noise.low + self.noise.high + 4) / (2 * levels + 4)
-        if self.channels == 3:  # some grey examples, so that a colour model can clean grey images
-            grey = rng.random(size) < 0.1
+            weights = (self.noise.low + self.noise.high + 2 * FAINT) / (2 * levels + 2 * FAINT)
+        if self.channels == 3:
+            grey = rng.random(size) < GREY_SHARE
             x[grey], y[grey] = x[grey][..., 1:2], y[grey][..., 1:2]
         parts = x, y, np.broadcast_to(weights, (*x.shape[:3], 1))
         if not self.cropped:

@@ -1,20 +1,22 @@
 """An autoencoder that restores its input and keeps neighbours together."""
 
+import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from veclearn import store
 from veclearn.errors import OptionError, option, require_choice, require_count, require_number
 from veclearn.features.moments import Survey, survey
-from veclearn.features.pixels import PixelFeatures
-from veclearn.features.rows import Rows
+from veclearn.features.rows import Rows, filled
 from veclearn.machine import require_memory, thread_count
-from veclearn.models.network import Networked, plan_seed
-from veclearn.models.rows.base import RowModel, default_dim, filled
-from veclearn.models.rows.neighbour_graph import likeness_points, partners
+from veclearn.models.network import LazyNetwork, plan_seed, require_pytorch
+from veclearn.models.rows.decoding import DecodingModel
+from veclearn.models.rows.neighbour_graph import likeness_points, nearest_trained
 from veclearn.models.rows.pca import PCA
 from veclearn.run import Run
 
@@ -22,14 +24,39 @@ if TYPE_CHECKING:
     from veclearn.networks.autoencoder import AutoencoderNetwork, Examples
     from veclearn.networks.training import Plan
 
-MAIN_NUMBERS = 5  # of a long code, which are given over to keeping neighbours together
-# Of the squared error as a share of PCA's, against a neighbour weight of 1, for codes of two
-# numbers. Longer codes have room for both aims, and are wanted more for restoring.
-ERROR_WEIGHT = 5.0
+ARCHITECTURES = ("auto", "dense", "convolutional")
+# In a long code only the first few numbers keep neighbours together. The rest restore detail.
+LONG_CODE, MAIN_NUMBERS = 24, 5
+# The weight of the squared error, as a share of PCA's, against a neighbour weight of 1, for codes
+# of two numbers. Longer codes have room for both aims and are wanted more for restoring, so it
+# grows with their length, by a power that was found by trial.
+ERROR_WEIGHT, ERROR_GROWTH = 5.0, 0.3
+
+
+@dataclass(frozen=True)
+class Design:
+    width: int
+    dim: int
+    hidden: list[int]
+    shape: Sequence[int] | None  # of the images, if they are convolved
+    main: int  # how many of a code's numbers keep neighbours together
+
+    def build(self) -> "AutoencoderNetwork":
+        from veclearn.networks.autoencoder import AutoencoderNetwork
+
+        return AutoencoderNetwork(self.width, self.dim, self.hidden, self.shape, self.main)
+
+    def to_meta(self) -> dict[str, Any]:
+        sizes = {"width": self.width, "dim": self.dim, "hidden": self.hidden}
+        return sizes | {"shape": self.shape and list(self.shape), "main": self.main}
+
+    @classmethod
+    def from_meta(cls, meta: dict[str, Any]) -> Self:
+        return cls(meta["width"], meta["dim"], meta["hidden"], meta["shape"], meta["main"])
 
 
 @dataclass(eq=False, repr=False)
-class Autoencoder(Networked, RowModel):
+class Autoencoder(DecodingModel):
     """Nonlinear codes with a way back, for a table, an array or images. Needs PyTorch.
 
     n_components: None is 32 for wide data, and a third of the features for narrow data.
@@ -38,13 +65,14 @@ class Autoencoder(Networked, RowModel):
     neighbour_weight: how much it counts that neighbours get near codes. A larger one gives
         tighter clusters and worse restorations; 0 is the classic autoencoder.
     noise: Gaussian noise on the input while training, as a share of the data's deviation.
-    epochs: passes over the data. None suits its size.
-
-    The other options are `RowModel`'s. A twentieth of the rows is held out; training stops when
-    their loss no longer falls, and `history_` holds both losses for each epoch.
+    epochs: passes over the data. None suits its size. A twentieth of the rows is held out;
+        training stops when their loss no longer falls, and `history_` holds both losses.
+    batch_size, learning_rate, weight_decay: of training. None suits the data.
+    device: "cpu", "cuda" and so on. "auto" is the best there is.
     """
 
     kind = "autoencoder"
+    resumable = distributable = True
     _arrays = ("mean", "unit", "shown", "snapshots")
 
     n_components: int | None = None
@@ -59,6 +87,7 @@ class Autoencoder(Networked, RowModel):
     device: str = "auto"
 
     def _check_options(self) -> None:
+        require_pytorch()
         require_count(
             n_components=self.n_components, epochs=self.epochs, batch_size=self.batch_size
         )
@@ -69,29 +98,27 @@ class Autoencoder(Networked, RowModel):
             noise=self.noise,
             weight_decay=self.weight_decay,
         )
-        require_choice("architecture", self.architecture, ("auto", "dense", "convolutional"))
+        require_choice("architecture", self.architecture, ARCHITECTURES)
         if self.hidden is not None and (np.ndim(self.hidden) != 1 or not len(self.hidden)):
             raise OptionError(f"{option('hidden')} must list the layers' widths, such as 256,128.")
         for width in () if self.hidden is None else self.hidden:
             require_count(1, 2**16, hidden=width)
 
-    def _design(self, rows: Rows) -> dict[str, Any]:
-        shape = self.features_.shape if isinstance(self.features_, PixelFeatures) else None
+    def _design(self, rows: Rows) -> Design:
+        shape = self.features_.image_shape
         if self.architecture == "convolutional" and shape is None:
             raise OptionError(
                 f"{option('architecture')} convolutional is for images, and {rows.source.name} is "
                 f"{rows.source.noun}."
             )
-        convolve = self.architecture == "convolutional" or (
-            self.architecture == "auto" and shape and min(shape[:2]) >= 16
-        )
-        usual = (
-            [256, 256]
-            if convolve
-            else [256] * 3
-            if rows.width > 32 and rows.n > 5000
-            else [128, 128]
-        )
+        large = shape is not None and min(shape[:2]) >= 16
+        convolve = self.architecture == "convolutional" or (self.architecture == "auto" and large)
+        if convolve:
+            usual = [256, 256]
+        elif rows.width > 32 and rows.n > 5000:
+            usual = [256, 256, 256]
+        else:
+            usual = [128, 128]
         hidden = usual if self.hidden is None else list(map(int, self.hidden))
         dim = int(self.n_components or default_dim(rows.width))
         require_memory(
@@ -99,16 +126,10 @@ class Autoencoder(Networked, RowModel):
             "This network",
             f"Lower {option('hidden')} or {option('n_components')}.",
         )
-        return {
-            "width": rows.width,
-            "dim": dim,
-            "hidden": hidden,
-            "shape": shape if convolve else None,
-            "main": MAIN_NUMBERS if dim >= 24 and self.neighbour_weight else dim,
-        }
+        main = MAIN_NUMBERS if dim >= LONG_CODE and self.neighbour_weight else dim
+        return Design(rows.width, dim, hidden, shape if convolve else None, main)
 
     def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
-        self._check_options()
         from veclearn.networks import autoencoder as nets
         from veclearn.networks import devices, training
 
@@ -117,26 +138,26 @@ class Autoencoder(Networked, RowModel):
         rng = np.random.default_rng(seed or 0)
         found = survey(rows, min(10_000, 2**23 // rows.width + 2), rng)
         self.mean_, self.unit_ = found.mean, np.array(np.sqrt(found.variance.mean()) or 1.0)
-        self.settings_["unit_range"] = self.features_.kind != "table" and _are_pixels(found.sample)
+        self.clips_ = self.features_.is_bounded(found.sample)
         examples, sample = self._examples(rows, found, rng)
-        linear = PCA(min(design["dim"], *sample.shape)).fit(sample)
+        linear = PCA(min(design.dim, *sample.shape)).fit(sample)
         unexplained = max(1 - float(linear.explained_variance_ratio_.sum()), 1e-3)
-        error_weight = ERROR_WEIGHT * max(1, design["dim"] / 2) ** 0.3 / unexplained
+        error_weight = ERROR_WEIGHT * max(1, design.dim / 2) ** ERROR_GROWTH / unexplained
         batch, plan = self._plan(len(examples.trained), rows.width, seed)
         batch = max(batch // run.team.size, min(batch, 32))
         with devices.using_threads(thread_count(self.n_jobs)):
-            network = devices.built(lambda: nets.AutoencoderNetwork(**design), plan.seed).to(device)
+            network = devices.built(design.build, plan.seed).to(device)
             network.start_from(linear.components_, linear.explained_variance_)
             objective = nets.AutoencoderObjective(
                 network, examples, batch, error_weight, self.neighbour_weight, self.noise
             )
             loop = training.Training(objective, plan, run)
             record = loop(run.restore(input=zlib.crc32(examples.values.data)))
-        self._keep(network)
+        self.network_ = LazyNetwork.trained(design, network)
         self.shown_ = examples.values[objective.shown()] + self.mean_
         self.snapshots_ = np.stack(loop.snapshots)
         self.settings_ |= {
-            "network": design,
+            "network": design.to_meta(),
             "steps": record.step,
             "batch_size": batch,
             "learning_rate": plan.learning_rate,
@@ -157,11 +178,9 @@ class Autoencoder(Networked, RowModel):
         sample = np.nan_to_num(values[trained[: len(found.sample)]]) / np.float32(unit)
         graph = None
         if self.neighbour_weight:
-            shape = self.features_.shape if isinstance(self.features_, PixelFeatures) else None
-            points = likeness_points(values, sample, self.mean_, unit, shape)
-            graph = partners(points, trained, held_out)
-        if (limits := self._limits()) is not None:
-            limits = (limits[:, None] - self.mean_) / unit
+            points = likeness_points(values, sample, self.mean_, unit, self.features_.image_shape)
+            graph = nearest_trained(points, trained, held_out)
+        limits = (np.array([[0.0], [1.0]]) - self.mean_) / unit if self.clips_ else None
         return Examples(values, unit, found.has_gaps, trained, held_out, graph, limits), sample
 
     def _plan(self, n: int, width: int, seed: int | None) -> tuple[int, "Plan"]:
@@ -180,38 +199,57 @@ class Autoencoder(Networked, RowModel):
             seed=plan_seed(seed),
         )
 
-    def _limits(self) -> np.ndarray | None:
-        """Black and white, for images whose type has them and for floats that look like them."""
-        bounded = isinstance(self.features_, PixelFeatures) and self.features_.dtype in (
-            "uint8",
-            "uint16",
-            "bool",
-        )
-        return np.array([0.0, 1.0]) if bounded or self.settings_["unit_range"] else None
-
     def network(self) -> "AutoencoderNetwork":
         """The PyTorch module. It takes rows less `mean_`, divided by `unit_`."""
-        from veclearn.networks.autoencoder import AutoencoderNetwork
+        self._require_fitted()
+        return self.network_.module(self.device)
 
-        return self._built(AutoencoderNetwork)
+    def _apply(self, half: str, values: np.ndarray) -> np.ndarray:
+        from veclearn.networks.autoencoder import apply
+
+        return apply(self.network_.module(self.device), half, values)
 
     def encode_rows(self, values: np.ndarray) -> np.ndarray:
-        from veclearn.networks.autoencoder import apply
-
-        return apply(self.network(), "encode", filled(values, self.mean_) / float(self.unit_))
+        return self._apply("encode", filled(values, self.mean_) / float(self.unit_))
 
     def decode_rows(self, codes: np.ndarray) -> np.ndarray:
-        from veclearn.networks.autoencoder import apply
+        restored = self._apply("decode", codes) * self.unit_ + self.mean_
+        return restored.clip(0, 1) if self.clips_ else restored
 
-        restored = apply(self.network(), "decode", codes) * self.unit_ + self.mean_
-        limits = self._limits()
-        return restored if limits is None else restored.clip(*limits)
+    def losses(self) -> list[dict[str, float]]:
+        self._require_fitted()
+        return self.history_
+
+    def training_stages(self) -> dict[str, np.ndarray]:
+        epochs = np.unique(np.geomspace(1, len(self.snapshots_), 4).round().astype(int))
+        stages = {f"epoch {e}": self.snapshots_[e - 1] * self.unit_ + self.mean_ for e in epochs}
+        return {"original": self.shown_, **stages}
+
+    def write_onnx(self, path: Path) -> None:
+        """The encoder, with its input described in the metadata."""
+        from veclearn.networks.onnx_export import write_encoder
+
+        features = self.features_
+        about = {"input": features.kind, **features.to_meta()}
+        if features.roles().trained:
+            about["features"] = features.feature_names()
+        write_encoder(self.network(), self.mean_, float(self.unit_), json.dumps(about), path)
+
+    def _to_saved(self) -> store.Saved:
+        saved = super()._to_saved()
+        saved.meta["state"] = {"clips": self.clips_}
+        self.network_.add_to(saved)
+        return saved
+
+    def _from_saved(self, saved: store.Saved) -> None:
+        super()._from_saved(saved)
+        self.clips_ = saved.meta["state"]["clips"]
+        self.network_ = LazyNetwork.from_saved(Design.from_meta(saved.meta["network"]), saved)
 
 
-def _are_pixels(sample: np.ndarray) -> bool:
-    """Whether these are wide rows from 0 to 1 with much pure black or white."""
-    inside = np.nanmin(sample) >= 0 and np.nanmax(sample) <= 1
-    return bool(inside and sample.shape[1] > 32 and np.mean((sample == 0) | (sample == 1)) > 0.05)
+def default_dim(width: int) -> int:
+    """32 for wide data, and a third of the features for narrow data."""
+    return min(width, max(2, min(32, -(-width // 3))))
 
 
 def default_steps(n: int) -> int:

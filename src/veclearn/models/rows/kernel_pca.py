@@ -5,30 +5,33 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from veclearn import store
 from veclearn.errors import OptionError, option, require_count, require_number
 from veclearn.features.moments import Moments, survey
-from veclearn.features.rows import Rows
+from veclearn.features.rows import Rows, filled
 from veclearn.machine import require_memory
+from veclearn.models.protocols import Variances
 from veclearn.models.rows import pca_solvers
-from veclearn.models.rows.base import RowModel, filled, fix_signs
+from veclearn.models.rows.base import fix_signs
+from veclearn.models.rows.decoding import DecodingModel
 from veclearn.run import Run
 
 EXACT_ROWS = 2000
 LANDMARKS = 1000
-WAY_BACK_ROWS = 5000
+PREIMAGE_ROWS = 5000  # that the regression from codes to rows is fitted on
 RIDGE = 1e-3
 
 
 @dataclass(eq=False, repr=False)
-class KernelPCA(RowModel):
+class KernelPCA(DecodingModel):
     """Codes that follow curved structure: PCA on each row's similarities to landmark rows.
+
+    The way back from a code, its pre-image, is a learned approximation.
 
     n_components: None is 32, as what separates nested shapes can lie past the first few.
     gamma: the kernel is exp(-gamma * distance**2), so a larger one sees finer structure. None
         takes it from the distances between rows; `gamma_` holds the value used.
     landmarks: None uses every row if there are at most 2,000, which is exact, and otherwise 1,000.
-
-    The other options are `RowModel`'s. The way back is a learned approximation.
     """
 
     kind = "kernel-pca"
@@ -48,21 +51,20 @@ class KernelPCA(RowModel):
     gamma: float | None = None
     landmarks: int | None = None
 
-    def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
+    def _check_options(self) -> None:
         require_count(n_components=self.n_components)
         require_count(2, landmarks=self.landmarks)
         require_number(gamma=self.gamma)
-        m = min(
-            rows.n,
-            self.landmarks
-            or (rows.n if rows.n <= EXACT_ROWS else max(LANDMARKS, 2 * (self.n_components or 0))),
-        )
+
+    def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
+        usual = rows.n if rows.n <= EXACT_ROWS else max(LANDMARKS, 2 * (self.n_components or 0))
+        m = min(rows.n, self.landmarks or usual)
         count = self.n_components or min(32, m)
         if count > m:
             raise OptionError(
                 f"{option('n_components')} can be at most the {m} rows or landmarks, not {count}."
             )
-        size = max(m, min(WAY_BACK_ROWS, 2**25 // rows.width))
+        size = max(m, min(PREIMAGE_ROWS, 2**25 // rows.width))
         require_memory(
             48 * m * m + 24 * size * rows.width,
             f"Kernel PCA with {m:,} landmarks",
@@ -71,7 +73,8 @@ class KernelPCA(RowModel):
         found = survey(rows, size, np.random.default_rng(seed or 0))
         self.mean_ = found.mean
         self.landmarks_ = filled(found.sample[:m], self.mean_)
-        between = _squared_distances(*[self.landmarks_.astype(float)] * 2)
+        precise = self.landmarks_.astype(float)
+        between = _squared_distances(precise, precise)
         self.gamma_ = np.array(self.gamma or _bandwidth(between, 0.15))
         kernel = np.exp(-self.gamma_ * between)
         variances, axes = (
@@ -81,20 +84,19 @@ class KernelPCA(RowModel):
         codes = self.encode_rows(found.sample)
         signs = fix_signs(codes.T)
         self.projection_ = axes * signs
-        self._learn_way_back(codes * signs, filled(found.sample, self.mean_))
+        self._learn_preimages(codes * signs, filled(found.sample, self.mean_))
         self.settings_ |= {
             "solver": "exact" if m == rows.n else "nystrom",
             "landmarks": m,
             "gamma": float(self.gamma_),
         }
-        self.history_ = []
         return found.sample
 
     def _exact(self, kernel: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         n, self.kernel_mean_ = len(kernel), kernel.mean(axis=0)
         centred = kernel - self.kernel_mean_ - self.kernel_mean_[:, None] + self.kernel_mean_.mean()
         variances, axes = pca_solvers.from_moments(Moments(n, self.kernel_mean_, centred), count)
-        variances, axes = variances[:count] * (variances[:count] > 1e-14), axes[:count]
+        variances, axes = np.where(variances > 1e-14, variances, 0)[:count], axes[:count]
         lengths = np.sqrt(variances * (n - 1))
         axes = axes - axes.mean(axis=1, keepdims=True)
         return variances, axes.T * np.divide(1, lengths, out=np.zeros(count), where=lengths > 0)
@@ -124,7 +126,7 @@ class KernelPCA(RowModel):
             [(self._similarities(b) - self.kernel_mean_) @ self.projection_ for b in blocks]
         )
 
-    def _learn_way_back(self, codes: np.ndarray, centred: np.ndarray) -> None:
+    def _learn_preimages(self, codes: np.ndarray, centred: np.ndarray) -> None:
         """Ridge regression to the rows, from the codes and their similarities to a few codes."""
         self.back_codes_ = codes[:500]
         self.back_gamma_ = np.array(
@@ -145,8 +147,17 @@ class KernelPCA(RowModel):
             + self.mean_
         )
 
+    def _from_saved(self, saved: store.Saved) -> None:
+        super()._from_saved(saved)
+        self._try_out()
+
+    def variances(self) -> Variances:
+        self._require_fitted()
+        return Variances(self.explained_variance_, None)
+
 
 def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """scikit-learn's would take float32 rows through float64, at twice the time."""
     distances = a @ (-2 * b.T)
     distances += np.einsum("ij,ij->i", a, a)[:, None]
     distances += np.einsum("ij,ij->i", b, b)

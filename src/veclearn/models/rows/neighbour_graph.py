@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from veclearn import neighbours
 from veclearn.models.rows.edges import edge_features
 from veclearn.models.rows.pca import PCA
+from veclearn.neighbours import Index
 
 NEIGHBOURS = 10
 DIM = 48
-# Deviations from black to white, roughly. Edges have unit length, so this gives colours a like say.
+# Deviations from black to white, roughly. Edges have unit length,
+# so colours then weigh as much.
 CONTRAST = 4
 
 
@@ -39,11 +40,12 @@ def likeness_points(
     return np.concatenate([reduce.encode_rows(described(b / np.float32(unit))) for b in blocks])
 
 
-def partners(points: np.ndarray, trained: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+def nearest_trained(points: np.ndarray, trained: np.ndarray, held_out: np.ndarray) -> np.ndarray:
     """Each row's nearest rows among those that are trained on."""
     k = min(NEIGHBOURS, len(trained) - 1, 2 + len(trained) // 20)
     found = np.empty((len(points), k), np.int64)
-    found[trained] = trained[neighbours.own_neighbours(points[trained], k)[1]]
+    index = Index(points[trained])
+    found[trained] = trained[index.own_neighbours(k)[1]]
     if len(held_out):
-        found[held_out] = trained[neighbours.nearest(points[trained], points[held_out], k)[1]]
+        found[held_out] = trained[index.search(points[held_out], k)[1]]
     return found

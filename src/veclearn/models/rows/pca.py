@@ -1,6 +1,6 @@
 """Principal component analysis: the directions of greatest variance."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
@@ -9,36 +9,40 @@ import numpy as np
 from scipy import sparse
 
 from veclearn import store
-from veclearn.data.open import open_data
+from veclearn.data.reading import Reading
 from veclearn.errors import InputError, OptionError, option, require_choice
-from veclearn.features.moments import WIDE, Moments, Survey, survey
-from veclearn.features.rows import Rows, Sample
-from veclearn.machine import require_memory
-from veclearn.models.rows import pca_solvers
-from veclearn.models.rows.base import RowModel, filled, fix_signs
+from veclearn.features.moments import Moments, survey
+from veclearn.features.reference import Reference
+from veclearn.features.rows import Rows, Sample, filled
+from veclearn.machine import require_memory, thread_count
+from veclearn.models.protocols import Variances
+from veclearn.models.rows import spectrum
+from veclearn.models.rows.decoding import DecodingModel
+from veclearn.models.rows.spectrum import Spectrum, Wanted
 from veclearn.progress import silent
 from veclearn.run import Run
 from veclearn.team import Team
 
 SOLVERS = ("auto", "exact", "streamed", "randomized")
-DEFAULT_SHARE, DEFAULT_MOST = 0.95, 128
+DEFAULT = Wanted(share=0.95, fewest=2, most=128)
 REFILLS = 4  # passes that estimate missing cells again
+# Bytes that a solver holds: three float64 copies of the rows, or five of their covariance.
+EXACT_BYTES, STREAMED_BYTES = 3 * 8, 5 * 8
 
 
 @dataclass(eq=False, repr=False)
-class PCA(RowModel):
-    """Linear codes for a table, an array or images.
+class PCA(DecodingModel):
+    """Linear codes for a table, an array or images. Each component's largest loading is positive.
 
     n_components: a count, or a share of the variance between 0 and 1. None keeps 95% of the
         variance, in 2 to 128 components.
     whiten: scale each code to unit variance. A component without variance stays zero.
     solver: "exact" (SVD, in memory), "streamed" (the covariance, in one pass) or "randomized"
         (a few passes, for wide data). "auto" chooses from the data's shape.
-
-    The other options are `RowModel`'s. Each component's largest loading is positive.
     """
 
     kind = "pca"
+    distributable = True
     _arrays = (
         "mean",
         "components",
@@ -52,177 +56,93 @@ class PCA(RowModel):
     whiten: bool = False
     solver: str = "auto"
 
-    def _wanted(self, most: int) -> int | None:
-        """The count asked for, or None for a share."""
-        wanted = self.n_components
-        if wanted is None or (
-            not isinstance(wanted, Integral) and isinstance(wanted, Real) and 0 < wanted < 1
-        ):
-            return None
-        if not isinstance(wanted, Integral) or not 1 <= wanted <= most:
-            raise OptionError(
-                f"{option('n_components')} must be a share between 0 and 1, or a count from 1 to "
-                f"{most} (the lesser of n_samples and n_features = {self.features_.width}), not "
-                f"{wanted!r}."
-            )
-        return int(wanted)
+    def _wanted(self, most: int) -> Wanted:
+        asked = self.n_components
+        if asked is None:
+            return DEFAULT
+        if isinstance(asked, Integral) and 1 <= asked <= most:
+            return Wanted(count=int(asked))
+        if isinstance(asked, Real) and 0 < asked < 1:
+            return Wanted(share=float(asked))
+        raise OptionError(
+            f"{option('n_components')} must be a share between 0 and 1, or a count from 1 to "
+            f"{most} (the lesser of n_samples and n_features = {self.features_.width}), not "
+            f"{asked!r}."
+        )
 
     def _choose_solver(self, n: int, width: int, team: Team) -> str:
         require_choice("solver", self.solver, SOLVERS)
-        solver = self.solver
-        if solver == "auto":
-            small = n * width * min(n, width) < 1e9 and team.size == 1
-            solver = "exact" if small else "streamed" if width <= min(2 * n, 2500) else "randomized"
-        size = {"exact": 24 * n * width, "streamed": 40 * width**2}.get(solver, 0)
-        require_memory(size, f"The {solver} solver", f"Leave {option('solver')} at auto.")
+        if self.solver != "auto":
+            solver = self.solver
+        elif n * width * min(n, width) < 1e9 and team.size == 1:  # about a second's work
+            solver = "exact"
+        elif width <= min(2 * n, 2500):
+            solver = "streamed"
+        else:
+            solver = "randomized"
+        size = {"exact": EXACT_BYTES * n * width, "streamed": STREAMED_BYTES * width**2}
+        require_memory(
+            size.get(solver, 0), f"The {solver} solver", f"Leave {option('solver')} at auto."
+        )
         return solver
 
     def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
-        self._wanted(min(rows.n, rows.width))
+        wanted = self._wanted(min(rows.n, rows.width))
         solver = self.settings_["solver"] = self._choose_solver(rows.n, rows.width, run.team)
-        rng = np.random.default_rng(seed or 0)
-        self._moments: Moments | None = None
+        rng, sample_size = np.random.default_rng(seed or 0), Reference.size_for(rows.width)
         if run.team.size > 1:
-            run.team.agree([rows.n, rows.encoder.to_meta()])
+            run.team.agree([rows.n, rows.features.to_meta()])
         if solver == "streamed":
-            taken = Sample(rows.n, self.sample_size(rows.width), rng)
-            if moments := _streamed(rows, taken, run.team):
-                sample = taken.rows()
-                self._adopt_moments(moments, sample.dtype)
-                self.history_ = []
-                return sample
-        found = survey(rows, self.sample_size(rows.width), rng)
-        self.mean_ = found.mean
-        self.components_ = np.empty((0, rows.width))
-        self.explained_variance_ = np.empty(0)
-        self.noise_variance_ = np.zeros(())
+            sample = Sample(rows.n, sample_size, rng)
+            if moments := _moments_in_one_pass(rows, sample, run.team):
+                kept = sample.rows()
+                self._keep(spectrum.of_moments(moments, wanted, kept.dtype))
+                return kept
+        found = survey(rows, sample_size, rng)
+        solve = spectrum.SOLVERS[solver]
         # Missing cells start at their column's mean, and are then predicted from the last fit.
-        for _ in range(1 + REFILLS * found.has_gaps):
-            self._solve(rows, solver, found, rng)
-        self.history_ = []
+        chunks = _completed(rows, found.has_gaps, lambda v: filled(v, found.mean) + found.mean)
+        self._keep(solve(chunks, found, wanted, rng))
+        for _ in range(REFILLS if found.has_gaps else 0):
+            self._keep(solve(_completed(rows, True, self._predicted), found, wanted, rng))
         return found.sample
 
-    def _solve(self, rows: Rows, solver: str, found: Survey, rng: np.random.Generator) -> None:
-        spread, dtype = found.variance, found.sample.dtype
-
-        def chunks(keep_sparse: bool = False) -> Iterator[Any]:
-            for values in rows.chunks(keep_sparse=keep_sparse):
-                yield self._centred(values) + self.mean_ if found.has_gaps else values
-
-        if solver == "streamed":
-            self._adopt_moments(Moments.of_all(chunks()), dtype)
-        elif solver == "exact":
-            centred = np.concatenate(list(chunks()), dtype=float)
-            centred -= (mean := centred[0] + (centred - centred[0]).mean(axis=0))
-            if rows.width <= 4 * WIDE:
-                self._moments = Moments(rows.n, mean, centred.T @ centred)
-            self._adopt(
-                *pca_solvers.exact(centred), mean, centred.var(axis=0, ddof=1), rows.n, dtype, 1e-28
-            )
-        else:
-            most = min(
-                rows.n, rows.width, DEFAULT_MOST if self.n_components is None else rows.width
-            )
-            count = self._wanted(most) or min(64, most)
-            while True:
-                variances, axes = pca_solvers.randomised(
-                    lambda: chunks(True), self.mean_, rows.n, count, rng
-                )
-                if (
-                    self._wanted(most)
-                    or count == most
-                    or variances.sum() >= self._share() * spread.sum()
-                ):
-                    break
-                count = min(2 * count, most)
-            self._adopt(variances, axes, self.mean_, spread, rows.n, dtype, 1e-15)
-
-    def _share(self) -> float:
-        return DEFAULT_SHARE if self.n_components is None else float(self.n_components)
-
-    def _adopt_moments(self, moments: Moments, dtype: np.dtype) -> None:
-        self._moments, width = moments, len(moments.mean)
-        spread = np.diag(moments.scatter) / max(moments.n - 1, 1)
-        variances, axes = pca_solvers.from_moments(moments, self._wanted(width))
-        self._adopt(
-            variances,
-            axes,
-            moments.mean,
-            spread,
-            moments.n,
-            dtype,
-            1e-15,
-            single=dtype == np.float32 and width > WIDE,
-        )
-
-    def _adopt(
-        self,
-        variances: np.ndarray,
-        axes: np.ndarray,
-        mean: np.ndarray,
-        spread: np.ndarray,
-        n: int,
-        dtype: np.dtype,
-        precision: float,
-        single: bool = False,
-    ) -> None:
-        """Keep the wanted axes. The solver resolves a share `precision` of the top variance."""
-        total, width = spread.sum(), len(mean)
-        count = self._wanted(width)
-        if count is None:
-            count = 1 + int(
-                np.searchsorted(np.cumsum(variances), self._share() * total * (1 - 1e-12))
-            )
-            count = min(max(count, 2), DEFAULT_MOST) if self.n_components is None else count
-        variances, axes = variances[:count].copy(), axes[:count]
-        # Variance that the input's rounding or the solver's could have made is none.
-        rounding = axes**2 @ ((mean**2 + spread) * (np.finfo(dtype).eps / 2) ** 2)
-        rounding += precision * width * variances[0] + single * 2e-6 * (
-            axes**2 @ np.maximum(spread, 0)
-        )
-        variances[variances <= rounding] = 0
-        self.mean_, self.components_ = mean, axes * fix_signs(axes)[:, None]
-        self.explained_variance_ = variances
-        self.explained_variance_ratio_ = variances / (total or 1)
-        self.noise_variance_ = np.array(
-            max(total - variances.sum(), 0) / max(min(n, width) - len(axes), 1)
-        )
+    def _keep(self, found: Spectrum) -> None:
+        self.mean_, self.components_, self._moments = found.mean, found.axes, found.moments
+        self.explained_variance_ = found.variances
+        self.explained_variance_ratio_ = found.variances / (found.total or 1)
+        self.noise_variance_ = np.array(found.noise_variance)
 
     def partial_fit(self, X: Any, y: None = None) -> Self:
         """Add rows to those already seen. The first call settles a table's columns and scales."""
-        source, fitted = open_data(X), self.__sklearn_is_fitted__()
-        if fitted and self._moments is None:
+        before = self._moments if self._fitted else None
+        if self._fitted and before is None:
             raise InputError(
                 "This PCA kept no covariance to add to, as its data is wide. "
                 "Fit it with solver='streamed'."
             )
-        if fitted:
-            rows = Rows(source, self.features_, source.count())
+        if before is None:
+            rows = self._prepare(X, Run(silent))
         else:
-            rows = self._prepare(source, Run(silent))
-        require_memory(
-            40 * rows.width**2, "partial_fit", "Use fit, which can stream wide data too."
-        )
-        size, seen = self.sample_size(rows.width), self.settings_["rows"] if fitted else 0
-        rng = np.random.default_rng(seen)
+            source = self.open(X, Reading())
+            rows = Rows(source, self.features_, source.count(), thread_count(self.n_jobs))
+        remedy = "Use fit, which can stream wide data too."
+        require_memory(STREAMED_BYTES * rows.width**2, "partial_fit", remedy)
+        size, rng = Reference.size_for(rows.width), np.random.default_rng(before.n if before else 0)
         found = survey(rows, size, rng)
-
-        def completed(values: np.ndarray) -> np.ndarray:
-            if not found.has_gaps:
-                return values
-            if fitted:
-                return self._centred(values) + self.mean_
-            return filled(values, found.mean) + found.mean
-
-        moments, sample = Moments.of_all(map(completed, rows.chunks())), found.sample
-        if fitted and self._moments:
-            moments += self._moments
-            # The outlier reference keeps old and new rows in proportion.
-            old = rng.permutation(self.reference_codes_)[: size * seen // moments.n]
+        complete = self._predicted if before else lambda v: filled(v, found.mean) + found.mean
+        moments, sample = (
+            Moments.of_all(_completed(rows, found.has_gaps, complete)(False)),
+            found.sample,
+        )
+        if before:
+            moments += before
+            # The reference keeps old and new rows in proportion.
+            old = rng.permutation(self.reference_.codes)[: size * before.n // moments.n]
             sample = np.concatenate([self.decode_rows(old), sample[: size - len(old)]])
-        self._adopt_moments(moments, found.sample.dtype)
+        self._keep(spectrum.of_moments(moments, self._wanted(rows.width), found.sample.dtype))
         self.settings_, self.history_ = {"rows": moments.n, "solver": "streamed"}, []
-        self._remember(sample)
+        self._finish(sample)
         self._fitted = True
         return self
 
@@ -232,22 +152,24 @@ class PCA(RowModel):
         if np.isnan(values.sum()):
             gapped = np.flatnonzero(np.isnan(values).any(axis=1))
             gaps, rows = np.isnan(values[gapped]), centred[gapped].astype(float)
-            signal = np.maximum(
-                1 - self.noise_variance_ / np.maximum(self.explained_variance_, 1e-300), 0
-            )
+            noise_share = self.noise_variance_ / np.maximum(self.explained_variance_, 1e-300)
+            signal = np.maximum(1 - noise_share, 0)
+            # The count is fixed, so that a row's result does not depend on the others' convergence.
             for _ in range(25):
                 rows = np.where(gaps, (rows @ self.components_.T * signal) @ self.components_, rows)
             centred[gapped] = rows
         return centred
+
+    def _predicted(self, values: np.ndarray) -> np.ndarray:
+        return self._centred(values) + self.mean_
 
     def _deviations(self) -> np.ndarray:
         return np.sqrt(self.explained_variance_) if self.whiten else np.ones(len(self.components_))
 
     def encode_rows(self, values: Any) -> np.ndarray:
         deviations = self._deviations()
-        axes = self.components_.T * np.divide(
-            1, deviations, out=np.zeros_like(deviations), where=deviations > 0
-        )
+        scales = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
+        axes = self.components_.T * scales
         if sparse.issparse(values):
             return np.asarray(values @ axes - self.mean_ @ axes)
         return self._centred(values) @ axes.astype(values.dtype)
@@ -255,26 +177,59 @@ class PCA(RowModel):
     def decode_rows(self, codes: np.ndarray) -> np.ndarray:
         return (codes * self._deviations()) @ self.components_ + self.mean_
 
+    def variances(self) -> Variances:
+        self._require_fitted()
+        return Variances(self.explained_variance_, self.explained_variance_ratio_)
+
+    def facts(self) -> dict[str, Any]:
+        facts, names = super().facts(), self.features_.feature_names()
+        shares = self.explained_variance_ratio_
+        components = []
+        for number, (share, total) in enumerate(zip(shares, shares.cumsum(), strict=True)):
+            entry = {"component": number, "explained_variance": share, "cumulative": total}
+            if self.features_.image_shape is None:
+                entry["columns"] = _loadings(self.components_[number], names)
+            components.append(entry)
+        return facts | {"components": components}
+
     def _to_saved(self) -> store.Saved:
         saved = super()._to_saved()
+        saved.meta["state"] = {"whiten": self.whiten, "rows": self._moments and self._moments.n}
         if self._moments is not None:
             saved.arrays["scatter"] = self._moments.scatter[np.triu_indices(len(self.mean_))]
         return saved
 
     def _from_saved(self, saved: store.Saved) -> None:
         super()._from_saved(saved)
+        self.whiten = saved.meta["state"]["whiten"]
+        self._try_out()
         self._moments, width = None, len(self.mean_)
         if "scatter" in saved.arrays:
             scatter, upper = np.empty((width, width)), np.triu_indices(width)
             scatter[upper] = scatter.T[upper] = saved.arrays["scatter"]
-            self._moments = Moments(self.settings_["rows"], self.mean_, scatter)
+            self._moments = Moments(saved.meta["state"]["rows"], self.mean_, scatter)
 
 
-def _streamed(rows: Rows, taken: Sample, team: Team) -> Moments | None:
+def principal_scores(points: np.ndarray, count: int) -> np.ndarray:
+    """Points on their first components, as an array whatever scikit-learn's `set_config` says."""
+    return PCA(count).fit(points).encode_rows(points)
+
+
+def _completed(
+    rows: Rows, has_gaps: bool, complete: Callable[[np.ndarray], np.ndarray]
+) -> spectrum.Chunks:
+    def chunks(keep_sparse: bool) -> Iterator[Any]:
+        found = rows.chunks(keep_sparse=keep_sparse)
+        return map(complete, found) if has_gaps else found
+
+    return chunks
+
+
+def _moments_in_one_pass(rows: Rows, sample: Sample, team: Team) -> Moments | None:
     """The rows' moments, or None if a cell is missing. The processes take the chunks in turn."""
     moments = None
     for number, values in enumerate(rows.chunks()):
-        taken.offer(values)
+        sample.offer(values)
         if number % team.size == team.rank:
             moments = moments + Moments.of(values) if moments else Moments.of(values)
             if np.isnan(moments.mean).any():
@@ -282,3 +237,8 @@ def _streamed(rows: Rows, taken: Sample, team: Team) -> Moments | None:
     first, *others = filter(None, team.gather(moments))
     whole = sum(others, first)
     return None if np.isnan(whole.mean).any() else whole
+
+
+def _loadings(axis: np.ndarray, names: list[str]) -> list[str]:
+    top = np.argsort(-np.abs(axis))[:4]
+    return [f"{axis[j]:+.2f} {names[j]}" for j in top if abs(axis[j]) >= abs(axis[top[0]]) / 3]

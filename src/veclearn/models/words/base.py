@@ -1,46 +1,60 @@
 """What the text methods share: reading the corpus, going on from vectors, and saving."""
 
+from __future__ import annotations
+
 import os
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from veclearn import store
-from veclearn.data import files
-from veclearn.data.text.columns import texts_of
-from veclearn.data.text.corpus import Corpus, read_corpus
+from veclearn.data.open import open_texts
+from veclearn.data.reading import Reading
+from veclearn.data.source import Chunk, Source
+from veclearn.data.text.source import Texts
 from veclearn.data.text.tokenizers import TOKENIZERS, Tokenizer
 from veclearn.errors import InputError, option, require_choice, require_count, require_number
-from veclearn.kernels.compile import announcing
 from veclearn.machine import thread_count
-from veclearn.models.base import Model, seed_of
+from veclearn.models.base import seed_of
+from veclearn.models.loading import as_embedder
+from veclearn.models.protocols import HasWords, require
+from veclearn.models.words.estimator import TextEstimator
 from veclearn.run import Run
-from veclearn.vectors.formats.detect import load_vectors
-from veclearn.vectors.word_vectors import CUSTOM, WordVectors
+from veclearn.vectors.table import CUSTOM
+from veclearn.vectors.word_vectors import WordVectors
+
+if TYPE_CHECKING:
+    from veclearn.data.text.corpus import Corpus  # which loads Numba
 
 MAX_DIM = 4096
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class TextModel(Model):
-    """Learns from a path, a list of `Path`s, texts or token lists.
-
-    An option left at None follows the size of the text; `settings_` holds the values used.
+class TextModel(TextEstimator):
+    """A subclass fills in `_learn`, and every task then works on it.
 
     min_count: rarer words get no vector.
+    epochs, learning_rate: of training.
     tokenizer: "words" normalises, lower-cases, drops punctuation and segments Chinese;
         "whitespace" keeps tokens as they are; a function takes a text and returns its tokens.
     phrases: learn units such as new_york.
     text_column: the column that holds the texts, if the input is a table.
+    encoding: that of the files, if it is not recognised.
     start_from: a model, `WordVectors` or a file of either, to go on from. Its dimension,
         tokenizer and phrases are used.
     random_state: with the same `n_jobs`, makes the result repeat exactly.
+    n_jobs: the number of threads. None is every core.
 
-    After `fit`, `vectors_` is a `WordVectors` and `history_` holds each epoch's loss.
+    `fit` takes a path, a list of `Path`s, texts or token lists. An option left at None follows the
+    size of the text, and `settings_` holds the values used. Afterwards `vectors_` is a
+    `WordVectors`, and `history_` holds each epoch's loss.
     """
 
+    reads = "texts"
+    metric = "cosine"
+    resumable = True
     _keeps_rare: ClassVar[bool] = False
 
     min_count: int | None = None
@@ -54,89 +68,130 @@ class TextModel(Model):
     random_state: Any = None
     n_jobs: int | None = None
 
-    def _check_options(self) -> None:
-        raise NotImplementedError
-
     def _learn(
         self, corpus: Corpus, base: WordVectors | None, run: Run, n_threads: int, seed: int | None
     ) -> WordVectors:
         """Set `settings_` and `history_`, and return the vectors."""
         raise NotImplementedError
 
-    def _fit(self, X: Any, run: Run) -> None:
+    def _open_for_fit(self, X: Any) -> Texts:
+        if isinstance(X, list | tuple) and X and all(map(_names_a_file, X)):
+            raise InputError(
+                f"Strings in a list are texts, but these name files. Write [Path({X[0]!r}), ...]."
+            )
+        is_column = np.ndim(X) == 1 if hasattr(X, "ndim") else isinstance(X, list | Iterator)
+        of_files = isinstance(X, list) and any(isinstance(x, os.PathLike) for x in X[:1])
+        column = None if is_column and not of_files else self.text_column
+        return open_texts(X, Reading(self.encoding, text_column=column))
+
+    def _fit(self, X: Any, y: Any, run: Run) -> None:
+        from threadpoolctl import threadpool_limits
+
+        from veclearn.data.text.corpus import read_corpus
+        from veclearn.kernels.compile import announcing
+
         require_count(min_count=self.min_count, epochs=self.epochs)
         require_number(learning_rate=self.learning_rate)
         if not callable(self.tokenizer):
             require_choice("tokenizer", self.tokenizer, TOKENIZERS)
-        self._check_options()
-        if (
-            isinstance(X, list | tuple)
-            and X
-            and all(isinstance(x, str) and os.path.isfile(x) for x in X)
-        ):
-            raise InputError(
-                f"Strings in a list are texts, but these name files. Write [Path({X[0]!r}), ...]."
-            )
-        seed = seed_of(self.random_state)
-        n_threads = thread_count(self.n_jobs)
+        seed, n_threads = seed_of(self.random_state), thread_count(self.n_jobs)
         base = self._base()
-        tokenizer = (
-            base.tokenizer if base and base.tokenizer not in (None, CUSTOM) else self.tokenizer
-        )
+        inherited = base.tokenizer if base and base.tokenizer != CUSTOM else None
+        source = self._open_for_fit(X)
+        if base:
+            source = source.reread(Reading(settled=base.settled))
         announce = announcing(
             lambda: run.note("Compiling for this processor. It takes a few seconds, once.")
         )
         with announce, threadpool_limits(1):  # idle BLAS threads spin, and would slow ours
             corpus = read_corpus(
-                texts_of(X, self.text_column, self.encoding),
-                tokenizer=tokenizer or "words",
+                source,
+                tokenizer=inherited or self.tokenizer,
                 min_count=self.min_count,
                 join=base.phrases if base and base.phrases else bool(self.phrases),
                 keep_rare=self._keeps_rare,
-                encoding=self.encoding,
                 n_threads=n_threads,
                 report=run.report,
             )
+            if inherited:  # token lists say nothing of how the model cuts a text
+                corpus.tokenizer = inherited
+            for remark in source.remarks:
+                run.note(remark)
             run.note(
                 f"Read {corpus.n_tokens:,} words; "
                 f"{len(corpus.words):,} different ones occur {corpus.min_count} times or more."
             )
             self.vectors_ = self._learn(corpus, base, run, n_threads, seed)
+        settled = source.settled()
+        column = settled.text_column or self.text_column or (base and base.settled.text_column)
+        self.vectors_.settled = replace(settled, text_column=column or None)
         self.settings_ |= {"min_count": corpus.min_count, "corpus_words": corpus.n_tokens}
 
     def _base(self) -> WordVectors | None:
-        start = self.start_from
-        base = load_vectors(start) if files.is_path(start) else getattr(start, "vectors_", start)
-        if base is not None and not isinstance(base, WordVectors):
-            raise InputError(
-                "start_from takes a fitted text model, WordVectors or a file, not "
-                f"{type(start).__name__}."
-            )
-        if base and base.tokenizer == CUSTOM and not callable(self.tokenizer):
+        if self.start_from is None:
+            return None
+        base = require(as_embedder(self.start_from), HasWords, "--from").word_vectors()
+        if base.tokenizer == CUSTOM and not callable(self.tokenizer):
             raise InputError(
                 "The model to start from had a Python function as its tokenizer. "
                 f"Pass it again as {option('tokenizer')}."
             )
         return base
 
+    def word_vectors(self) -> WordVectors:
+        self._require_fitted()
+        return self.vectors_
+
+    def open(self, data: Any, reading: Reading) -> Source:
+        return self.word_vectors().open(data, reading)
+
+    def code_chunks(self, source: Source) -> Iterator[Chunk]:
+        return self.vectors_.code_chunks(source)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """A vector for each text, token list or line of a file."""
+        return self._as_output(self.word_vectors().embed(X), X)
+
+    def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
+        source = self._open_for_fit(X)
+        if isinstance(X, Iterator) or "-" in source.files:  # which can be read only once
+            source.hold()
+        return self._as_output(self.fit(source, **fit_options).vectors_.embed(source), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array([f"{self.kind}{i}" for i in range(self.word_vectors().dim)], object)
+
+    def losses(self) -> list[dict[str, float]]:
+        self._require_fitted()
+        return self.history_
+
+    def facts(self) -> dict[str, Any]:
+        return self.word_vectors().facts() | super().facts()
+
+    def _to_saved(self) -> store.Saved:
+        return self.vectors_.to_saved(self.kind)
+
+    def _from_saved(self, saved: store.Saved) -> None:
+        self.vectors_ = WordVectors.from_saved(saved)
+        self.tokenizer = self.tokenizer or "words"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GrowingTextModel(TextModel):
+    """A method that keeps the words of `start_from`, and so can take more text later."""
+
     def partial_fit(self, X: Any, y: None = None, **options: Any) -> Self:
         """Add more text's words; the old ones move by their share of new evidence."""
         start = self.start_from
-        self.start_from = getattr(self, "vectors_", start)
+        self.start_from = self.vectors_ if self._fitted else start
         try:
             return self.fit(X, **options)
         finally:
             self.start_from = start
 
-    def _to_saved(self) -> store.Saved:
-        saved = self.vectors_.to_saved(self.kind)
-        saved.meta["settings"] = self.settings_
-        return saved
 
-    def _from_saved(self, saved: store.Saved) -> None:
-        self.vectors_, self.start_from = WordVectors.from_saved(saved), None
-        self.settings_ = saved.meta["settings"]
-        self.tokenizer = self.tokenizer or "words"
+def _names_a_file(text: object) -> bool:
+    return isinstance(text, str) and os.path.isfile(text)
 
 
 def vectors_of(corpus: Corpus, vectors: np.ndarray) -> WordVectors:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from veclearn.errors import require_count, require_number
 from veclearn.models.words import defaults
-from veclearn.models.words.base import MAX_DIM, TextModel, vectors_of
+from veclearn.models.words.base import MAX_DIM, GrowingTextModel, vectors_of
 from veclearn.models.words.postprocess import Whitening
 from veclearn.models.words.subsampling import keep_probability
 from veclearn.models.words.warm_start import WarmStart
@@ -24,7 +24,7 @@ WHITENING_SAMPLE = 1e-4
 
 
 @dataclass(eq=False, repr=False)
-class GloVe(TextModel):
+class GloVe(GrowingTextModel):
     """Word vectors from counts of which words occur near each other.
 
     window: the farthest neighbour.

@@ -7,7 +7,7 @@ import numpy as np
 
 from veclearn.errors import require_choice, require_count, require_number
 from veclearn.models.words import defaults
-from veclearn.models.words.base import MAX_DIM, TextModel, vectors_of
+from veclearn.models.words.base import MAX_DIM, GrowingTextModel, vectors_of
 from veclearn.models.words.postprocess import STRENGTH, Whitening
 from veclearn.models.words.sgd.settings import Settings, Subwords
 from veclearn.models.words.warm_start import WarmStart
@@ -23,7 +23,7 @@ LOSSES = ("negative", "hierarchical")
 
 
 @dataclass(eq=False, repr=False)
-class Word2Vec(TextModel):
+class Word2Vec(GrowingTextModel):
     """Word vectors from raw text.
 
     n_components: the length of a vector.
@@ -36,6 +36,7 @@ class Word2Vec(TextModel):
     """
 
     kind = "word2vec"
+    distributable = True
     _output_weight = 0.5
     _usual_window = 8
 

@@ -1,12 +1,14 @@
 """A label for every item, from a few known ones."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
-from veclearn.tasks.items import Items, encode_items
+from veclearn.data.reading import Reading, ReadingOptions
+from veclearn.models.loading import ModelLike
+from veclearn.progress import Callback, Shown, reporting
+from veclearn.tasks.items import Items, items_of
 from veclearn.tasks.labels.classifier import FewLabelClassifier
 from veclearn.tasks.labels.known import known_labels
 
@@ -15,26 +17,34 @@ from veclearn.tasks.labels.known import known_labels
 class Labelling:
     table: pl.DataFrame  # item, label, confidence
     known: int
-    classifier: FewLabelClassifier
+    accuracy: float | None  # by cross-validation
 
 
-def label_items(items: Items, labels: Any, cv: int = 0) -> Labelling:
-    known = known_labels(items, labels)
-    given = known.is_not_null().to_numpy()
-    # A text with no known word has no place in the graph, and gets the commonest label.
-    usable = given | items.usable()
-    classifier = FewLabelClassifier(cv=cv).fit(items.points[usable], known.filter(usable).to_list())
-    shares = classifier.label_distributions_.mean(axis=0)
-    found = np.full(len(items), classifier.classes_[shares.argmax()], classifier.classes_.dtype)
-    confidence = np.full(len(items), shares.max())
-    found[usable], confidence[usable] = classifier.transduction_, classifier.confidence_
+def label_items(items: Items, labels: Any, report: Callback, cv: int = 0) -> Labelling:
+    """An item without a usable code keeps its given label, and otherwise has none."""
+    known, rows = known_labels(items, labels, report), items.usable_rows()
+    classifier = FewLabelClassifier(cv=cv)
+    classifier.fit_points(items.usable_points(), known.gather(rows).to_list())
+    found = known.clone().scatter(rows, classifier.transduction_)
+    confidence = known.is_not_null().cast(pl.Float64).scatter(rows, classifier.confidence_)
     table = pl.DataFrame({"item": items.names, "label": found, "confidence": confidence})
-    return Labelling(table, int(given.sum()), classifier)
+    return Labelling(table, known.count(), classifier.cv_accuracy_)
 
 
-def classify(model: Any, data: Any, labels: Any, **options: Any) -> pl.DataFrame:
+def classify(
+    model: ModelLike,
+    data: Any,
+    labels: Any,
+    *,
+    id: str | None = None,
+    text_column: str | None = None,
+    progress: Shown = None,
+    **reading: Unpack[ReadingOptions],
+) -> pl.DataFrame:
     """`item`, `label` and `confidence` for every item of `data`.
 
     `labels` is a column of `data`, a table with the columns item and label, or a dict.
     """
-    return label_items(encode_items(model, data, **options), labels).table
+    with reporting(progress) as report:
+        items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), report)
+        return label_items(items, labels, report).table

@@ -1,29 +1,37 @@
 """The items most worth labelling next."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
+from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.errors import InputError, require_count
+from veclearn.models.loading import ModelLike
+from veclearn.progress import Shown, reporting
 from veclearn.tasks.cluster import group
-from veclearn.tasks.items import Items, encode_items
+from veclearn.tasks.items import Items, items_of
 from veclearn.tasks.labels.classifier import FewLabelClassifier
 from veclearn.tasks.labels.known import known_labels
 
 CONSIDERED = 30_000  # a random sample of more is as typical
+MOST_DETAILS = 30  # columns
 
 
 def suggested_rows(items: Items, known: pl.Series, n: int) -> np.ndarray:
     """The centres of n groups: of all the items at first, and of the most doubtful ones later."""
     require_count(n=n)
-    free = np.flatnonzero(known.is_null().to_numpy() & items.usable())
+    usable = items.usable_rows()
+    taught = known.gather(usable)
+    is_free = taught.is_null().to_numpy()
+    free = usable[is_free]
     if not len(free):
-        raise InputError(f"Every item of {items.source.name} has a label already.")
+        raise InputError(f"Every item of {items.source.name} that has a code has a label already.")
     rng = np.random.default_rng(0)
-    if known.drop_nulls().n_unique() > 1:
-        chances = FewLabelClassifier(cv=0).fit(items.points, known.to_list()).label_distributions_
-        margins = np.diff(np.sort(chances[free], axis=1)[:, -2:]).ravel()
+    if taught.drop_nulls().n_unique() > 1:
+        classifier = FewLabelClassifier(cv=0).fit_points(items.usable_points(), taught.to_list())
+        best_two = np.sort(classifier.label_distributions_[is_free], axis=1)[:, -2:]
+        margins = best_two[:, 1] - best_two[:, 0]
         free = free[np.argsort(margins, kind="stable")[: max(10 * n, len(free) // 5)]]
     free = rng.permutation(free)[: max(CONSIDERED, 4 * n)]
     centres = free[[rows[0] for rows in group(items.points[free], min(n, len(free))).typical]]
@@ -38,24 +46,25 @@ def to_fill_in(items: Items, known: pl.Series, rows: np.ndarray) -> pl.DataFrame
         "number", [*range(1, len(rows) + 1), *[None] * (len(listed) - len(rows))], pl.Int64
     )
     return (
-        items.describe(listed, 30)
+        items.describe(listed, items.telling_columns()[:MOST_DETAILS])
         .insert_column(1, known.gather(listed).alias("label"))
         .insert_column(2, numbers)
     )
 
 
-def labels_or_none(items: Items, labels: Any) -> pl.Series:
-    return (
-        pl.repeat(None, len(items), dtype=pl.String, eager=True)
-        if labels is None
-        else known_labels(items, labels)
-    )
-
-
 def suggest(
-    model: Any, data: Any = None, n: int = 100, labels: Any = None, **options: Any
+    model: ModelLike,
+    data: Any = None,
+    n: int = 100,
+    labels: Any = None,
+    *,
+    id: str | None = None,
+    text_column: str | None = None,
+    progress: Shown = None,
+    **reading: Unpack[ReadingOptions],
 ) -> pl.DataFrame:
     """A table whose empty `label` cells are the n most worth filling in, for `classify`."""
-    items = encode_items(model, data, **options)
-    known = labels_or_none(items, labels)
+    with reporting(progress) as report:
+        items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), report)
+        known = known_labels(items, labels, report)
     return to_fill_in(items, known, suggested_rows(items, known, n))

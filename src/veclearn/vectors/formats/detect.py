@@ -1,25 +1,18 @@
-"""Telling vector files apart by their content, and choosing a writer."""
+"""Telling vector files apart by their content."""
 
 import itertools
-import os
 import re
 from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
-from xopen import xopen
 
-from veclearn import store
-from veclearn.atomic import PathLike, replacing
+from veclearn.atomic import PathLike
 from veclearn.data import files
-from veclearn.errors import InputError, require_choice, require_count
-from veclearn.vectors.formats import binary as binary_format
-from veclearn.vectors.formats import exports
-from veclearn.vectors.formats import fasttext as fasttext_format
-from veclearn.vectors.formats import text as text_format
-from veclearn.vectors.word_vectors import WordVectors
+from veclearn.errors import InputError
+from veclearn.vectors.formats import binary, fasttext, text
+from veclearn.vectors.table import WordTable
 
-FORMATS = ("veclearn", "word2vec", "word2vec-binary", "glove", "fasttext", "projector", "parquet")
 MAX_DIM = 2**16
 _FOREIGN = {
     rb"\x80[\x02-\x05]": "a Python pickle, such as a gensim model. "
@@ -37,24 +30,11 @@ _FOREIGN = {
 Chunks = Iterator[tuple[list[bytes], np.ndarray]]
 
 
-def load_vectors(path: PathLike, *, limit: int | None = None) -> WordVectors:
-    """Open a veclearn model or another tool's vectors, compressed or not.
-
-    `limit` keeps only the first words, which are the most frequent.
-    """
-    require_count(limit=limit)
-    if os.path.isfile(path) and store.is_model(path):
-        saved = store.read(path)
-        if "words" not in saved.arrays:
-            raise InputError(
-                f"{path} is a {saved.kind} model, which has no words. "
-                "Fit word2vec on text for those."
-            )
-        return WordVectors.from_saved(saved).head(limit)
+def read_vectors(path: PathLike, limit: int | None) -> WordTable:
     with files.open_bytes(path) as stream:
         head = stream.read(files.BLOCK)
-        if head.startswith(fasttext_format.MAGIC):
-            return fasttext_format.read(stream, head, path, limit)
+        if head.startswith(fasttext.MAGIC):
+            return fasttext.read(stream, head, path, limit)
         promised, chunks = _rows(head, stream, path, limit)
         return _collect(chunks, promised, path)
 
@@ -69,33 +49,31 @@ def _rows(
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16, as PowerShell writes
         head = (head + stream.read()).decode("utf-16", "replace").encode()
     first, _, body = head.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")
-    shape = text_format.header(first)
+    shape = text.header(first)
     second = body.lstrip().partition(b"\n")[0]
-    numbers = text_format.count_numbers(second)
+    numbers = text.count_numbers(second)
     if shape and 0 < shape[1] <= MAX_DIM and not (numbers == 1 < shape[1] and _is_text(body)):
         rows, dim = min(shape[0], limit or shape[0]), shape[1]
         if numbers < dim and not _is_text(body[: len(second) + 64 * dim]):
-            return rows, binary_format.read_rows(stream, body, rows, dim)
+            return rows, binary.read_rows(stream, body, rows, dim)
         lines = itertools.islice(_numbered_lines(head, stream), 1, rows + 1)
-        return rows, text_format.read_rows(lines, dim, path)
+        return rows, text.read_rows(lines, dim, path)
     # A key can end in a number, as "route 66" does, so the commonest count is the dimension.
-    counts = [text_format.count_numbers(line) for line in head.split(b"\n")[:20] if line.strip()]
+    counts = [text.count_numbers(line) for line in head.split(b"\n")[:20] if line.strip()]
     dim = max(sorted(counts), key=counts.count, default=0)
-    if not dim or not text_format.count_numbers(first):
+    if not dim or not text.count_numbers(first):
         raise InputError(
             f"{path} is not a model or a file of word vectors: it starts with "
             f"{first[:30].decode('utf-8', 'replace')!r}. "
             "To learn vectors from text, run `veclearn fit word2vec`."
         )
-    return None, text_format.read_rows(
-        itertools.islice(_numbered_lines(head, stream), limit), dim, path
-    )
+    return None, text.read_rows(itertools.islice(_numbered_lines(head, stream), limit), dim, path)
 
 
 def _is_text(data: bytes) -> bool:
     """Whether every line has some numbers, as no row of float32 bytes would."""
     lines = [line for line in data.split(b"\n")[:-1][:5] if line.strip()]
-    return bool(lines) and all(text_format.count_numbers(line) for line in lines)
+    return bool(lines) and all(text.count_numbers(line) for line in lines)
 
 
 def _numbered_lines(head: bytes, stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -104,7 +82,7 @@ def _numbered_lines(head: bytes, stream: IO[bytes]) -> Iterator[tuple[int, bytes
     return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace() and line)
 
 
-def _collect(chunks: Chunks, promised: int | None, path: PathLike) -> WordVectors:
+def _collect(chunks: Chunks, promised: int | None, path: PathLike) -> WordTable:
     """The first of duplicate keys wins, as in gensim."""
     words: dict[str, None] = {}
     data, rows = bytearray(), 0
@@ -127,28 +105,4 @@ def _collect(chunks: Chunks, promised: int | None, path: PathLike) -> WordVector
             f"{path} is truncated: its first line promises more vectors than the {rows:,} that it "
             "holds. Copy or download it again."
         )
-    return WordVectors(list(words), np.frombuffer(data, np.float32).reshape(len(words), -1))
-
-
-def save_vectors(vectors: WordVectors, path: PathLike, format: str) -> None:
-    """A name that ends in .gz, .bz2 or .xz is compressed."""
-    require_choice("format", format, FORMATS)
-    if format == "veclearn":
-        store.write(path, vectors.to_saved())
-        return
-    if format in ("projector", "parquet"):
-        (exports.write_projector if format == "projector" else exports.write_parquet)(path, vectors)
-        return
-    if odd := next((w for w in vectors.words if not w or re.search("[ \t\n\r\v\f\0]", w)), None):
-        raise InputError(
-            f"The word {odd!r} holds a space, which other tools cannot read in {format} files. "
-            "Write `_` in its place with --spaces _ (in Python, vectors.replace_spaces('_'))."
-        )
-    with replacing(path) as draft, xopen(draft, "wb", threads=0) as file:
-        if format == "fasttext":
-            fasttext_format.write(file, vectors)
-            return
-        if format != "glove":
-            file.write(b"%d %d\n" % vectors.vectors.shape)
-        writer = binary_format if format == "word2vec-binary" else text_format
-        writer.write_rows(file, vectors.words, vectors.vectors)
+    return WordTable(list(words), np.frombuffer(data, np.float32).reshape(len(words), -1))

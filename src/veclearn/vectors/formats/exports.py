@@ -1,31 +1,34 @@
 """Formats that are only written: TensorBoard's projector and Parquet."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
-from veclearn.atomic import PathLike, replacing, replacing_files
-from veclearn.vectors.word_vectors import WordVectors
+from veclearn.atomic import replacing
+from veclearn.data.write import polars_writing
+from veclearn.paths import PathLike
+from veclearn.vectors.table import WordTable
+
+PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv")
 
 
-def write_projector(folder: PathLike, vectors: WordVectors) -> None:
+def write_projector(folder: Path, table: WordTable) -> None:
+    np.savetxt(folder / "vectors.tsv", table.vectors, "%.9g", "\t")
+    (folder / "metadata.tsv").write_bytes("".join(f"{_label(w)}\n" for w in table.words).encode())
+
+
+def _label(word: str) -> str:
     """The projector skips blank labels and splits at tabs, so those are written as escapes."""
-    labels = [
-        ascii(word)
-        if not word.strip("\ufeff").strip()
-        else re.sub("[\t\n\r]", lambda m: ascii(m[0])[1:-1], word)
-        for word in vectors.words
-    ]
-    with replacing_files(folder) as draft:
-        np.savetxt(draft / "vectors.tsv", vectors.vectors, "%.9g", "\t")
-        (draft / "metadata.tsv").write_bytes("\n".join([*labels, ""]).encode())
+    if not word.strip("\ufeff").strip():
+        return ascii(word)
+    return re.sub("[\t\n\r]", lambda match: ascii(match[0])[1:-1], word)
 
 
-def write_parquet(path: PathLike, vectors: WordVectors) -> None:
+def write_parquet(path: PathLike, table: WordTable) -> None:
     import polars as pl
 
-    counts = {} if vectors.counts is None else {"count": vectors.counts}
-    with replacing(path) as draft:
-        pl.DataFrame({"word": vectors.words, **counts, "vector": vectors.vectors}).write_parquet(
-            draft
-        )
+    counts = {} if table.counts is None else {"count": table.counts}
+    frame = pl.DataFrame({"word": table.words, **counts, "vector": table.vectors})
+    with replacing(path) as draft, polars_writing():
+        frame.write_parquet(draft)

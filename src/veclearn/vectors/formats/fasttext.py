@@ -5,12 +5,12 @@ from typing import IO
 
 import numpy as np
 
-from veclearn.atomic import PathLike
 from veclearn.data.files import BLOCK
 from veclearn.errors import InputError
 from veclearn.machine import require_memory
+from veclearn.paths import PathLike
 from veclearn.vectors.ngrams import Ngrams, SubwordTable
-from veclearn.vectors.word_vectors import WordVectors
+from veclearn.vectors.table import WordTable
 
 MAGIC = struct.pack("<i", 793712314)
 _HEADER = struct.Struct("<4si12id3i2q")
@@ -43,7 +43,7 @@ class _Reader:
         return self.take(end + 1 - self.at)[:-1]
 
 
-def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> WordVectors:
+def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> WordTable:
     reader = _Reader(stream, start, path)
     _, version, dim, *args, _, size, n_words, n_labels, _, pruned = _HEADER.unpack(
         reader.take(_HEADER.size)
@@ -94,10 +94,10 @@ def read(stream: IO[bytes], start: bytes, path: PathLike, limit: int | None) -> 
             sums, number = table.sums(keys[first : first + _ROWS_AT_ONCE])
             own[:] = (own + sums) / (number + 1)
     words = [key.decode("utf-8", "backslashreplace") for key in keys]
-    return WordVectors(words, vectors, counts=np.array(counts), subwords=table)
+    return WordTable(words, vectors, counts=np.array(counts), subwords=table)
 
 
-def write(file: IO[bytes], vectors: WordVectors) -> None:
+def write(file: IO[bytes], vectors: WordTable) -> None:
     """The output matrix is zero, so fastText can answer queries but not go on training."""
     table = vectors.subwords
     keys = [word.encode() for word in vectors.words]

@@ -6,8 +6,8 @@ from typing import IO
 
 import numpy as np
 
-from veclearn.atomic import PathLike
 from veclearn.errors import InputError
+from veclearn.paths import PathLike
 
 _NUMBERS_AT_ONCE = 2**18
 

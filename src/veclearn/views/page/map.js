@@ -140,8 +140,11 @@ function applyLabel() {
 function download() {
   const formula = new RegExp(`^(?:${data.formula})`), number = new RegExp(data.number);
   const cell = (text) => `"${formula.test(text) && !number.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
-  const lines = [...labels].sort(([a], [b]) => a - b).map(([i, label]) => `${cell(data.items[i])},${cell(label)}\n`);
-  const href = URL.createObjectURL(new Blob(["\ufeffitem,label\n", lines.join("")], { type: "text/csv" }));
+  // A row's number means nothing once the table is sorted, so its details go along as proof.
+  const proof = data.numbered ? data.details : [], line = (cells) => `${cells.map(cell).join(",")}\n`;
+  const rows = [...labels].sort(([a], [b]) => a - b).map(([i, label]) => [data.items[i], label, ...proof.map(([, cells]) => cells[i])]);
+  const lines = [["item", "label", ...proof.map(([name]) => name)], ...rows].map(line);
+  const href = URL.createObjectURL(new Blob(["\ufeff", lines.join("")], { type: "text/csv" }));
   Object.assign(document.createElement("a"), { href, download: "labels.csv" }).click();
   unsaved = false;
 }

@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from veclearn import neighbours
-from veclearn.features.rows import Rows
-from veclearn.models.rows.base import RowModel, filled
+from veclearn.data.reading import Reading
+from veclearn.data.source import Source
+from veclearn.features.rows import filled
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.models.protocols import Decodes, require
+from veclearn.models.rows.decoding import squared_errors
+from veclearn.neighbours import Index
 
 NEIGHBOURS = 10
 COMPARED = 3000  # rows among which neighbours are compared
@@ -20,14 +24,14 @@ class Restoration:
     restored: np.ndarray
 
 
-def assess(model: RowModel, data: Any) -> Restoration:
+def score_restoration(model: Decodes, source: Source) -> Restoration:
     """Errors are in standard deviations for scaled columns, and from 0 to 1 for pixels."""
     rng, mean = np.random.default_rng(0), model.mean_
     n, known, error, spread = 0, 0, 0.0, 0.0
+    # The number of rows is not known yet, so the sample is those with the lowest random keys.
     sample, keys = np.empty((0, len(mean))), np.empty(0)
     size = min(COMPARED, 2 + 2**24 // len(mean))
-    for values in Rows(model.open(data), model.features_, 0).chunks():
-        errors = (values - model.decode_rows(model.encode_rows(values))) ** 2
+    for values, errors in squared_errors(model, source):
         n += len(values)
         known += int(np.count_nonzero(~np.isnan(errors)))
         error += float(np.nansum(errors))
@@ -42,7 +46,7 @@ def assess(model: RowModel, data: Any) -> Restoration:
         "variance_kept": 1 - error / spread if spread else None,
         "neighbours_kept": _neighbours_kept(filled(sample, mean), codes) if n > 2 else None,
         "neighbours_among": len(sample),
-        "compression_ratio": len(mean) / model.n_components_,
+        "compression_ratio": len(mean) / codes.shape[1],
     }
     return Restoration(scores, sample, model.decode_rows(codes))
 
@@ -50,10 +54,11 @@ def assess(model: RowModel, data: Any) -> Restoration:
 def _neighbours_kept(rows: np.ndarray, codes: np.ndarray) -> float:
     """The share of a row's nearest rows that are also nearest by their codes."""
     k = min(NEIGHBOURS, len(rows) // 3)
-    before, after = (neighbours.own_neighbours(points, k)[1] for points in (rows, codes))
+    before, after = (Index(points).own_neighbours(k)[1] for points in (rows, codes))
     return float((before[:, :, None] == after[:, None, :]).any(axis=2).mean())
 
 
-def evaluate_restoration(model: RowModel, data: Any) -> dict[str, Any]:
+def evaluate_restoration(model: ModelLike, data: Any) -> dict[str, Any]:
     """The error of restoring `data`, the share of neighbours kept, and the compression ratio."""
-    return assess(model, data).scores
+    decoder = require(as_embedder(model), Decodes, "evaluate")
+    return score_restoration(decoder, decoder.open(data, Reading())).scores

@@ -1,0 +1,25 @@
+"""From the arguments MODEL and INPUT to what the tasks take."""
+
+from veclearn import store
+from veclearn.cli.options import refuse_unsuited
+from veclearn.models.loading import as_embedder, holds_codes
+from veclearn.models.protocols import Embedder, HasWords, can, require
+from veclearn.vectors.word_vectors import WordVectors, load_vectors
+
+
+def open_model(path: str, limit: int | None = None, weighting: str | None = None) -> Embedder:
+    """With `limit` or `weighting`, a text model's word vectors."""
+    if not store.is_model(path) and not holds_codes(path):
+        vectors = load_vectors(path, limit=limit)  # which then reads no further
+    elif can(model := as_embedder(path), HasWords) and (limit or weighting):
+        vectors = model.word_vectors().head(limit)
+    else:
+        refuse_unsuited(
+            {"limit": limit, "weighting": weighting}, f"text models, and {path} is {model.noun}"
+        )
+        return model
+    return vectors.weighted(weighting or vectors.weighting)
+
+
+def open_words(path: str, limit: int | None, job: str) -> WordVectors:
+    return require(open_model(path, limit), HasWords, job).word_vectors()

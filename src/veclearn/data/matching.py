@@ -1,0 +1,256 @@
+"""Finding the items that another table speaks of: by name, and never by luck."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from veclearn.data.source import Source, match_column
+from veclearn.data.tables import values
+from veclearn.data.tables.agreement import first_difference
+from veclearn.data.tables.table import Table
+from veclearn.errors import InputError, listed
+
+NONE, SEVERAL = -1, -2  # in place of a row
+# The columns of our results. A detail with one of these names is written with "_" after it.
+OUR_COLUMNS = (
+    *("item", "row", "number", "label", "confidence"),
+    *("score", "distance", "similarity", "cluster", "rank"),
+)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The rows of a table of labels or codes, each about one item."""
+
+    name: str
+    items: pl.Series  # as text; all null if they have no names
+    details: pl.DataFrame  # that came with them
+    places: np.ndarray
+    unit: str = "row"
+
+    @classmethod
+    def of(cls, table: Table, key: str, skipped: Collection[str] = ()) -> Self:
+        others = [name for name in table.names if name != key and name not in skipped]
+        chunks = [(c.renamed({n: n for n in [key, *others]}).frame, c.places) for c in table]
+        frame = pl.concat([frame for frame, _ in chunks], how="vertical_relaxed")
+        places = np.concatenate([places for _, places in chunks])
+        items = values.as_text(frame[key]).fill_null("")
+        return cls(table.name, items, frame.drop(key), places, table.first.origin.unit)
+
+    @classmethod
+    def unnamed(cls, name: str, count: int) -> Self:
+        return cls(
+            name,
+            pl.repeat(None, count, dtype=pl.String, eager=True),
+            pl.DataFrame(),
+            np.arange(count),
+        )
+
+    def filter(self, kept: pl.Series) -> "Listing":
+        details = self.details.filter(kept) if self.details.width else self.details
+        places = self.places[kept.to_numpy()]
+        return Listing(self.name, self.items.filter(kept), details, places, self.unit)
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, {self.unit} {self.places[row]}: {self.items[int(row)]!r}"
+
+
+def match_labels(listing: Listing, source: Source, names: pl.Series) -> np.ndarray:
+    """The source's row for each row of the listing. Row numbers are `names` without a name."""
+    by_number = names.dtype.is_integer() and not names.name
+    stated = listing.items.name.strip().lower() == "row"
+    rows = find_rows(listing.items, pl.int_range(len(names), eager=True) if stated else names)
+    if (rows < 0).any():
+        raise _unmatched(listing, rows, source, names)
+    confirmed = _require_agreement(listing, rows, source)
+    if by_number and not stated:
+        if (id := source.reading.settled.id) and not confirmed:
+            raise InputError(
+                f"The model names items by the column {id!r}, which {source.name} lacks, so the "
+                f"items of {listing.name} cannot be found. Give the table with that column."
+            )
+        _require_one_reading(listing, rows, source)
+    return rows
+
+
+def join_codes(listing: Listing, source: Source) -> tuple[np.ndarray | None, pl.Series | None]:
+    """For each item of the source, the row of its code and its name. None is "as they are"."""
+    if (count := source.count()) != len(listing.items):
+        raise InputError(
+            f"{listing.name} has {len(listing.items):,} codes but {source.name} has {count:,} "
+            "items. Give the input that they were made from."
+        )
+    own = source.items()
+    if listing.items.null_count():
+        source.remarks.append(_order_remark(listing, source, own))
+        return None, None
+    names = pl.int_range(count, eager=True).alias("") if own is None else own
+    same = match_column(listing.items.name, source.detail_names())
+    shown = source.column(same) if same else names
+    rows = find_rows(listing.items, shown)
+    if own is None and not same:
+        others = list(_other_readings(listing, source))
+        if (rows < 0).any() and len(others) == 1 and not _could_be_rows(rows):
+            shown, rows = others[0]
+        elif (rows >= 0).all() and listing.items.name != "item" and (np.diff(rows) != 1).any():
+            raise InputError(
+                f"{listing.name} is in another order than its column {listing.items.name!r}, which "
+                f"{source.name} lacks. Call that column item if it holds row numbers, or remove it."
+            )
+        elif (rows >= 0).all():
+            _require_one_reading(listing, rows, source)
+    if (rows < 0).any():
+        raise _unmatched(listing, rows, source, shown)
+    if (repeated := pl.Series(rows).is_duplicated()).any():
+        raise InputError(f"{listing.where(repeated.arg_true()[0])} has two codes. Keep one.")
+    _require_agreement(listing, rows, source)
+    return np.argsort(rows), shown if own is None else own
+
+
+def _could_be_rows(rows: np.ndarray) -> bool:
+    """Nearly all are row numbers: such as 1 to n, which could be rows counted from 1, or ids."""
+    return bool(np.mean(rows >= 0) > 0.5)
+
+
+def _order_remark(listing: Listing, source: Source, names: pl.Series | None) -> str:
+    remark = f"{listing.name} has no names, so its codes are taken in the order of {source.name}"
+    if names is None:
+        return f"{remark}."
+    remark += f": {listed(names.to_list(), 4)}."
+    if names.str.contains("/", literal=True).any() and not names.is_sorted():
+        remark += " A folder's own files come before its subfolders, unlike in sorted paths."
+    return remark
+
+
+def _plain(text: pl.Series) -> pl.Series:
+    return text.str.normalize("NFC").str.strip_chars()
+
+
+def _respelled(text: pl.Series) -> pl.Series:
+    """The same for 007, 7 and 7.0, as spreadsheets save them, and for Windows' paths."""
+    path = _plain(text).str.replace_all("\\", "/", literal=True).str.strip_prefix("./")
+    return path.str.replace(r"^0*(\d+?)(?:[.,]0+)?$", "$1")
+
+
+def _folded(text: pl.Series) -> pl.Series:
+    return _respelled(text).str.to_lowercase()
+
+
+def _file_name(text: pl.Series) -> pl.Series:
+    return _folded(text).str.replace(r"^.*/", "")
+
+
+def find_rows(wanted: pl.Series, names: pl.Series) -> np.ndarray:
+    """Where each text is among the names, by its closest spelling, or `NONE` or `SEVERAL`."""
+    names = values.as_text(names).fill_null("")
+    rows = np.full(len(wanted), NONE)
+    spellings: list[tuple[Callable[[pl.Series], pl.Series], ...]] = [
+        (_plain, _plain),
+        (_respelled, _respelled),
+        (_folded, _folded),
+        (_folded, _file_name),
+    ]
+    for of_wanted, of_names in spellings:
+        if not len(open_rows := np.flatnonzero(rows == NONE)):
+            break
+        keys, known = of_wanted(wanted.gather(open_rows)), of_names(names)
+        table = known.to_frame("key").with_row_index().filter(pl.col("key").is_in(keys.implode()))
+        found = table.group_by("key").agg(
+            pl.when(pl.len() > 1)
+            .then(SEVERAL)
+            .otherwise(pl.first("index").cast(pl.Int64))
+            .alias("row")
+        )
+        places = keys.replace_strict(
+            found["key"], found["row"], default=NONE, return_dtype=pl.Int64
+        )
+        rows[open_rows] = places.to_numpy()
+    return rows
+
+
+def _identifying_columns(source: Source, listing: Listing) -> Iterator[pl.Series]:
+    """The columns that could hold the listing's items, as far as their first cells show."""
+    whole_number = r"^\s*\d+([.,]0+)?\s*$"
+    numbered = listing.items.str.contains(whole_number).all()
+    for column in source.first_details():
+        start = values.as_text(column).drop_nulls()
+        of_numbers = start.str.contains(whole_number).sum() > len(start) / 2
+        if len(start) and start.is_unique().all() and of_numbers == numbered:
+            yield values.as_text(source.column(column.name))
+
+
+def _other_readings(listing: Listing, source: Source) -> Iterator[tuple[pl.Series, np.ndarray]]:
+    """The columns that hold every item of the listing, each with the rows."""
+    for column in _identifying_columns(source, listing):
+        if ((rows := find_rows(listing.items, column)) >= 0).all():
+            yield column, rows
+
+
+def _require_one_reading(listing: Listing, rows: np.ndarray, source: Source) -> None:
+    """Refuse row numbers that could as well be a column's ids, even if some were filtered out."""
+    for column in _identifying_columns(source, listing):
+        other = find_rows(listing.items, column)
+        found = other >= 0
+        # Ids that count from 1 have no 0.
+        if found.mean() <= 0.5 or not found[rows == 0].all() or (other == rows).all():
+            continue
+        if _difference(listing.filter(pl.Series(found)), other[found], source) is None:
+            raise InputError(
+                f"{listing.where(int((other != rows).argmax()))} could be a row's number from 0, "
+                f"or a value in the column {column.name!r} of {source.name}. For the column, pass "
+                f"--id {column.name}; for row numbers, call the item column `row`."
+            )
+
+
+def _unmatched(listing: Listing, rows: np.ndarray, source: Source, names: pl.Series) -> InputError:
+    first = int((rows < 0).argmax())
+    if rows[first] == SEVERAL:
+        return InputError(
+            f"{listing.where(first)} fits several items of {source.name}. "
+            "Give a file's whole path in its folder, or an --id column without repeats."
+        )
+    holder = next((column.name for column, _ in _other_readings(listing, source)), None)
+    remedy = (
+        f"If the items are values of its column {holder!r}, pass --id {holder}."
+        if holder
+        else "An item is a value of the --id column, a file's path in its folder, or a row's "
+        "number from 0."
+    )
+    return InputError(
+        f"{listing.where(first)} is not an item of {source.name}, whose first is "
+        f"{names[0]!r}. {remedy}"
+    )
+
+
+def _shared_columns(listing: Listing, source: Source) -> dict[str, str]:
+    """The source's column for each detail of the listing that it has."""
+    details = [name for name in listing.details.columns if name.strip().lower() not in OUR_COLUMNS]
+    found = {name: match_column(name, source.detail_names()) for name in details}
+    return {name: column for name, column in found.items() if column}
+
+
+def _difference(listing: Listing, rows: np.ndarray, source: Source) -> str | None:
+    shared = _shared_columns(listing, source)
+    details = source.details_of(rows) if shared else pl.DataFrame()
+    for name, column in shared.items():
+        theirs = values.as_text(listing.details[name])
+        ours = values.as_text(details[column])
+        if (row := first_difference(theirs, ours)) is not None:
+            return (
+                f"{listing.where(row)} has {name} {theirs[row]!r:.60}, but that item of "
+                f"{source.name} has {ours[row]!r:.60}"
+            )
+    return None
+
+
+def _require_agreement(listing: Listing, rows: np.ndarray, source: Source) -> bool:
+    """Returns whether there were any details to compare."""
+    if difference := _difference(listing, rows, source):
+        raise InputError(
+            f"{difference}, so the rows have moved or changed. Give the input and --id that "
+            f"{listing.name} was made from; if only that cell has changed, remove its column."
+        )
+    return bool(_shared_columns(listing, source))

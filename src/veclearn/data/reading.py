@@ -1,0 +1,84 @@
+"""How to read an input: what the user says, and what a model's `fit` found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self, TypedDict
+
+from veclearn.errors import require_choice
+
+
+@dataclass(frozen=True)
+class Settled:
+    """What `fit` settled about its input. It holds until later input proves otherwise."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    columns: tuple[str, ...] = ()
+    decimal: Mapping[str, str] = field(default_factory=dict)  # by column
+    dates: Mapping[str, str] = field(default_factory=dict)  # by column
+    id: str | None = None
+    text_column: str | None = None
+
+    def to_meta(self) -> dict[str, Any]:
+        return {
+            "encoding": self.encoding,
+            "separator": self.separator,
+            "header": self.header,
+            "columns": list(self.columns),
+            "decimal": dict(self.decimal),
+            "dates": dict(self.dates),
+            "id": self.id,
+            "text_column": self.text_column,
+        }
+
+    @classmethod
+    def from_meta(cls, meta: dict[str, Any]) -> Self:
+        return cls(
+            encoding=meta["encoding"],
+            separator=meta["separator"],
+            header=meta["header"],
+            columns=tuple(meta["columns"]),
+            decimal=meta["decimal"],
+            dates=meta["dates"],
+            id=meta["id"],
+            text_column=meta["text_column"],
+        )
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The options of `open_data`, which every function that reads an input takes too."""
+
+    encoding: str | None
+    decimal: str | None
+    dates: str | None
+    header: bool | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's answers. None leaves a question to the input, and then to `settled`."""
+
+    encoding: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    header: bool | None = None
+    id: str | None = None
+    text_column: str | None = None
+    settled: Settled = field(default_factory=Settled)
+
+    def __post_init__(self) -> None:
+        require_choice("decimal", self.decimal or ".", [".", ","])
+        require_choice("dates", self.dates or "dmy", ["dmy", "mdy"])
+
+    def given(self) -> dict[str, Any]:
+        answers = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "settled"}
+        return {name: answer for name, answer in answers.items() if answer is not None}
+
+    def after(self, settled: Settled) -> Self:
+        """For input to a model that was fitted already."""
+        return replace(self, settled=settled)
+
+    def over(self, earlier: "Reading") -> Self:
+        """With the answers that an input was opened with, where these leave a question open."""
+        return replace(self, **(earlier.given() | self.given()))

@@ -1,0 +1,88 @@
+"""An array's columns as features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from veclearn.data.arrays import Array, blocks, densified
+from veclearn.data.images.source import Images
+from veclearn.data.source import Chunk, Source
+from veclearn.data.tables.table import Table
+from veclearn.errors import InputError
+from veclearn.features.base import Features
+
+
+@dataclass
+class ArrayFeatures(Features):
+    """Columns by their places, and standardised if `centres` and `scales` are set."""
+
+    kind = "array"
+
+    width: int
+    owner: str  # the estimator's name, which scikit-learn expects in a message
+    centres: list[float] | None = None
+    scales: list[float] | None = None
+
+    @classmethod
+    def fit(cls, array: Array, scale: bool | None, owner: str) -> Self:
+        features = cls(array.values.shape[1], owner)
+        if scale:
+            from sklearn.preprocessing import StandardScaler
+
+            scaler = StandardScaler(with_mean=False)
+            for block in blocks(array.values, array.name):
+                scaler.partial_fit(block.astype(float))
+            features.centres = np.nan_to_num(scaler.mean_).tolist()
+            features.scales = np.nan_to_num(scaler.scale_, nan=1).tolist()
+        return features
+
+    def chunks(self, source: Source, n_threads: int) -> Iterator[Chunk]:
+        for chunk in self._raw(source):
+            block = chunk.values
+            if block.shape[1] != self.width:
+                raise InputError(
+                    f"{source.name} has {block.shape[1]} features, but {self.owner} is expecting "
+                    f"{self.width} features as input."
+                )
+            block = block if block.dtype == np.float32 else block.astype(float, copy=False)
+            if self.scales is None:
+                yield Chunk(block, chunk.items)
+                continue
+            for values in densified(block):
+                scaled = (values - np.array(self.centres)) / self.scales
+                yield Chunk(scaled.astype(block.dtype), chunk.items)
+
+    def _raw(self, source: Source) -> Iterator[Chunk]:
+        if isinstance(source, Table):
+            names = [name for name in source.names if name != source.id_column]
+            for cells in source:
+                columns = [cells.numbers(name) for name in names]
+                yield Chunk(np.column_stack(columns), source.items_of(cells))
+            return
+        values = source.values if isinstance(source, Array) else None
+        if isinstance(source, Images):
+            values = source.array
+        if values is None:
+            raise InputError(
+                f"{source.name} is {source.noun}, but the model was fitted on rows of {self.width} "
+                "numbers. Give an array."
+            )
+        for block in blocks(values, source.name):
+            yield Chunk(block if block.ndim == 2 else block.reshape(len(block), -1))
+
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        return values if self.scales is None else values * self.scales + np.array(self.centres)
+
+    def to_meta(self) -> dict[str, Any]:
+        return {
+            "width": self.width,
+            "owner": self.owner,
+            "centres": self.centres,
+            "scales": self.scales,
+        }
+
+    @classmethod
+    def from_meta(cls, meta: dict[str, Any]) -> Self:
+        return cls(meta["width"], meta["owner"], meta["centres"], meta["scales"])

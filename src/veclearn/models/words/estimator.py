@@ -1,0 +1,80 @@
+"""scikit-learn's protocol for the text methods, without its base classes.
+
+Importing those takes a third as long as a whole word2vec fit, and longer than a query.
+"""
+
+import copy
+import inspect
+import sys
+from typing import Any, Self
+
+import numpy as np
+
+from veclearn.errors import OptionError, require_choice
+from veclearn.models.base import Model
+
+
+class TextEstimator(Model):
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return self.options()
+
+    def set_params(self, **options: Any) -> Self:
+        for name, value in options.items():
+            if name not in self.options():
+                raise OptionError(
+                    f"Invalid parameter {name!r} for {type(self).__name__}, whose parameters are "
+                    f"{', '.join(self.options())}."
+                )
+            setattr(self, name, value)
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        """The model to start from is shared, since a clone of it would not be fitted."""
+        options = self.options()
+        other = type(self)(
+            **{k: v if k == "start_from" else copy.deepcopy(v) for k, v in options.items()}
+        )
+        return other.set_output(transform=self._chosen_output())
+
+    def __repr__(self) -> str:
+        parameters = inspect.signature(type(self)).parameters
+        shown = {name: repr(value) for name, value in sorted(self.options().items())}
+        changed = [f"{k}={v}" for k, v in shown.items() if v != repr(parameters[k].default)]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(),
+            input_tags=InputTags(string=True, two_d_array=False),
+        )
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Have `transform` return a "pandas" or "polars" frame, or the "default" array."""
+        if transform is not None:
+            require_choice("transform", transform, ("default", "pandas", "polars"))
+            self._sklearn_output_config = {"transform": transform}
+        return self
+
+    def _chosen_output(self) -> str | None:
+        return getattr(self, "_sklearn_output_config", {}).get("transform")
+
+    def _as_output(self, codes: np.ndarray, X: Any) -> Any:
+        sklearn = sys.modules.get("sklearn")
+        output = self._chosen_output() or (sklearn and sklearn.get_config()["transform_output"])
+        if output == "pandas":
+            import pandas
+
+            index = X.index if isinstance(X, pandas.DataFrame | pandas.Series) else None
+            return pandas.DataFrame(codes, index, self.get_feature_names_out())
+        if output == "polars":
+            import polars
+
+            return polars.DataFrame(codes, list(self.get_feature_names_out()), orient="row")
+        return codes
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        raise NotImplementedError

@@ -1,0 +1,15 @@
+"""Models in other tools' formats."""
+
+from veclearn.atomic import replacing
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.models.protocols import ExportsOnnx, require
+from veclearn.outputs import Outputs
+from veclearn.paths import PathLike
+
+
+def export_onnx(model: ModelLike, path: PathLike, *, overwrite: bool = False) -> None:
+    """Write an autoencoder's encoder or a denoiser as ONNX, with its input in the metadata."""
+    network = require(as_embedder(model), ExportsOnnx, "ONNX export")
+    Outputs([model], overwrite).file(path)
+    with replacing(path) as draft:
+        network.write_onnx(draft)

@@ -1,0 +1,1 @@
+"""The scores that suit a model."""

@@ -1,0 +1,211 @@
+"""Words with their vectors, and the rule that finds them in a text."""
+
+import copy
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from veclearn import store
+from veclearn.data.reading import Settled
+from veclearn.data.text import tokenizers
+from veclearn.data.text.phrases import Pairs, join_tokens
+from veclearn.data.text.source import Text
+from veclearn.errors import InputError, UnknownWordError
+from veclearn.neighbours import Index
+from veclearn.vectors.ngrams import Ngrams, SubwordTable
+
+CUSTOM = "custom"  # in a file, for a tokenizer that was a Python function
+SUGGESTED_FROM = 50_000  # words, the most frequent, which a misspelling is compared with
+
+
+class WordTable:
+    """What the pooling, ranking, scoring and writing of `WordVectors` work on."""
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        vectors: Any,
+        *,
+        counts: np.ndarray | None = None,
+        tokenizer: str | tokenizers.Tokenizer | None = None,
+        phrases: Sequence[Pairs] = (),
+        subwords: SubwordTable | None = None,
+    ) -> None:
+        self.words = list(words)
+        self.vectors = np.asarray(vectors, np.float32)
+        self.counts = counts
+        self.tokenizer, self.phrases, self.subwords = tokenizer, phrases, subwords
+        self.settled = Settled()  # about the text that they were learned from
+        if self.vectors.ndim != 2 or len(self.vectors) != len(self.words) or not self.vectors.size:
+            raise InputError(
+                f"{len(self.words)} words need an array with one row for each, "
+                f"not one of shape {self.vectors.shape}."
+            )
+
+    @property
+    def dim(self) -> int:
+        return int(self.vectors.shape[1])
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """Each word's row."""
+        return dict(zip(reversed(self.words), range(len(self) - 1, -1, -1), strict=True))
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """The counts or, without them, what Zipf's law gives for words in falling order."""
+        if self.counts is None:
+            return 5 * len(self) // np.arange(1, len(self) + 1)
+        return np.asarray(self.counts)
+
+    @cached_property
+    def neighbours(self) -> Index:
+        index = Index(self.vectors, "cosine")
+        if np.isnan(index.inverse_norms).any():
+            raise InputError(
+                "Some word vectors are not numbers, so their file is damaged. Copy or fit it again."
+            )
+        return index
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.spelling(word) in self.index
+
+    def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
+        """One word's vector, or a row for each of several."""
+        if not isinstance(words, str):
+            return np.array([self[word] for word in words], np.float32).reshape(-1, self.dim)
+        row = self.index.get(self.spelling(words))
+        return self._unseen(words) if row is None else np.array(self.vectors[row])
+
+    def head(self, n: int | None) -> Self:
+        """The n most frequent words."""
+        if n is None or n >= len(self):
+            return self
+        return self._with(self.words[:n])
+
+    def replace_spaces(self, substitute: str) -> Self:
+        """The same vectors with no spaces in their words, as other tools need them."""
+        words = [substitute.join(re.split("[ \t\n\r\v\f]", word)) for word in self.words]
+        if len(set(words)) < len(self.index):
+            raise InputError(
+                f"With {substitute!r} for spaces, two words become one. Choose another mark."
+            )
+        return self._with(words)
+
+    def _with(self, words: list[str]) -> Self:
+        other = copy.copy(self)
+        for name in list(vars(other)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(other)[name]
+        other.words, other.vectors = words, self.vectors[: len(words)]
+        other.counts = None if self.counts is None else self.counts[: len(words)]
+        return other
+
+    def spelling(self, word: str) -> str:
+        """A query as the vocabulary would spell it."""
+        if word in self.index or self.tokenizer in (None, CUSTOM):
+            return word
+        tokens = self.tokenize(word)
+        if len(tokens) == 1:
+            return tokens[0]
+        return " ".join(word.lower().split()) if self.tokenizer == "words" else word
+
+    def _unseen(self, word: str) -> np.ndarray:
+        if self.subwords and (guessed := self.subwords.guess([self.spelling(word)])[0]).any():
+            return guessed
+        import difflib
+
+        by_lower = {known.lower(): known for known in reversed(self.words[:SUGGESTED_FROM])}
+        near = [
+            repr(by_lower[match]) for match in difflib.get_close_matches(word.lower(), by_lower)
+        ]
+        hint = f"Did you mean {', '.join(near)}?" if near else "No common word is spelled like it."
+        raise UnknownWordError(f"{word!r} is not among the {len(self):,} words. {hint}")
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """Vectors for words as they are spelled. Unknown ones come from subwords, or are zeros."""
+        rows = np.array([self.index.get(word, -1) for word in words], int)
+        found, unknown = self.vectors[rows], np.flatnonzero(rows < 0)
+        found[unknown] = (
+            self.subwords.guess([words[i] for i in unknown.tolist()]) if self.subwords else 0
+        )
+        return found
+
+    def tokenize(self, text: Text) -> list[str]:
+        """A text, or a list of tokens, as the model's words and phrases."""
+        if not isinstance(text, str):
+            tokens = [self.spelling(token) for token in text]
+        elif self.tokenizer == CUSTOM:
+            raise InputError(
+                "This model was fitted with a Python function as its tokenizer, which a file "
+                "cannot hold. Give token lists, or load it with veclearn.load(path, "
+                "tokenizer=function)."
+            )
+        elif self.tokenizer is not None:
+            rule = self.tokenizer
+            tokens = list(rule(text) if callable(rule) else tokenizers.TOKENIZERS[rule](text))
+        else:
+            tokens = [word for token in tokenizers.whitespace(text) for word in self._likely(token)]
+        return join_tokens(tokens, self._joins)
+
+    def _likely(self, token: str) -> list[str]:
+        """A token as it is written, or else without punctuation, or else in lower case."""
+        if token in self.index:
+            return [token]
+        words = tokenizers.words(token, lower=False)
+        return [word if word in self.index else word.lower() for word in words]
+
+    @cached_property
+    def _joins(self) -> list[frozenset[tuple[str, str]]]:
+        return [frozenset(pairs) for pairs in self.phrases]
+
+    def to_saved(self, kind: str = "vectors") -> store.Saved:
+        words: dict[str, Any] = {
+            "tokenizer": CUSTOM if callable(self.tokenizer) else self.tokenizer,
+            "ngrams": None,
+        }
+        arrays = {"words": store.pack_strings(self.words), "vectors": self.vectors}
+        if self.counts is not None:
+            arrays["counts"] = np.asarray(self.counts, np.int64)
+        for number, pairs in enumerate(self.phrases):
+            arrays[f"phrases.{number}"] = store.pack_strings([w for pair in pairs for w in pair])
+        if self.subwords:
+            ngrams = self.subwords.ngrams
+            words["ngrams"] = {
+                "min_n": ngrams.min_n,
+                "max_n": ngrams.max_n,
+                "buckets": ngrams.buckets,
+            }
+            arrays |= {"bucket_ids": self.subwords.ids, "bucket_vectors": self.subwords.vectors}
+        return store.Saved(kind, {"words": words, "reading": self.settled.to_meta()}, arrays)
+
+    @classmethod
+    def from_saved(cls, saved: store.Saved) -> Self:
+        arrays, subwords = saved.arrays, None
+        if sizes := saved.meta["words"]["ngrams"]:
+            ngrams = Ngrams(sizes["min_n"], sizes["max_n"], sizes["buckets"])
+            subwords = SubwordTable(ngrams, arrays["bucket_ids"], arrays["bucket_vectors"])
+        packed = sorted(store.part("phrases", arrays).items())
+        rounds = [store.unpack_strings(words) for _, words in packed]
+        table = cls(
+            store.unpack_strings(arrays["words"]),
+            arrays["vectors"],
+            counts=arrays.get("counts"),
+            tokenizer=saved.meta["words"]["tokenizer"],
+            phrases=[list(zip(words[::2], words[1::2], strict=True)) for words in rounds],
+            subwords=subwords,
+        )
+        table.settled = Settled.from_meta(saved.meta["reading"])
+        return table

@@ -1,0 +1,30 @@
+"""The questions whose answers are kept beside each saved model in fixtures/."""
+
+from pathlib import Path
+
+import numpy as np
+
+import veclearn as vl
+
+FIXTURES = Path(__file__).parent / "fixtures"
+TEXTS = ["cat dog", "a snow leopard saw hammers"]
+
+
+def answer(model):
+    if isinstance(model, vl.WordVectors):
+        return model.embed(TEXTS)
+    if model.kind == "lm":
+        return [chance for _, chance in model.predict("cat dog")]
+    if hasattr(model, "vectors_"):
+        return model.transform(TEXTS)
+    if model.kind == "denoiser":
+        return model.denoise(np.arange(400.0).reshape(20, 20) % 7)
+    data = {
+        "table": FIXTURES / "orchard.csv",
+        "array": np.eye(4),
+        "images": np.arange(512.0).reshape(2, 16, 16) / 512,
+    }[model.features_.kind]
+    codes = model.transform(data)
+    if not hasattr(model, "decode_rows"):
+        return codes
+    return np.column_stack([codes, model.decode_rows(codes)[:, :4]])
