@@ -1,0 +1,234 @@
+"""Labels and codes land on their own items, or the command refuses."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import samples
+from PIL import Image
+
+import veclearn as vl
+from veclearn.errors import InputError
+
+RNG = np.random.default_rng(0)
+TRUTH = ["low", "high"] * 20
+TABLE = pl.DataFrame(
+    {
+        "id": range(1, 41),
+        "a": (RNG.normal(0, 0.3, 40) + [0, 5] * 20).round(3),
+        "b": (RNG.normal(0, 0.3, 40) + [0, 5] * 20).round(3),
+        "seen": np.datetime64("2020-01-01") + RNG.integers(900, size=40),
+        "truth": TRUTH,
+        "known": TRUTH[:4] + [None] * 36,
+    }
+)
+
+
+@pytest.fixture
+def model():
+    TABLE.write_csv("t.csv")
+    return vl.PCA(2, drop=["truth", "known", "seen"]).fit("t.csv")
+
+
+@pytest.fixture
+def sheet(model):
+    suggested = vl.suggest(model, "t.csv", 6)
+    return suggested.with_columns(label="truth")
+
+
+def labels_of(model, data, labels, **options):
+    return vl.classify(model, data, labels, **options)["label"].to_list()
+
+
+@pytest.mark.parametrize("fit_options", [{}, {"drop": ["id"]}, {"columns": ["a", "b"]}])
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1), [0, 1, 2, *range(4, 40)]])
+def test_numbers_that_could_be_ids_or_rows_are_refused_until_that_is_said(fit_options, rows):
+    table = TABLE.drop("truth", "known", "seen")
+    model, labels = vl.PCA(2, **fit_options).fit(table), dict(enumerate(TRUTH[:4], 1))
+    with pytest.raises(InputError, match="--id id"):
+        vl.classify(model, table[rows], labels)
+    assert labels_of(model, table, labels, id="id") == TRUTH
+    by_row = pl.DataFrame({"Row": [1, 2], "label": TRUTH[1:3]})
+    assert (
+        labels_of(model, table, by_row) == labels_of(model, table, {0: "low", 1: "high"}) == TRUTH
+    )
+
+
+def test_a_text_table_with_an_id_column_is_as_ambiguous(words):
+    texts, topics = samples.topic_texts(30)
+    table = pl.DataFrame({"ticket": range(1, 31), "body": texts})
+    with pytest.raises(InputError, match="--id ticket"):
+        vl.classify(words, table, dict(enumerate(topics[:9], 1)), text_column="body")
+
+
+def test_ids_that_are_no_row_numbers_name_their_column(model):
+    table = TABLE.with_columns(pl.col("id") + 1000)
+    with pytest.raises(InputError, match="pass --id id"):
+        vl.classify(model, table, {1001: "low", 1002: "high"})
+
+
+def test_a_models_id_column_must_be_there_for_labels_that_have_no_details():
+    model = vl.PCA(2, id="id", columns=["a", "b"]).fit(TABLE)
+    with pytest.raises(InputError, match="names items by the column 'id'"):
+        vl.classify(model, TABLE.drop("id"), {1: "low", 2: "high"})
+
+
+RESAVED = {
+    "as it is": lambda table: table.write_csv(),
+    "sorted": lambda table: table.sort("a").write_csv(),
+    "German": lambda table: table.write_csv(
+        separator=";", decimal_comma=True, date_format="%d.%m.%Y"
+    ),
+    "American": lambda table: table.write_csv(date_format="%m/%d/%y"),
+    "rounded": lambda table: table.write_csv(float_precision=1),
+    "capitals": lambda table: table.rename(str.upper).write_csv(),
+    "notes": lambda table: table.with_columns(note=pl.lit("sure")).write_csv(),
+}
+
+
+@pytest.mark.parametrize("way", RESAVED)
+def test_a_sheet_that_was_saved_again_keeps_its_items(model, sheet, way):
+    typed = sheet.with_columns(pl.col("a", "b").cast(pl.Float64), pl.col("seen").str.to_date())
+    Path("sheet.csv").write_text(RESAVED[way](typed))
+    assert labels_of(model, "t.csv", "sheet.csv") == TRUTH
+
+
+@pytest.mark.parametrize("changed", [TABLE.reverse(), TABLE.sort("a"), TABLE[1:].vstack(TABLE[:1])])
+@pytest.mark.parametrize("kept", [["id"], ["a", "b"]])
+def test_a_table_whose_rows_have_moved_is_refused(model, sheet, changed, kept):
+    with pytest.raises(InputError, match="rows have moved"):
+        vl.classify(model, changed, sheet.select("item", "label", *kept))
+
+
+def test_named_items_follow_a_sorted_table_but_rows_are_never_taken_for_ids(model, sheet):
+    by_id = vl.suggest(model, "t.csv", 6, id="id").with_columns(label="truth")
+    assert labels_of(model, TABLE.reverse(), by_id, id="id") == TRUTH[::-1]
+    with pytest.raises(InputError, match="rows have moved|not an item"):
+        vl.classify(model, TABLE, sheet, id="id")
+
+
+def test_lines_that_have_moved_are_refused(words):
+    texts, topics = samples.topic_texts(40)
+    sheet = vl.suggest(words, texts, 8)
+    sheet = sheet.with_columns(label=pl.Series(topics).gather(sheet["item"]))
+    assert labels_of(words, texts, sheet) == topics
+    with pytest.raises(InputError, match="rows have moved"):
+        vl.classify(words, sorted(texts), sheet)
+
+
+def test_an_id_that_lost_its_zeros_is_still_found():
+    table = TABLE.select("a", "b", code=pl.col("id").cast(pl.String).str.zfill(3))
+    model = vl.PCA(2, id="code").fit(table)
+    assert labels_of(model, table, {"7": "low", "4.0": "high"}) == TRUTH
+
+
+def test_labels_are_read_in_the_inputs_encoding_unless_they_are_utf8(model):
+    for encoding in ("cp1251", "utf-8"):
+        Path("l.csv").write_bytes("item,label\n0,низкий\n1,высокий\n".encode(encoding))
+        assert labels_of(model, "t.csv", "l.csv", encoding="cp1251")[-2:] == ["низкий", "высокий"]
+
+
+def test_codes_are_joined_to_their_input_by_name():
+    codes = TABLE.select(item="id", code_0="a", code_1="b")
+    with pytest.raises(InputError, match="--id id"):
+        vl.classify(codes, TABLE.reverse(), "known")
+    assert labels_of(codes, TABLE.reverse(), "known", id="id") == TRUTH[::-1]
+    named = TABLE.with_columns(id=pl.format("T{}", "id"))
+    for codes in (named.select(item="id", code_0="a"), named.select("id", "a", "b")):
+        found = vl.classify(codes, named.reverse(), "known")
+        assert found["label"].to_list() == TRUTH[::-1] and found["item"][0] == "T40"
+
+
+@pytest.mark.parametrize("index", [range(40), RNG.permutation(40) * 1000])
+def test_an_index_or_id_column_is_no_code(index):
+    frame = pd.DataFrame({"user_id": np.arange(40) * 999, "x": TABLE["a"], "y": TABLE["b"]}, index)
+    frame.to_csv("codes.csv")
+    assert vl.describe("codes.csv")["dim"] == 2
+    groups = vl.cluster("codes.csv", n=2)["cluster"].to_list()
+    assert groups == groups[:2] * 20 and groups[0] != groups[1]
+
+
+def test_the_order_is_stated_for_codes_without_names(cli):
+    for name in ("z.png", "dark/a.png", "dark/b.png"):
+        (path := Path("photos", name)).parent.mkdir(exist_ok=True)
+        Image.new("L", (8, 8)).save(path)
+    np.save("codes.npy", np.eye(3))
+    cli("cluster", "codes.npy", "photos", "-n", 2, "-o", "groups.csv")
+    assert "z.png, dark/a.png, dark/b.png. A folder's own files come before" in cli.err
+
+
+@pytest.mark.parametrize("through", ["model", "codes.npy"])
+def test_texts_with_no_known_word_get_nothing_and_are_counted(cli, words, through):
+    texts, topics = samples.topic_texts(40)
+    Path("t.txt").write_text("\n".join([*texts, "hola mundo", "", "🙂"]) + "\n", "utf-8")
+    pl.DataFrame({"item": range(12), "label": topics[:12]}).write_csv("l.csv")
+    words.save("model")
+    cli("embed", "model", "t.txt", "-o", "codes.npy")
+    cli("classify", through, "t.txt", "--labels", "l.csv", "-o", "out.csv")
+    assert "3 of 43 items" in cli.err
+    assert pl.read_csv("out.csv")["label"].to_list() == [*topics, None, None, None]
+    cli("cluster", through, "t.txt", "-n", 4, "-o", "out.csv")
+    assert pl.read_csv("out.csv")["cluster"].is_null().arg_true().to_list() == [40, 41, 42]
+    assert vl.suggest(through, "t.txt", 43)["item"].max() == 39
+    assert len(vl.plot_map(through, "t.txt").axes[0].collections[0].get_offsets()) == 40
+
+
+def test_the_classifier_gives_no_label_to_an_unknown_text(words):
+    texts = ["red green", "hola", "cat dog", "blue", "horse"]
+    model = vl.FewLabelClassifier(words).fit(texts, ["colour", None, "animal", None, None])
+    assert model.transduction_.tolist() == ["colour", None, "animal", "colour", "animal"]
+    assert model.predict(["mundo", "goat"]).tolist() == [None, "animal"]
+    with pytest.raises(InputError, match="Every item .* no known word"):
+        vl.suggest(words, ["hola", "mundo"])
+
+
+def test_a_row_without_values_gets_no_label(model):
+    table = TABLE.with_columns(pl.when(pl.col("id") != 9).then(pl.col("a", "b")))
+    assert labels_of(model, table, "known") == [*TRUTH[:8], None, *TRUTH[9:]]
+
+
+@pytest.mark.parametrize(
+    ("given", "classes"),
+    [
+        (
+            ["sweet apple", "1", "Sweet\xa0 apple", "1.0", "?", None, "n/a", "-1"],
+            {"sweet apple", "1"},
+        ),
+        (["A", "a", "NA", "", " ", "NaN"], {"A", "a"}),
+        (["EU", "NA", "APAC"], {"EU", "NA", "APAC"}),
+        (["POS", "NEG", *["NA"] * 9], {"POS", "NEG"}),
+        ([-1, 1, -1, 1], {"-1", "1"}),
+        ([0, 1, *[-1] * 38], {"0", "1"}),
+    ],
+)
+def test_one_rule_says_which_labels_are_missing_and_which_are_one_class(given, classes):
+    points, padded = TABLE["a", "b"].to_numpy(), [*given, *[None] * (40 - len(given))]
+    column = pl.DataFrame({"y": [None if y is None else str(y) for y in padded]})
+    assert set(labels_of(points, None, dict(enumerate(given)))) == classes
+    assert set(labels_of(points, column, "y")) == classes
+    assert set(map(str, vl.FewLabelClassifier().fit(points, padded).classes_)) == classes
+
+
+def churn_table():
+    rng = np.random.default_rng(1)
+    columns = {"a": rng.normal(size=200), "member": rng.choice(["yes", "no"], 200)}
+    return pl.DataFrame(columns | {"churn": rng.choice(["yes", "no"], 200)})
+
+
+@pytest.mark.parametrize("names", [{"yes": "yes", "no": "No"}, {"yes": "gone", "no": "stayed"}])
+def test_labels_that_repeat_a_trained_column_are_refused(names):
+    model = vl.PCA(2).fit(table := churn_table())
+    labels = [names[churn] for churn in table["churn"][:20]]
+    with pytest.raises(InputError, match="20 of 20 labels repeat the column churn.*--drop churn"):
+        vl.classify(model, table, dict(enumerate(labels)))
+    with pytest.raises(InputError, match="--drop churn"):
+        vl.FewLabelClassifier(model).fit(table, labels + [None] * 180)
+
+
+def test_labels_that_agree_with_a_column_by_chance_are_taken():
+    model = vl.PCA(2).fit(table := churn_table())
+    assert len(vl.classify(model, table, dict(enumerate(table["churn"][:4])))) == 200
+    one_of_each = {row: f"class {row}" for row in range(30)}
+    assert len(vl.classify(model, table, one_of_each)) == 200
