@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -49,13 +50,15 @@ class Pooling:
 
     def _pooled(self, table: WordTable, bags: Sequence[list[str]]) -> np.ndarray:
         places: dict[str, int] = {}
-        numbered = [[places.setdefault(word, len(places)) for word in bag] for bag in bags]
+        numbered = np.array([places.setdefault(w, len(places)) for bag in bags for w in bag], int)
+        ends = np.cumsum([len(bag) for bag in bags]).tolist()
         vectors = table.lookup(list(places))
         rows = np.array([table.index.get(word, -1) for word in places], int)
         weights = np.where(rows >= 0, self.weights[rows], vectors.any(axis=1))
         vectors = vectors - self.common
         out = np.zeros((len(bags), table.dim), np.float32)
-        for i, bag in enumerate(numbered):
+        for i, (start, stop) in enumerate(pairwise([0, *ends])):
+            bag = numbered[start:stop]
             if len(bag) > _TOKENS_AT_ONCE:  # a row for each of its tokens would take too much room
                 words, repeats = np.unique(bag, return_counts=True)
                 shares, own = weights[words] * repeats, vectors[words]
