@@ -43,6 +43,7 @@ def _reading(old: Meta, options: Meta) -> Meta:
         "columns": table.get("all_names", []),
         "decimal": {},
         "dates": {},
+        "missing": [],
         "id": table.get("id"),
         "text_column": options.get("text_column"),
     }

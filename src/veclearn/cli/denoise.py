@@ -10,8 +10,14 @@ from veclearn.cli.options import example
 @click.argument("model")
 @click.argument("source", metavar="INPUT")
 @options.output("A file or a folder, like INPUT. With --overwrite it can be INPUT itself.")
-def denoise(model: str, source: str, output: str, overwrite: bool) -> None:
+@options.skip_broken
+@options.device
+def denoise(
+    model: str, source: str, output: str, overwrite: bool, skip_broken: bool | None
+) -> None:
     """An image, a stack, a folder or an array, cleaned."""
     from veclearn.tasks.denoise import denoise_files
 
-    denoise_files(model, source, output, overwrite=overwrite, progress=True)
+    denoise_files(
+        model, source, output, overwrite=overwrite, skip_broken=bool(skip_broken), progress=True
+    )

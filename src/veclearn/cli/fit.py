@@ -58,7 +58,7 @@ def _fit(
     targets: str | None = None,
     **given: Any,
 ) -> None:
-    from veclearn.data.open import open_rows
+    from veclearn.data.open import open_source
     from veclearn.data.reading import Reading
     from veclearn.outputs import Outputs
     from veclearn.run import HeldSignals
@@ -71,9 +71,9 @@ def _fit(
         Outputs([*inputs, targets, given.get("start_from")], overwrite).model(output)
     if given.get("start_from") and given["n_components"]:
         raise click.UsageError("--from takes the dimension of its model, so leave out --dim.")
-    data: Any = [Path(name) for name in inputs]
-    if method.reads == "rows":
-        data = open_rows(data, Reading(**{name: given.pop(name) for name in options.SPELLING}))
+    answers = {name: given.pop(name) for name in options.SPELLING if name in given}
+    reading = Reading(**options.given(**answers), text_column=given.get("text_column"))
+    data = open_source([Path(name) for name in inputs], reading, method.reads)
     model = method.estimator()(**options.given(**given))
     checkpoint = Path(f"{output}.checkpoint") if model.resumable else None
     try:

@@ -57,7 +57,7 @@ text = stack(
         help="Go on from a model or another tool's vectors.",
     ),
     options.text_column,
-    options.encoding,
+    options.layout,
 )
 window = stack(
     click.option(
@@ -121,7 +121,7 @@ network = stack(
 BY_INPUT: dict[str, Decorator] = {
     "texts": stack(text, training),
     "rows": stack(code_length, rows),
-    "images": stack(),
+    "images": options.skip_broken,
 }
 BY_METHOD: dict[str, Decorator] = {
     "word2vec": stack(text, window, prediction, training),
@@ -217,6 +217,7 @@ BY_METHOD: dict[str, Decorator] = {
         rows,
     ),
     "denoiser": stack(
+        options.skip_broken,
         click.option(
             "--noise",
             help="To add to clean images: gaussian:25, gaussian:5-50, poisson:25, salt-pepper:5% "

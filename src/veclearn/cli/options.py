@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from veclearn.data.reading import Reading
+from veclearn.device import using_device
 
 F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
@@ -60,8 +61,20 @@ id = click.option("--id", metavar="COLUMN", help="The column that names the item
 text_column = click.option(
     "--text-column", metavar="COLUMN", help="The column of a table that holds the texts."
 )
-spelling = stack(
+layout = stack(
     encoding,
+    click.option(
+        "--separator", metavar="MARK", help="Between a table's cells: such as ; or tab or space."
+    ),
+    click.option(
+        "--header/--no-header", default=None, help="Whether a table's first row names its columns."
+    ),
+)
+skip_broken = click.option(
+    "--skip-broken", is_flag=True, default=None, help="Leave out images that cannot be read."
+)
+spelling = stack(
+    layout,
     click.option(
         "--decimal",
         type=click.Choice([".", ","]),
@@ -73,10 +86,20 @@ spelling = stack(
         help="Whether the day or the month comes first.",
     ),
     click.option(
-        "--header/--no-header", default=None, help="Whether a table's first row names its columns."
+        "--missing",
+        multiple=True,
+        metavar="MARK",
+        help="Another spelling of a missing cell, such as -999.",
     ),
+    skip_broken,
 )
-SPELLING = ("encoding", "decimal", "dates", "header")
+SPELLING = ("encoding", "separator", "header", "decimal", "dates", "missing", "skip_broken")
+device = click.option(
+    "--device",
+    expose_value=False,
+    callback=lambda context, _, name: name and context.with_resource(using_device(name)),
+    help="For a model with a network: cpu, cuda, mps, ... [default: cuda if there is one]",
+)
 LABELS_HELP = "A mostly empty column of INPUT, or a table with the columns item and label."
 
 
@@ -86,9 +109,9 @@ def reading(command: Callable[..., None]) -> Any:
     @functools.wraps(command)
     def with_reading(**options: Any) -> None:
         answers = {name: options.pop(name) for name in (*SPELLING, "id", "text_column")}
-        command(reading=Reading(**answers), **options)
+        command(reading=Reading(**given(**answers)), **options)
 
-    return stack(id, text_column, spelling)(with_reading)
+    return stack(id, text_column, spelling, device)(with_reading)
 
 
 def refuse_unsuited(options: dict[str, Any], suited_to: str) -> None:

@@ -26,6 +26,7 @@ from veclearn.cli.options import example
 @click.option("--seed", type=int, help="Makes a sample repeat.")
 @options.count(10, "How many words to list.")
 @options.as_json
+@options.device
 def predict(
     model: str,
     text: str,

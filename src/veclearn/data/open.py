@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from veclearn.data.images.source import Images
     from veclearn.data.tables.table import Table
 
-_ONLY_FOR_TABLES = ("decimal", "dates", "header")
+_ONLY_FOR_TABLES = ("decimal", "dates", "header", "separator", "missing")
 
 
 def open_data(
@@ -33,13 +33,17 @@ def open_data(
     decimal: str | None = None,
     dates: str | None = None,
     header: bool | None = None,
+    separator: str | None = None,
+    missing: Sequence[str] | None = None,
+    skip_broken: bool = False,
 ) -> Source:
     """A table, an array, images or a folder of texts, which every method that reads them takes.
 
     Call it yourself only to settle what a file leaves open: its text `encoding`, whether its
-    `decimal` mark is "." or ",", whether `dates` are "dmy" or "mdy", or if it has a `header`.
+    `decimal` mark is "." or ",", whether `dates` are "dmy" or "mdy", if it has a `header`, its
+    `separator`, or more marks for `missing` cells. `skip_broken` leaves out unreadable images.
     """
-    reading = Reading(encoding, decimal, dates, header)
+    reading = Reading(encoding, decimal, dates, header, separator, missing, skip_broken or None)
     return open_texts(data, reading) if is_text_folder(data) else open_rows(data, reading)
 
 

@@ -1,6 +1,6 @@
 """How to read an input: what the user says, and what a model's `fit` found."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypedDict
 
@@ -17,6 +17,7 @@ class Settled:
     columns: tuple[str, ...] = ()
     decimal: Mapping[str, str] = field(default_factory=dict)  # by column
     dates: Mapping[str, str] = field(default_factory=dict)  # by column
+    missing: tuple[str, ...] = ()  # the user's own marks for a missing cell
     id: str | None = None
     text_column: str | None = None
 
@@ -28,6 +29,7 @@ class Settled:
             "columns": list(self.columns),
             "decimal": dict(self.decimal),
             "dates": dict(self.dates),
+            "missing": list(self.missing),
             "id": self.id,
             "text_column": self.text_column,
         }
@@ -41,6 +43,7 @@ class Settled:
             columns=tuple(meta["columns"]),
             decimal=meta["decimal"],
             dates=meta["dates"],
+            missing=tuple(meta["missing"]),
             id=meta["id"],
             text_column=meta["text_column"],
         )
@@ -53,6 +56,9 @@ class ReadingOptions(TypedDict, total=False):
     decimal: str | None
     dates: str | None
     header: bool | None
+    separator: str | None
+    missing: Sequence[str] | None
+    skip_broken: bool | None
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,9 @@ class Reading:
     decimal: str | None = None
     dates: str | None = None
     header: bool | None = None
+    separator: str | None = None
+    missing: Sequence[str] | None = None
+    skip_broken: bool | None = None
     id: str | None = None
     text_column: str | None = None
     settled: Settled = field(default_factory=Settled)

@@ -1,12 +1,12 @@
 """The table of methods. Loading, `veclearn fit` and error messages all read it."""
 
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class Method(NamedTuple):
     home: str  # its class, from `veclearn.models`
-    reads: str  # "texts", "rows" or "images", which decides the options that `fit` has for it
+    reads: Literal["texts", "rows", "images"]  # which decides the options of `fit`
     summary: str
 
     def estimator(self) -> Any:

@@ -8,12 +8,14 @@ import numpy as np
 import torch
 from torch import nn
 
+from veclearn.device import chosen_device
 from veclearn.errors import OptionError, option
 
 M = TypeVar("M", bound=nn.Module)
 
 
 def pick_device(name: str) -> torch.device:
+    name = chosen_device.get() if name == "auto" else name
     if name == "auto":
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:

@@ -27,6 +27,7 @@ def denoise_files(
     output: PathLike,
     *,
     overwrite: bool = False,
+    skip_broken: bool = False,
     progress: Shown = None,
 ) -> None:
     """Clean an image, a stack, an array file or a folder; with `overwrite`, even in place."""
@@ -37,7 +38,7 @@ def denoise_files(
         outputs.file(output, [".npy"])
         write_array(output, [denoiser.denoise(read_array(path, member)[0])])
         return
-    images = open_images(source, Reading())
+    images = open_images(source, Reading(skip_broken=skip_broken or None))
     with reporting(progress) as report:
         if os.path.isfile(source) and Path(output).suffix and not os.path.isdir(output):
             outputs.file(output)
