@@ -65,8 +65,11 @@ def _state(kind: str, old: Meta) -> Meta:
 def _features(kind: str, old: Meta) -> Meta:
     if kind != "table":
         return {"kind": kind} | old
-    columns = [
-        column | {"missing": _MISSING} if "levels" in column else column
-        for column in old["columns"]
-    ]
+    columns = [_column(column) for column in old["columns"]]
     return {"kind": kind} | old | {"columns": columns, "named": True}
+
+
+def _column(old: Meta) -> Meta:
+    if "levels" in old:
+        return old | {"missing": _MISSING}
+    return old | {"last_year": 2069} if old["kind"] in ("date", "datetime") else old

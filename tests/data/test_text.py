@@ -68,7 +68,7 @@ def test_the_kernels_cut_text_as_the_plain_rule_does(texts, name):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [(WESTERN, name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030")]
+    [(WESTERN, name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")]
     + [(CHINESE, name) for name in ("gb18030", "utf-16")],
     ids=lambda value: value[:9],
 )
@@ -94,11 +94,35 @@ def test_a_guessed_encoding_is_noted_once_for_a_folder():
     assert sum("Windows-1252" in remark for remark in source.remarks) == 1
 
 
-def test_another_encoding_is_refused_until_it_is_named():
-    Path("a.txt").write_bytes(("это просто небольшой русский текст\n" * 30).encode("cp1251"))
-    with pytest.raises(InputError, match="line 1.*--encoding"):
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("это просто небольшой русский текст", "cp1251"),
+        ("zażółć gęślą jaźń w łodzi", "cp1250"),
+        ("これは日本語の短い文章です", "shift_jis"),
+        ("這是一段很短的繁體中文文字", "big5"),
+    ],
+)
+def test_other_code_pages_are_recognised(text, encoding):
+    Path("a.txt").write_bytes(text.encode(encoding))
+    assert list(open_texts("a.txt", Reading())) == [text]
+
+
+def test_utf8_is_never_read_as_anything_else():
+    Path("docs").mkdir()
+    text = '<meta charset="latin-1"> | --- | `a[0]` 1–2 {}'
+    Path("docs/a.md").write_text(text, "utf-8")
+    assert list(source := open_texts("docs", Reading())) == [text]
+    assert not source.remarks
+    Path("a.txt").write_bytes(WESTERN.encode() + b"caf\xe9\n")
+    with pytest.raises(InputError, match=f"line {WESTERN.count(chr(10)) + 1}: not UTF-8"):
         read("a.txt")
-    assert read("a.txt", encoding="cp1251")[0][0] == "это"
+
+
+def test_a_file_that_is_not_text_is_named_by_its_kind():
+    Path("a.pdf").write_bytes(b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n" + bytes(range(256)) * 4)
+    with pytest.raises(InputError, match="a.pdf is a PDF file, not text"):
+        read("a.pdf")
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])

@@ -64,7 +64,9 @@ text_column = click.option(
 layout = stack(
     encoding,
     click.option(
-        "--separator", metavar="MARK", help="Between a table's cells: such as ; or tab or space."
+        "--separator",
+        metavar="MARK",
+        help="Between a table's cells: such as ; or tab, space or none.",
     ),
     click.option(
         "--header/--no-header", default=None, help="Whether a table's first row names its columns."
@@ -82,8 +84,8 @@ spelling = stack(
     ),
     click.option(
         "--dates",
-        type=click.Choice(["dmy", "mdy"]),
-        help="Whether the day or the month comes first.",
+        type=click.Choice(["dmy", "mdy", "ymd"]),
+        help="The order of day, month and year.",
     ),
     click.option(
         "--missing",

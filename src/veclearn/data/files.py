@@ -9,7 +9,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +19,6 @@ from veclearn.paths import PathLike
 
 BLOCK = 2**21
 _SAMPLE = 2**16
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
 CONTACT_SHEET = "contact sheet"
 FIGURE_MARK = "veclearn: "  # starts the Software entry of the PNG figures that we draw
 
@@ -44,6 +43,20 @@ def visible_files(folder: PathLike) -> list[Path]:
         )
         found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
     return [path for path in found if path.is_file()]
+
+
+def parquet_parts(path: PathLike) -> list[Path]:
+    """A Parquet file, whatever its name, or the files of a folder that holds a table in parts."""
+    found = visible_files(path) if os.path.isdir(path) else [Path(path)]
+    parts = [file for file in found if not file.name.startswith("_")] if len(found) > 1 else found
+    return parts if all(map(_is_parquet, parts)) else []
+
+
+def _is_parquet(path: Path) -> bool:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with open(path, "rb") as file:
+        return file.read(5) in (b"PAR1\x15", b"PAR1\x19")  # the magic, then a Thrift field
 
 
 def our_figure(path: PathLike) -> str | None:
@@ -139,31 +152,47 @@ def _is_plain(block: bytes) -> bool:
     return block.isascii() and b"\0" not in block
 
 
-def is_binary(path: PathLike) -> bool:
-    import charset_normalizer
-
-    if zipfile.is_zipfile(path):  # in a folder, that is an office document or a backup
-        return True
-    with open_bytes(path) as stream:
-        head = stream.read(2 * _SAMPLE)
-    return not _is_plain(head) and charset_normalizer.is_binary(_sample(head))
+def _is_utf8(sample: bytes) -> bool:
+    """A few stray bytes leave it UTF-8, in which they are then reported."""
+    text = sample.decode("utf-8", "replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    stray = text.count("\ufffd") - sample.count("\ufffd".encode())
+    return b"\0" not in sample and 2 * stray <= beyond_ascii
 
 
-def _encoding_of(block: bytes, usual: str | None) -> str:
-    """`usual` holds unless the bytes show that they are Unicode, or cannot be read by it."""
-    import charset_normalizer
-
+def _detect(block: bytes) -> tuple[str | None, str | None]:
+    """The encoding, or None for what is not text; and the media type."""
     sample = _sample(block)
-    if usual and b"\0" not in sample and not codecs.lookup(usual).name.startswith("utf"):
-        for encoding in ("utf_8", usual):
-            with suppress(UnicodeError):
-                _decoder(encoding).decode(sample)
-                return encoding
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    names = [match.encoding for match in matches]
-    return "utf_8" if "utf_8" in names or not names else names[0]
+    if _is_utf8(sample):
+        return "utf-8", "text/plain"
+    import chardet
+
+    found = chardet.detect(sample, prefer_superset=True)
+    return found["encoding"], found["mime_type"]
+
+
+def is_binary(path: PathLike) -> bool:
+    with open(path, "rb") as file:
+        if file.read(4) == b"PK\3\4":  # in a folder, that is an office document or a backup
+            return True
+    with open_bytes(path) as stream:
+        return _detect(stream.read(2 * _SAMPLE))[0] is None
+
+
+def _encoding_of(block: bytes, path: PathLike, at_fit: str | None) -> str:
+    """A few words cannot tell code pages apart, so a model's own comes before the library's."""
+    encoding, media_type = _detect(block)
+    if encoding is None:
+        kind = (media_type or "").partition("/")[2].removeprefix("x-").upper()
+        what = "binary data" if kind in ("", "OCTET-STREAM") else f"a {kind} file"
+        raise InputError(f"{path} is {what}, not text. Export its text or its table first.")
+    if at_fit and not _is_unicode(at_fit) and not _is_unicode(encoding):
+        return at_fit
+    return encoding
+
+
+def _is_unicode(encoding: str) -> bool:
+    return codecs.lookup(encoding).name.startswith("utf")
 
 
 def read_text(
@@ -181,9 +210,9 @@ def read_text(
         while True:
             block = stream.read(BLOCK)
             if decoder is None and not _is_plain(block):
-                encoding = _encoding_of(block, reading.settled.encoding)
+                encoding = _encoding_of(block, path, reading.settled.encoding)
                 decoder = _decoder(encoding)
-                if found and encoding != "utf_8":
+                if found and encoding != "utf-8":
                     found(_common_name(encoding))
             try:
                 text = decoder.decode(block, not block) if decoder else block.decode()

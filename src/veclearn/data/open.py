@@ -40,8 +40,8 @@ def open_data(
     """A table, an array, images or a folder of texts, which every method that reads them takes.
 
     Call it yourself only to settle what a file leaves open: its text `encoding`, whether its
-    `decimal` mark is "." or ",", whether `dates` are "dmy" or "mdy", if it has a `header`, its
-    `separator`, or more marks for `missing` cells. `skip_broken` leaves out unreadable images.
+    `decimal` mark is "." or ",", whether `dates` are "dmy", "mdy" or "ymd", if it has a `header`,
+    its `separator`, or more marks for `missing` cells. `skip_broken` leaves out unreadable images.
     """
     reading = Reading(encoding, decimal, dates, header, separator, missing, skip_broken or None)
     return open_texts(data, reading) if is_text_folder(data) else open_rows(data, reading)
@@ -52,7 +52,7 @@ def open_source(data: Any, reading: Reading, reads: Reads) -> Source:
 
 
 def is_text_folder(data: Any) -> bool:
-    if not (is_path(data) and os.path.isdir(data)):
+    if not (is_path(data) and os.path.isdir(data)) or files.parquet_parts(data):
         return False
     return not any(suffix(file) in suffixes.IMAGES for file in files.visible_files(data))
 
@@ -83,13 +83,16 @@ def open_texts(data: Any, reading: Reading) -> Texts:
 
 def _hold_a_column(paths: Sequence[PathLike], reading: Reading) -> bool:
     """Whether files are tables: by their endings, the user's word, or a header seen before."""
-    if reading.text_column or any(suffix(split_member(p)[0]) in suffixes.TABLES for p in paths):
+    named = [split_member(path)[0] for path in paths]
+    if reading.text_column or any(
+        suffix(p) in suffixes.TABLES or files.parquet_parts(p) for p in named
+    ):
         return True
     column, separator = reading.settled.text_column, reading.settled.separator
-    if not (column and separator and os.path.isfile(paths[0])):
+    if not (column and separator is not None and os.path.isfile(paths[0])):
         return False
     first = next(files.lines_of(files.read_text(paths[0], reading)), "")
-    return match_column(column, first.replace('"', "").split(separator)) is not None
+    return match_column(column, first.replace('"', "").split(separator or "\n")) is not None
 
 
 def _is_tabular(data: Any) -> bool:
@@ -208,6 +211,8 @@ def _refuse_options(reading: Reading, noun: str, names: Sequence[str]) -> None:
 
 
 def _kind(path: PathLike) -> str:
+    if files.parquet_parts(path):
+        return "tables"
     if os.path.isdir(path) or suffix(path) in suffixes.IMAGES:
         return "images"
     return "arrays" if suffixes.is_array_file(path) else "tables"

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from typing import Any, Self, TypedDict
 
-from veclearn.errors import require_choice
+from veclearn.errors import OptionError, option, require_choice
+
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": ""}
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,18 @@ class Reading:
 
     def __post_init__(self) -> None:
         require_choice("decimal", self.decimal or ".", [".", ","])
-        require_choice("dates", self.dates or "dmy", ["dmy", "mdy"])
+        require_choice("dates", self.dates or "dmy", ["dmy", "mdy", "ymd"])
+        mark = SEPARATOR_NAMES.get(self.separator or "", self.separator or "")
+        if len(mark) > 1 or mark in ('"', "\n", "\r"):
+            raise OptionError(
+                f"{option('separator')} must be one character, or tab, space or none; "
+                f"not {self.separator!r}."
+            )
+
+    def missing_marks(self) -> tuple[str, ...]:
+        """The user's own spellings of a missing cell, now and at the fit."""
+        own = [self.missing] if isinstance(self.missing, str | Real) else self.missing or []
+        return tuple(dict.fromkeys([*self.settled.missing, *map(str, own)]))
 
     def given(self) -> dict[str, Any]:
         answers = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "settled"}

@@ -1,145 +1,254 @@
-"""One pass over a column that decides what it is, and whether to learn from it."""
+"""A pass over a column that decides how to learn from it, or why not to."""
 
-import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from veclearn.data.tables import values
-from veclearn.data.tables.cells import Cells
-from veclearn.features.columns import Category, Column, Quantity
+from veclearn.data.tables import dates, values
+from veclearn.data.tables.cells import CellError, Cells
+from veclearn.errors import AmbiguousError
+from veclearn.features import guess
+from veclearn.features.columns import Category, Column, Quantity, Tick, Vector
+from veclearn.features.guess import Guess
 
 MOST_LEVELS = 100  # rarer ones count as unseen
 _MOST_COUNTED = 10_000
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
-    r"|^(index|row ?names?|unnamed: 0|unnamed_1|__index_level_0__)$)|[a-z](Id|ID)$"
-)
+_MOST_STEPS = 15  # of a scale such as 1, 2, 3, 4, 5+
 
 
-def _kind_of(cells: pl.Series) -> str | None:
-    """ "number", "date" or "text", or None if these cells are all missing."""
-    if cells.dtype.is_numeric() or cells.dtype == pl.Duration:
-        return "number"
-    if cells.dtype in (pl.Date, pl.Datetime):
-        return "date"
-    text = values.present(values.as_text(cells), values.MISSING_NUMBER).drop_nulls()
-    if not len(text):
-        return None
-    if cells.dtype != pl.String:
-        return "text"
-    text = text.gather_every(1 + len(text) // 2000)
-    odd = text.filter(values.numbers(text, ".").is_null())
-    odd = odd.filter(values.numbers(odd, ",").is_null()) if len(odd) else odd
-    # A few stray words leave it a column of numbers, in which they are then reported.
-    if 2 * len(odd) < len(text) and (odd.n_unique() <= 3 or 20 * len(odd) < len(text)):
-        return "number"
-    dated = text.filter(text.str.contains(values.DATELIKE)).head(50)
-    if text.str.contains(values.DATELIKE).sum() > 0.7 * len(text):
-        parsed = max(values.days(dated, order).count() for order in ("dmy", "mdy"))
-        return "date" if parsed > 0.7 * len(dated) else "text"
-    return "text"
+class _Tally:
+    """Counts, means and spreads of one or more numbers a row, leaving out rows of NaN."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.mean = self.squares = np.float64(0)
+        self.low, self.high = np.inf, -np.inf
+        self.whole = self.counts_up = self.round = True
+
+    def add(self, found: np.ndarray) -> None:
+        gaps = np.isnan(found if found.ndim == 1 else found.sum(axis=1))
+        found = found[~gaps] if gaps.any() else found
+        if not len(found):
+            return
+        self.whole = self.whole and bool((found == np.rint(found)).all())
+        self.counts_up = self.counts_up and self.whole and found.ndim == 1
+        if self.counts_up:
+            start = self.high + 1 if self.count else found[0]
+            self.counts_up = bool((found == start + np.arange(len(found))).all())
+        self.round = self.round and self.whole and bool((found[:100] % 100 == 0).mean() > 0.5)
+        self.low, self.high = min(self.low, found.min()), max(self.high, found.max())
+        count, shift = self.count + len(found), found.mean(axis=0) - self.mean
+        self.squares += found.var(axis=0) * len(found) + shift**2 * self.count * len(found) / count
+        self.count, self.mean = count, self.mean + shift * len(found) / count
+
+    def centre_and_scale(self) -> tuple[float, float]:
+        mean = float(np.mean(self.mean))
+        # Constant means equal to within rounding, however small or large the unit is.
+        if self.high - self.low <= 8 * np.finfo(float).eps * abs(mean):
+            return float(self.low), max(abs(mean), 1.0)
+        return mean, float(np.mean(self.squares) / self.count) ** 0.5 or 1.0
 
 
 class Profile:
     def __init__(self, name: str, *, as_category: bool, wanted: bool, plain: bool) -> None:
         """`wanted` columns are used whatever they hold. `plain` is for all-numeric frames."""
-        self.name = name
-        self.as_category = as_category
+        self.name, self.as_category, self.plain = name, as_category, plain
         self.wanted = wanted or as_category
-        self.plain = plain
-        self.missing = values.EMPTY if as_category else values.MISSING
-        self.kind = "text" if as_category else None
-        self.named_as_id = bool(_ID_NAME.search(name)) and not self.wanted
-        self.count, self.mean, self.squares = 0, 0.0, 0.0
-        self.low, self.high = np.inf, -np.inf
-        self.whole = self.counts_rows = True
-        self.boolean = False
+        self.guess = Guess("text") if as_category else None
+        self.last_year: int | None = None
+        self.fault: CellError | None = None  # the first cell that is not of the kind
+        self.remark: str | None = None
+        self._start()
+
+    def _start(self) -> None:
+        self.tally = _Tally()
+        self.count = 0  # of cells of text
         self.spellings: Counter[str] = Counter()
+        self.years: set[int] = set()  # if any has two digits
+        self.is_boolean = self.is_code = False
 
     def add(self, cells: Cells) -> None:
         column = cells[self.name]
-        self.kind = self.kind or _kind_of(column)
-        if self.kind == "text" or (
-            self.named_as_id
-            and self.kind == "number"
-            and column.dtype == pl.String
-            and not values.present(column).str.contains(r"\.\d*[1-9]").any()
-        ):
-            text = values.present(values.as_text(column), self.missing).drop_nulls()
-            self.count = self.count + len(text)
-            self.boolean = column.dtype == pl.Boolean
-            if len(self.spellings) <= _MOST_COUNTED:
-                self.spellings.update(dict(text.alias("level").value_counts().iter_rows()))
-        elif self.kind:
-            self._add_numbers(
-                cells.days(self.name) if self.kind == "date" else cells.numbers(self.name)
-            )
-            self.whole &= not self.plain or column.dtype.is_integer()
-
-    def _add_numbers(self, found: np.ndarray) -> None:
-        found = found[~np.isnan(found)]
-        if not len(found):
+        self.guess = self.guess or guess.guess_kind(column)
+        if self.guess is None:
             return
-        years = 1500 <= found[0] <= 2200  # which count up too, but mean something
-        start = self.high + 1 if self.count else 0 if years else found[0]
-        self.counts_rows = self.counts_rows and bool((found == start + np.arange(len(found))).all())
-        self.whole = self.whole and bool((found == np.rint(found)).all())
-        self.low = min(self.low, found.min())
-        self.high = max(self.high, found.max())
-        count, shift = self.count + len(found), found.mean() - self.mean
-        self.squares += found.var() * len(found) + shift**2 * self.count * len(found) / count
-        self.count, self.mean = count, self.mean + shift * len(found) / count
+        if self.guess.kind in ("text", "code"):
+            self._add_texts(column)
+        elif not (self.fault or self.is_code):
+            try:
+                self._add_numbers(cells, self.guess)
+            except CellError as fault:
+                self.fault = fault
 
-    def decide(self, n_rows: int, scale: bool) -> Column | str:
-        """The column to learn from, or the reason to leave it out."""
-        if not self.count:
-            return "empty"
-        if 2 * self.count < n_rows and not self.wanted:
-            return "mostly empty"
-        if self.kind == "text":
-            return self._category()
-        numbering = self.counts_rows and self.count == n_rows >= 10 and not self.plain
-        if (
-            self.kind == "number"
-            and self.whole
-            and (self.named_as_id or numbering)
-            and not self.wanted
-        ):
-            return "identifier"
-        kind = ("date" if self.whole else "datetime") if self.kind == "date" else "number"
-        if kind == "number" and self.whole and not self.plain and max(-self.low, self.high) < 2**53:
-            kind = "integer"
-        if not scale:
-            return Quantity(self.name, kind)
-        # Constant means equal to within rounding, however small or large the unit is.
-        constant = self.high - self.low <= 8 * np.finfo(float).eps * abs(self.mean)
-        spread = max(abs(self.mean), 1.0) if constant else (self.squares / self.count) ** 0.5
-        return Quantity(
-            self.name, kind, float(self.low if constant else self.mean), float(spread or 1)
-        )
+    def _add_texts(self, column: pl.Series) -> None:
+        if column.dtype.is_nested() and not self.wanted and len(self.spellings) > _MOST_COUNTED:
+            self.count += column.count()
+            return
+        missing = values.EMPTY if self.as_category else values.MISSING - {"na"}
+        text = values.present(values.as_text(column), missing).drop_nulls()
+        self.count += len(text)
+        self.is_boolean = column.dtype == pl.Boolean
+        if len(self.spellings) <= _MOST_COUNTED:
+            self.spellings.update(dict(text.alias("level").value_counts().iter_rows()))
 
-    def _category(self) -> Column | str:
-        kind = "exact" if self.as_category else "category"
-        column = Category(self.name, "boolean" if self.boolean else kind, self.missing)
-        spellings = sorted(self.spellings, key=lambda text: (-self.spellings[text], text))
-        counts: Counter[str] = Counter()
-        shown: dict[str, str] = {}
-        for spelling, key in zip(spellings, column.keys(pl.Series(spellings)), strict=True):
-            counts[key] += self.spellings[spelling]
-            shown.setdefault(key, spelling)
-        distinct = len(counts) / counts.total()
-        if not self.wanted and (
-            self.named_as_id
-            or len(spellings) > _MOST_COUNTED
-            or distinct > (0.5 if len(counts) > 20 else 0.9)
-        ):
-            return (
-                "free text"
-                if np.mean([text.count(" ") for text in spellings[:200]]) > 2
-                else "identifier"
+    def _add_numbers(self, cells: Cells, kind: Guess) -> None:
+        column, tally = cells[self.name], self.tally
+        found = self._reader(kind).read(cells, self.name)
+        tally.add(found)
+        if kind.kind == "number":
+            tally.whole &= not self.plain or column.dtype.is_integer()
+            self.is_code = tally.whole and guess.has_leading_zeros(column)
+        elif kind.kind == "date" and column.dtype == pl.String and self.last_year is None:
+            is_short = column.str.strip_chars().str.contains(dates.SHORT_YEAR).fill_null(False)
+            self.years.update(
+                dates.years_of(pl.Series(found, nan_to_null=True).filter(is_short)).unique()
             )
+
+    def _reader(self, kind: Guess) -> Quantity | Vector:
+        if kind.kind == "vector":
+            return Vector(self.name, kind.length)
+        return Quantity(self.name, kind.kind, unit=kind.unit, last_year=self.last_year)
+
+    def starts_again(self) -> bool:
+        """After the first pass: whether that showed that the cells are to be read another way."""
+        if self.guess is None or self.guess.kind in ("text", "code"):
+            return False
+        if self.fault:
+            self.guess = Guess("text")
+        elif self.guess.kind == "number" and self._are_codes():
+            self.guess = Guess("code")
+        elif self.years:
+            first, last = dates.span_of_short_years(self.years, past=guess.is_birth_name(self.name))
+            self.last_year = dates.last_year_for(first, last)
+            self.remark = f"Years of two digits in {self.name!r} are read as {first} to {last}."
+            if (first, last) == (min(self.years), max(self.years)):
+                return False
+        else:
+            return False
+        self._start()
+        return True
+
+    def _are_codes(self) -> bool:
+        tally = self.tally
+        if (
+            self.is_code
+            or self.wanted
+            or self.plain
+            or not tally.whole
+            or guess.is_id_name(self.name)
+        ):
+            return self.is_code
+        is_serial = (
+            tally.count >= 10
+            and not tally.round
+            and guess.is_serial(self.name, tally.low, tally.high)
+        )
+        return is_serial or (guess.is_code_name(self.name) and tally.high > 1)
+
+    def decide(self, n_rows: int, scale: bool) -> Column | CellError | str:
+        """The column to learn from, the fault that stops that, or the reason to leave it out."""
+        if self.guess is None or not (self.count or self.tally.count):
+            return "empty"
+        if self.guess.kind in ("text", "code"):
+            return self._from_texts(self.guess, n_rows)
+        tally = self.tally
+        if tally.low == tally.high == 1 and tally.count < n_rows and not self.plain:
+            return Tick(self.name, "1")
+        if 2 * tally.count < n_rows and not self.wanted:
+            return "mostly empty"
+        if self.guess.kind == "number" and self._numbers_the_rows(n_rows):
+            return "identifier"
+        column = self._reader(self.guess)
+        if isinstance(column, Quantity):
+            column = self._refined(column)
+        if scale:
+            column.centre, column.scale = tally.centre_and_scale()
+        return column
+
+    def _numbers_the_rows(self, n_rows: int) -> bool:
+        tally, name = self.tally, self.name
+        if self.wanted or not tally.whole:
+            return False
+        counts_rows = tally.counts_up and tally.count == n_rows >= 10 and not self.plain
+        is_named = guess.is_id_name(name) or guess.is_index_name(name)
+        return is_named or (counts_rows and guess.is_row_number(name, tally.low))
+
+    def _refined(self, column: Quantity) -> Quantity:
+        tally = self.tally
+        if column.kind == "date":
+            years = dates.years_of(pl.Series([tally.low, tally.high]))
+            last_year = self.last_year or dates.last_year_for(years[0], years[-1])
+            return replace(column, kind="date" if tally.whole else "datetime", last_year=last_year)
+        is_integer = tally.whole and not self.plain and max(-tally.low, tally.high) < 2**53
+        return replace(column, kind="integer") if column.kind == "number" and is_integer else column
+
+    def _from_texts(self, kind: Guess, n_rows: int) -> Column | CellError | str:
+        column, counts, shown = self._levels(kind)
+        is_sparse = 2 * (self.count - self.spellings.total() + counts.total()) < n_rows
+        if not counts:
+            return "empty"
+        if len(counts) == 1 and counts.total() < n_rows and not self.as_category:
+            (key, mark), *_ = shown.items()
+            if key in guess.TICKS or key in self.name.lower() or not is_sparse:
+                return Tick(self.name, mark)
+        if not self.wanted and (is_sparse or guess.is_id_name(self.name)):
+            return "mostly empty" if is_sparse else "identifier"
+        distinct = len(counts) / counts.total()
+        if self.fault and not self._is_a_scale(list(shown.values()), distinct):
+            return self.fault
+        is_varied = len(self.spellings) > _MOST_COUNTED or distinct > (
+            0.5 if len(counts) > 20 else 0.9
+        )
+        if is_varied and not self.wanted:
+            spaces = np.mean([text.count(" ") for text in list(shown.values())[:200]])
+            return kind.doubt or ("free text" if spaces > 2 else "identifier")
         kept = sorted(counts, key=lambda key: (-counts[key], key))[:MOST_LEVELS]
         column.levels = [shown[key] for key in sorted(kept)]
         return column
+
+    def _is_a_scale(self, levels: list[str], distinct: float) -> bool:
+        """Whether a few whole numbers and a word are the steps of one."""
+        found = values.numbers(pl.Series(levels), ".").drop_nulls()
+        is_few = 1 < len(found) < len(levels) <= _MOST_STEPS and distinct <= 0.5
+        return (
+            is_few
+            and not isinstance(self.fault, AmbiguousError)
+            and (found == found.round()).all()
+            and found.is_finite().all()
+        )
+
+    def _levels(self, guessed: Guess) -> tuple[Category, Counter[str], dict[str, str]]:
+        """The column without levels yet; each level's count; and its commonest spelling."""
+        kind = "exact" if self.as_category else "code" if guessed.kind == "code" else "category"
+        missing = values.MISSING_NUMBER if self.fault or kind == "code" else values.MISSING
+        missing = (
+            values.EMPTY if self.as_category else missing - {"na"} if self._has_na() else missing
+        )
+        column = Category(self.name, "boolean" if self.is_boolean else kind, missing)
+        present = (text for text in self.spellings if text.lower() not in missing)
+        spellings = sorted(present, key=lambda text: (-self.spellings[text], text))
+        counts: Counter[str] = Counter()
+        shown: dict[str, str] = {}
+        for spelling, key in zip(
+            spellings, column.keys(pl.Series(spellings, dtype=pl.String)), strict=True
+        ):
+            counts[key] += self.spellings[spelling]
+            shown.setdefault(key, spelling)
+        return column, counts, shown
+
+    def _has_na(self) -> bool:
+        """Whether NA is a level like the others: North America beside EU, or sodium beside Ca."""
+        others = [text for text in self.spellings if text.lower() != "na"]
+        if "Na" in self.spellings:
+            return all(text.istitle() for text in others) and "No" not in others
+        are_codes = all(
+            text.isupper() and text.isalpha() and 2 <= len(text) <= 5 for text in others
+        )
+        return (
+            are_codes
+            and "NA" in self.spellings
+            and len(others) > 1
+            and not {"YES", "TRUE"} & set(others)
+        )

@@ -17,10 +17,11 @@ from veclearn.data.source import (
     find_column,
     find_columns,
 )
+from veclearn.data.tables.cells import CellError, Cells, refuse_columns
 from veclearn.data.tables.table import Table
 from veclearn.errors import InputError, listed
 from veclearn.features.base import Features
-from veclearn.features.columns import Category, Column, Quantity, column_from_meta
+from veclearn.features.columns import Column, Quantity, Vector, column_from_meta
 from veclearn.features.profile import Profile
 from veclearn.progress import Callback, Progress, silent
 
@@ -61,8 +62,9 @@ class TableFeatures(Features):
         left_out |= dict.fromkeys(find_columns(choice.drop, table.names, table.name), DROPPED)
         if id := table.id_column:
             left_out[id] = "names the items"
-        plain, n_rows = table.is_numeric_frame, 0
+        plain = table.is_numeric_frame
         profiles: dict[str, Profile] = {}
+        n_rows = 0
         for cells in table:
             for name in (name for name in cells.frame.columns if name not in left_out):
                 if name not in profiles:
@@ -72,14 +74,27 @@ class TableFeatures(Features):
                 profiles[name].add(cells)
             n_rows += len(cells.frame)
             report(Progress("surveying", n_rows, unit="rows"))
+        if again := [profile for profile in profiles.values() if profile.starts_again()]:
+            for cells in table:
+                for profile in again:
+                    profile.add(cells)
         scale = not plain if scale is None else scale
         decided = {name: profile.decide(n_rows, scale) for name, profile in profiles.items()}
+        refuse_columns([fault for fault in decided.values() if isinstance(fault, CellError)])
         left_out |= {name: reason for name, reason in decided.items() if isinstance(reason, str)}
-        used = [column for column in decided.values() if not isinstance(column, str)]
+        used = [column for column in decided.values() if isinstance(column, Column)]
+        table.remarks += [remark for c in used if (remark := profiles[c.name].remark)]
         if not used:
+            reasons = listed(_reasons(left_out), 8)
+            remedy = "Choose some with --columns; for text, use `veclearn fit word2vec`."
             raise InputError(
-                f"{table.name} has no column to learn from: {listed(_reasons(left_out), 8)}. "
-                "Choose some with --columns; for text, use `veclearn fit word2vec`."
+                " ".join(
+                    [
+                        f"{table.name} has no column to learn from: {reasons}.",
+                        *table.remarks,
+                        remedy,
+                    ]
+                )
             )
         is_pandas = table.frame_library == "pandas"
         named = not is_pandas or all(isinstance(name, str) for name in table.frame.columns)
@@ -88,13 +103,9 @@ class TableFeatures(Features):
     def facts(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for column in self.columns:
-            if isinstance(column, Category):
-                groups.setdefault("categories", []).append(f"{column.name} ({len(column.levels)})")
-                continue
-            title = "dates" if column.is_date else "numbers"
-            if self.scaled:
-                title += ", standardised"
-            groups.setdefault(title, []).append(column.name)
+            is_scaled = self.scaled and isinstance(column, Quantity | Vector)
+            title = f"{column.group}, standardised" if is_scaled else column.group
+            groups.setdefault(title, []).append(column.described())
         if self.left_out:
             groups["left out"] = _reasons(self.left_out)
         return groups
@@ -117,10 +128,17 @@ class TableFeatures(Features):
         for whole in table:
             for start in range(0, len(whole.frame), step):
                 cells = whole.slice(start, step)
-                features = [
-                    c.encode(cells, name).T for c, name in zip(self.columns, names, strict=True)
-                ]
-                yield Chunk(np.concatenate(features).T, table.items_of(cells))
+                yield Chunk(self._encode(cells, names), table.items_of(cells))
+
+    def _encode(self, cells: Cells, names: list[str]) -> np.ndarray:
+        features, faults = [], []
+        for column, name in zip(self.columns, names, strict=True):
+            try:
+                features.append(column.encode(cells, name).T)
+            except CellError as fault:
+                faults.append(fault)
+        refuse_columns(faults)
+        return np.concatenate(features).T
 
     def decode(self, values: np.ndarray) -> Any:
         table = self.decode_table(values, None)
@@ -128,7 +146,9 @@ class TableFeatures(Features):
             return table
         import pandas
 
-        return pandas.DataFrame({column.name: column.to_numpy() for column in table})
+        return pandas.DataFrame(
+            {c.name: c.to_list() if c.dtype == pl.List else c.to_numpy() for c in table}
+        )
 
     def decode_table(self, values: np.ndarray, items: pl.Series | None) -> pl.DataFrame:
         edges = np.cumsum([len(column.features()) for column in self.columns])[:-1]

@@ -62,9 +62,7 @@ class StoredCodes:
             return
         choice = ColumnChoice(drop=[self.key] if self.key else None)
         features, _ = TableFeatures.fit(table, choice, scale=False)
-        self.columns = [
-            c.name for c in features.columns if isinstance(c, Quantity) and not c.is_date
-        ]
+        self.columns = [c.name for c in features.columns if isinstance(c, Quantity) and c.is_number]
         if 2 * len(self.columns) < len(features.columns):
             raise InputError(
                 f"{table.name} is not a model, and most of its columns are not codes. "

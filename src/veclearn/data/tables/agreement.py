@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from veclearn.data.tables import values
+from veclearn.data.tables import dates, values
 
 SHOWN_CHARACTERS = 400  # a longer text may have been cut to this length
 _MINUTE = 1 / (24 * 60)  # in days; spreadsheets drop the seconds
@@ -51,7 +51,7 @@ def _last_digit(numbers: np.ndarray) -> np.ndarray:
 
 def _same_dates(first: pl.Series, second: pl.Series) -> np.ndarray:
     alike = np.zeros(len(first), bool)
-    for a in (values.days(first, order).to_numpy() for order in ("dmy", "mdy")):
-        for b in (values.days(second, order).to_numpy() for order in ("dmy", "mdy")):
+    for a in (dates.days(first, order).to_numpy() for order in dates.ORDERS):
+        for b in (dates.days(second, order).to_numpy() for order in dates.ORDERS):
             alike |= np.abs(a - b) < _MINUTE
     return alike

@@ -1,59 +1,53 @@
-"""Some rows of a table, and their reading as numbers or dates."""
+"""Some rows of a table, and their reading as numbers, dates, times or lists."""
 
-import re
 import shlex
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from veclearn.data.reading import Reading
-from veclearn.data.source import match_column
-from veclearn.data.tables import values
+from veclearn.data.tables import dates, values
+from veclearn.data.tables.origin import Origin
+from veclearn.data.tables.spelling import DateOrder, DecimalMark, Question, Unanswered
 from veclearn.errors import AmbiguousError, InputError
 
-
-@dataclass
-class Origin:
-    """One file or frame, with what its cells have shown about its spelling."""
-
-    name: str
-    reading: Reading
-    unit: str = "row"  # what `Cells.places` counts
-    encoding: str | None = None  # unless it is UTF-8
-    separator: str = ""
-    has_header: bool = True
-    # For each question, each column's answer.
-    answers: dict[str, dict[str, str]] = field(default_factory=lambda: {"decimal": {}, "dates": {}})
+_MOST_FAULTS = 20  # that one message spells out
 
 
-class _Question(NamedTuple):
-    """A way in which cells can be spelled, named after the option that answers it."""
+class CellError(InputError):
+    """A cell stops its column from being read. `remedy` can have {} for the columns' names."""
 
-    name: str
-    parse: Callable[[pl.Series, str], pl.Series]
-    answers: tuple[str, str]
-    noun: str
-    doubt: str
+    def __init__(self, column: str, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy.replace('{}', shlex.quote(column))}")
+        self.column, self.cause, self.remedy = column, cause, remedy
+
+    def __reduce__(self) -> tuple[type, tuple[str, str, str]]:
+        return type(self), (self.column, self.cause, self.remedy)
 
 
-_DECIMAL = _Question(
-    "decimal",
-    values.numbers,
-    (".", ","),
-    "a number",
-    "could have a decimal or a thousands mark. "
-    "Name the decimal mark with --decimal , or --decimal .",
-)
-_DATES = _Question(
-    "dates",
-    values.days,
-    ("dmy", "mdy"),
-    "a date",
-    "could have the day or the month first. Say which with --dates dmy or --dates mdy.",
-)
+class AmbiguousCellError(CellError, AmbiguousError):
+    pass
+
+
+def refuse_columns(faults: Sequence[CellError]) -> None:
+    """One error for all the columns at fault, if there are any."""
+    if len(faults) == 1:
+        raise faults[0]
+    columns: dict[str, list[str]] = {}
+    for fault in faults:
+        columns.setdefault(fault.remedy, []).append(fault.column)
+    causes = [fault.cause for fault in faults[:_MOST_FAULTS]]
+    if more := len(faults) - len(causes):
+        causes.append(f"So with {more:,} more columns.")
+    remedies = [
+        remedy.replace("{}", shlex.quote(",".join(names[:200])))
+        for remedy, names in columns.items()
+    ]
+    if faults:
+        is_open = all(isinstance(fault, AmbiguousError) for fault in faults)
+        raise (AmbiguousError if is_open else InputError)(" ".join(causes + remedies))
 
 
 @dataclass(frozen=True)
@@ -61,178 +55,179 @@ class Cells:
     frame: pl.DataFrame
     places: np.ndarray  # each row's line or row number, for messages
     origin: Origin
-    typed: pl.DataFrame | None = (
-        None  # true where a cell of text stands for a number that was typed
-    )
-
-    def __post_init__(self) -> None:
-        for frame in (self.frame, self.typed):
-            if frame is not None:  # Polars would take names such as * and ^a$ for patterns
-                frame.columns = [re.sub(r"^(\*|\^.*\$)$", r"\1_", n) for n in frame.columns]
+    typed: pl.DataFrame | None = None  # true where the text stands for a cell typed as a number
 
     def __getitem__(self, name: str) -> pl.Series:
-        """A column; JSON Lines can leave one out of a stretch of rows."""
-        return (
-            self.frame.get_column(name, default=None)
-            if name in self.frame
-            else pl.Series(name, [None] * len(self.frame), pl.String)
-        )
+        """A column; JSON can leave one out of a stretch of rows."""
+        found = self.frame.get_column(name, default=None)
+        return pl.Series(name, [None] * len(self.frame), pl.String) if found is None else found
 
     def slice(self, start: int, length: int) -> "Cells":
+        if start == 0 and length >= len(self.frame):
+            return self
         typed = None if self.typed is None else self.typed.slice(start, length)
         return Cells(
             self.frame.slice(start, length), self.places[start:][:length], self.origin, typed
         )
 
     def filter(self, kept: np.ndarray) -> "Cells":
+        if kept.all():
+            return self
         typed = None if self.typed is None else self.typed.filter(kept)
         return Cells(self.frame.filter(kept), self.places[kept], self.origin, typed)
 
     def renamed(self, names: Mapping[str, str]) -> "Cells":
         """Only these columns, under their new names."""
         frame = pl.DataFrame([self[old].alias(new) for old, new in names.items()])
-        typed = None if self.typed is None else self.typed.select(list(names)).rename(dict(names))
-        return Cells(frame, self.places, self.origin, typed)
+        typed = [(self._typed(old), new) for old, new in names.items()]
+        masks = [mask.alias(new) for mask, new in typed if mask is not None]
+        return Cells(frame, self.places, self.origin, pl.DataFrame(masks) if masks else None)
+
+    def emptied(self, marks: Sequence[str]) -> "Cells":
+        """Without the values of cells that are one of these marks, as text or as a number."""
+        numbers = values.numbers(pl.Series(marks, dtype=pl.String), ".").drop_nulls().to_list()
+        words = [mark.strip().lower() for mark in marks]
+
+        def empty(column: pl.Series) -> pl.Series:
+            if column.dtype.is_nested() or column.dtype.is_temporal():
+                return column
+            text = values.as_text(column).str.strip_chars().str.to_lowercase()
+            amounts = text.str.replace(r",(0|00|0000+)$", "").cast(pl.Float64, strict=False)
+            is_mark = (text.is_in(words) | amounts.is_in(numbers)).fill_null(False)
+            return pl.select(pl.when(~is_mark).then(column)).to_series().alias(column.name)
+
+        return Cells(
+            pl.DataFrame(list(map(empty, self.frame))), self.places, self.origin, self.typed
+        )
 
     def where(self, row: int) -> str:
         return f"{self.origin.name}, {self.origin.unit} {self.places[row]}"
 
     def _about(self, name: str, row: int) -> str:
-        return f"{self.where(row)}, column {name!r}: {self[name][row]!r:.80}"
+        cell = values.as_text(self[name].slice(row, 1))[0]
+        return f"{self.where(row)}, column {name!r}: {cell!r:.80}"
 
-    def numbers(self, name: str) -> np.ndarray:
+    def _typed(self, name: str) -> pl.Series | None:
+        return None if self.typed is None else self.typed.get_column(name, default=None)
+
+    def _untyped(self, name: str) -> pl.Series:
+        text, typed = values.as_text(self[name]), self._typed(name)
+        return text if typed is None else text.set(typed, None)
+
+    def _first_texts(self) -> list[pl.Series]:
+        return [self._untyped(c.name).head(2000) for c in self.frame if c.dtype == pl.String]
+
+    @cached_property
+    def _decimal(self) -> DecimalMark:
+        return DecimalMark(self.origin, self._first_texts)
+
+    @cached_property
+    def _order(self) -> DateOrder:
+        return DateOrder(self.origin, self._first_texts)
+
+    def _present(self, name: str) -> pl.Series:
+        return values.present(self._untyped(name), values.MISSING_NUMBER)
+
+    def numbers(self, name: str, unit: str | None = None) -> np.ndarray:
+        """Text may have the `unit` behind its number."""
         cells = self[name]
         if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
             found = cells.cast(pl.Float64)
         elif cells.dtype == pl.Duration:
             found = cells.dt.total_microseconds() / 1e6
         else:
-            found = self._numbers_in_text(name)
-        result = found.to_numpy()
-        if np.isinf(result).any():
-            cell = self._about(name, int(np.isinf(result).argmax()))
-            raise InputError(f"{cell} is infinite. Correct or empty the cell.")
-        return result
+            found = self._numbers_in_text(name, unit)
+            if (typed := self._typed(name)) is not None:
+                found = cells.cast(pl.Float64, strict=False).zip_with(typed, found)
+        return self._finite(name, found.to_numpy())
 
-    def _numbers_in_text(self, name: str) -> pl.Series:
-        text = values.as_text(self[name])
-        plain = text.cast(pl.Float64, strict=False)
-        if self.typed is not None and name in self.typed:
-            spelled = self._parsed(name, text.set(self.typed[name], None), _DECIMAL)
-            return plain.zip_with(self.typed[name], spelled)
-        origin, answers = self.origin, self.origin.answers["decimal"]
-        known = origin.reading.decimal or answers.get(name) or self._from_fit(name, _DECIMAL)
-        if (
-            plain.null_count() > text.null_count()
-            or origin.separator not in ("", ",")
-            or known == ","
-        ):
-            return self._parsed(name, text, _DECIMAL)
-        if name not in answers and (plain != plain.round()).any():
-            answers[name] = "."
-        return plain
-
-    def days(self, name: str) -> np.ndarray:
-        cells = self[name]
-        if cells.dtype in (pl.Date, pl.Datetime):
-            return (cells.dt.epoch("us") / values.MICROSECONDS_A_DAY).to_numpy()
-        return self._parsed(name, values.as_text(cells), _DATES).to_numpy()
-
-    def _parsed(self, name: str, cells: pl.Series, question: _Question) -> pl.Series:
-        text = values.present(cells, values.MISSING_NUMBER)
-        stated = getattr(self.origin.reading, question.name)
-        answers = self.origin.answers[question.name]
-        if answer := stated or answers.get(name) or self._answer(name, text, question):
-            answers[name] = answer
-        found = question.parse(text, answer or question.answers[0])
-        if question is _DECIMAL and not stated and found.null_count() > text.null_count():
-            found = _with_either_mark(text, found)
-        if (bad := found.is_null() & text.is_not_null()).any():
-            flag = shlex.quote(name)
-            raise InputError(
-                f"{self._about(name, bad.arg_true()[0])} is not {question.noun}. "
-                f"Correct the cell, or fit with --drop {flag} or --categories {flag}."
-            )
+    def _finite(self, name: str, found: np.ndarray) -> np.ndarray:
+        if (infinite := np.isinf(found)).any():
+            cause = f"{self._about(name, int(np.argwhere(infinite)[0, 0]))} is infinite."
+            raise CellError(name, cause, "Correct or empty the cell, or use --missing inf.")
         return found
 
-    def _answer(self, name: str, text: pl.Series, question: _Question) -> str | None:
-        """The column's spelling, or None if it makes no difference to these cells."""
-        if shown := _evidence(text, question):
-            return shown
-        first, second = (question.parse(text, answer) for answer in question.answers)
-        doubtful = (first != second).fill_null(False)
-        if not doubtful.any():
-            return None
-        row = doubtful.arg_true()[0]
-        others = self._other_columns(question)
-        agreed = _the_only(others)
-        usual = _convention(text[row], question, self.origin.separator)
-        if (before := self._from_fit(name, question)) is None:
-            answer = agreed or _by_size(first, second, question) or usual
-        elif agreed and any(self._from_fit(n, question) != agreed for n in others):
-            answer = agreed  # the file proves that it is spelled another way
-        elif (
-            question is _DECIMAL and self.origin.separator != self.origin.reading.settled.separator
-        ):
-            answer = before if (agreed or usual) in (before, None) else None  # from another program
-        else:
-            answer = before
-        if answer is None:
-            raise AmbiguousError(f"{self._about(name, row)} {question.doubt}")
-        return answer
+    def _numbers_in_text(self, name: str, unit: str | None) -> pl.Series:
+        text = self._untyped(name)
+        plain = text.cast(pl.Float64, strict=False)
+        gaps = plain.null_count() - text.null_count()
+        if (not gaps or gaps == (text == "").sum()) and self._decimal.is_plain(name, text):
+            return plain
+        text = self._present(name)
+        if unit:
+            number, units = values.split_units(text)
+            text = number.zip_with((units == unit).fill_null(False), text)
+        found = values.numbers(text, self._answer(self._decimal, name, text) or ".")
+        if not self._decimal.stated and found.null_count() > text.null_count():
+            found = self._decimal.with_either_mark(text, found)
+        return self._whole(name, text, found, f"a number of {unit}" if unit else "a number")
 
-    def _from_fit(self, name: str, question: _Question) -> str | None:
-        """The answer that the model's own input gave for this column, or for all the others."""
-        answers = getattr(self.origin.reading.settled, question.name)
-        if name in answers:
-            return str(answers[name])
-        return _the_only(answers) or answers.get(match_column(name, list(answers)))
+    def days(self, name: str, last_year: int | None = None) -> np.ndarray:
+        """Since 1970. Two digits are a year in the century that ends in `last_year`."""
+        cells = self[name]
+        if cells.dtype in (pl.Date, pl.Datetime):
+            return (cells.dt.epoch("us") / dates.MICROSECONDS_A_DAY).to_numpy()
+        text = values.present(values.as_text(cells), values.MISSING_NUMBER)
+        found = dates.days(
+            text, self._answer(self._order, name, text) or self._any_order(text), last_year
+        )
+        return self._whole(name, text, found, "a date").to_numpy()
 
-    def _other_columns(self, question: _Question) -> dict[str, str]:
-        if answered := self.origin.answers[question.name]:
-            return answered
-        texts = (c.head(2000) for c in self.frame if c.dtype == pl.String)
-        shown = {
-            text.name: _evidence(values.present(text, values.MISSING_NUMBER), question, clean=True)
-            for text in texts
-        }
-        return {name: answer for name, answer in shown.items() if answer}
+    def _any_order(self, text: pl.Series) -> str:
+        return next(iter(self._order.possible(text)))
 
+    def seconds(self, name: str, notation: str) -> np.ndarray:
+        if self[name].dtype == pl.Duration:
+            return self.numbers(name)
+        text = values.present(values.as_text(self[name]), values.MISSING_NUMBER)
+        return self._whole(name, text, dates.seconds(text, notation), "a time").to_numpy()
 
-def _the_only(answers: Mapping[str, str]) -> str | None:
-    different = set(answers.values())
-    return different.pop() if len(different) == 1 else None
+    def lists(self, name: str, length: int) -> np.ndarray:
+        """(rows, length), with NaN for an empty cell."""
+        cells = self[name]
+        cells = (
+            values.present(cells, values.MISSING_NUMBER | {"[]"})
+            if cells.dtype == pl.String
+            else cells
+        )
+        lists = values.number_lists(cells)
+        lengths = lists.list.len()
+        is_whole = (lengths == length).fill_null(False)
+        self._whole(
+            name,
+            cells,
+            lengths.set(~is_whole & (lengths != 0).fill_null(True), None),
+            f"a list of {length} numbers",
+        )
+        found = np.full((len(cells), length), np.nan)
+        if is_whole.any():
+            found[is_whole.to_numpy()] = lists.filter(is_whole).list.to_array(length).to_numpy()
+        return self._finite(name, found)
 
+    def _answer(self, question: Question, name: str, text: pl.Series) -> str | None:
+        try:
+            return question.answer(name, text)
+        except Unanswered as open_question:
+            doubt = (
+                "could have a decimal or a thousands mark."
+                if question is self._decimal
+                else "could have its day, month and year in more than one order."
+            )
+            flags = " or ".join(f"--{question.name} {answer}" for answer in open_question.answers)
+            subject = "Name the decimal mark" if question is self._decimal else "Say which"
+            cause = f"{self._about(name, open_question.row)} {doubt}"
+            raise AmbiguousCellError(
+                name, cause, f"{subject} with {flags.removesuffix('.')}."
+            ) from None
 
-def _convention(cell: str, question: _Question, separator: str) -> str | None:
-    """What such a cell means nearly everywhere, if that can be said."""
-    if question is _DATES:
-        return "dmy" if "." in cell[:6] else None
-    if "," not in cell:
-        return "."
-    return "," if separator == ";" else None
-
-
-def _by_size(first: pl.Series, second: pl.Series, question: _Question) -> str | None:
-    """Beside 850 and 990, 1.200 is over a thousand. The two series are the column's readings."""
-    certain = first.filter(first == second).abs().to_numpy()
-    if question is not _DECIMAL or not len(certain) or np.median(certain) < 100:
-        return None
-    return question.answers[0] if (first.abs() > second.abs()).any() else question.answers[1]
-
-
-def _with_either_mark(text: pl.Series, found: pl.Series) -> pl.Series:
-    """A column typed with both decimal marks, if no cell such as 1,234 can be read both ways."""
-    point, comma = values.numbers(text, "."), values.numbers(text, ",")
-    doubtful = (point != comma) & (text.str.contains(",") | (found != point))
-    return found if doubtful.any() else point.fill_null(comma)
-
-
-def _evidence(text: pl.Series, question: _Question, clean: bool = False) -> str | None:
-    """The spelling under which more cells can be read, if any; with `clean`, all of them."""
-    if clean and question is _DATES and not text.head(200).str.contains(values.DATELIKE).any():
-        return None
-    first, second = (question.parse(text, answer).null_count() for answer in question.answers)
-    if first == second or (clean and min(first, second) > text.null_count()):
-        return None
-    return question.answers[0] if first < second else question.answers[1]
+    def _whole(self, name: str, cells: pl.Series, found: pl.Series, noun: str) -> pl.Series:
+        """`found`, if it has a value for every cell that is not missing."""
+        if found.null_count() > cells.null_count():
+            row = (found.is_null() & cells.is_not_null()).arg_true()[0]
+            raise CellError(
+                name,
+                f"{self._about(name, row)} is not {noun}.",
+                "Correct the cell, name it with --missing if it means no value, or fit with "
+                "--drop {} or --categories {}.",
+            )
+        return found

@@ -1,201 +1,181 @@
 """CSV and its relatives, read as text a block at a time."""
 
-import csv
 import io
 import itertools
+import os
 import re
-from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from more_itertools import mark_ends
 
 from veclearn.data import files
-from veclearn.data.reading import Settled
-from veclearn.data.tables.cells import Cells, Origin
-from veclearn.data.tables.layout import Layout, find_layout, names_columns
+from veclearn.data.tables.cells import Cells
+from veclearn.data.tables.dialect import DECLARATION, find_dialect
+from veclearn.data.tables.layout import HEAD_ROWS, Layout, find_layout, kind_of
+from veclearn.data.tables.margins import Chunks, without_margins
+from veclearn.data.tables.origin import Origin
+from veclearn.data.tables.quoting import Row, Splitter
 from veclearn.data.write import FORMULA
 from veclearn.errors import InputError
 from veclearn.machine import ahead
 from veclearn.paths import PathLike
 
 _BLOCK = 2**23
-_LONGEST_CELL = 2**26
-_HEAD_ROWS = 200
-_TOTALS = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe:?|gesamt:?|合计|总计|(source|note)s?:.*")
+_HEAD = 2**18  # characters from which the dialect and the header are found
 
 
-def read_text(path: PathLike, origin: Origin) -> Iterator[str]:
-    def found(encoding: str) -> None:
-        origin.encoding = encoding
-
-    return files.read_text(path, origin.reading, found)
+def read_delimited(path: PathLike, origin: Origin) -> Iterator[Cells]:
+    file = _DelimitedFile(path, origin)
+    return without_margins(file if os.path.isfile(path) else list(file))  # a pipe is read once
 
 
 def _blocks(pieces: Iterable[str]) -> Iterator[str]:
-    """Whole lines, each with its end."""
+    """Whole lines, each with its end. The last block has a whole piece, so it is never tiny."""
     pending: list[str] = []
     for piece in pieces:
-        cut = piece.rfind("\n") + 1
-        if cut and sum(map(len, pending)) >= _BLOCK:
-            yield "".join([*pending, piece[:cut]])
-            pending, piece = [], piece[cut:]
+        if sum(map(len, pending[:-1])) >= _BLOCK and (cut := pending[-1].find("\n") + 1):
+            yield "".join([*pending[:-1], pending[-1][:cut]])
+            pending = [pending[-1][cut:]]
         pending.append(piece)
     if rest := "".join(pending):
         yield rest.removesuffix("\x1a").removesuffix("\n") + "\n"
 
 
-def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    if separator == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _lines(text: str) -> list[str]:
+    return io.StringIO(text, newline="\n").readlines()
 
 
-def _separator(lines: list[str], settled: Settled) -> str:
-    """The one that cuts the most lines into the same number of cells."""
-    if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
-        return declared[1]
-    if settled.separator and _fits(list(_reader(lines, settled.separator)), settled):
-        return settled.separator
-
-    def agreement(separator: str) -> float:
-        lengths = [len(row) for row in _reader(lines, separator) if any(map(str.strip, row))]
-        counts = Counter(length for length in lengths if length > 1)
-        return max(counts.values(), default=0) / max(len(lengths), 1)
-
-    best = max("\t;,|", key=agreement)  # on a tie, commas are decimal marks
-    if agreement(best) >= 0.5:
-        return best
-    numeric = re.fullmatch(r"\s*\S+(\s+[-+.\deE]+)+\s*", lines[len(lines) // 2][:2000])
-    return " " if numeric and agreement(" ") > 0.8 else best if agreement(best) > 0.1 else ","
+def _head(block: str) -> list[str]:
+    stream = io.StringIO(block[: _BLOCK // 2 + _HEAD], newline="\n")
+    lines = stream.readlines(_HEAD)
+    lines += itertools.islice(stream, max(0, 12 - len(lines)))
+    return lines if lines[-1].endswith("\n") else lines[:-1] or _lines(block)[:2]
 
 
-def _fits(rows: list[list[str]], settled: Settled) -> bool:
-    """Whether rows have the header that a model's own input had or, without one, its width."""
-    if settled.header:
-        return any(names_columns(row, settled.columns) for row in rows)
-    return 2 * sum(len(row) == len(settled.columns) > 1 for row in rows) > len(rows)
-
-
-class DelimitedFile:
+class _DelimitedFile:
     def __init__(self, path: PathLike, origin: Origin) -> None:
         self.path, self.origin = path, origin
 
-    def __iter__(self) -> Iterator[Cells]:
-        blocks = _blocks(read_text(self.path, self.origin))
+    def __iter__(self) -> Chunks:
+        origin = self.origin
+        blocks = _blocks(files.read_text(self.path, origin.reading, origin.note_encoding))
         first = next(blocks, "")
-        head = list(itertools.islice(io.StringIO(first, newline="\n"), _HEAD_ROWS))
-        if "\0" in first or not first.strip(' \t\n,;"'):
-            what = "not a text table" if "\0" in first else "empty"
-            raise InputError(
-                f"{self.path} is {what}. Give a CSV, Excel, Parquet or JSON Lines table, an array "
-                "or images."
-            )
-        self.origin.separator = _separator(head, self.origin.reading.settled)
-        reader, rows, ends = _reader(head, self.origin.separator), [], [0]
-        for row in reader:
-            rows.append([_original(cell) for cell in row])
-            ends.append(reader.line_num)  # type: ignore[attr-defined]
-        layout = find_layout(rows, self.origin.reading)
-        self.origin.has_header = layout.has_header
-        skipped = ends[layout.first_row]
-        body = itertools.chain([first[sum(map(len, head[:skipped])) :]], blocks)
-        yield from ahead(self._body(body, layout, skipped + 1))
+        if "\0" in first or not re.search(r'[^\s,;"]', first):
+            raise self._no_table("not a text table" if "\0" in first else "empty")
+        head = _head(first)
+        splitter = Splitter(find_dialect(head, origin.reading))
+        origin.separator = splitter.dialect.separator
+        rows = self._first_rows(splitter, head)
+        cells = [[_original(cell) for cell in row.cells] for row in rows]
+        if not any(cell.strip() for row in cells for cell in row):
+            raise self._no_table("empty")
+        layout = find_layout(cells, [row.line + 1 for row in rows], origin)
+        start = [*(row.line for row in rows), rows[-1].end][layout.first_row]
+        body = itertools.chain([first[sum(map(len, head[:start])) :]], blocks)
+        yield from ahead(
+            _Body(replace(splitter, layout=layout), layout, origin).read(body, start + 1)
+        )
 
-    def _body(self, blocks: Iterator[str], layout: Layout, line: int) -> Iterator[Cells]:
-        width, separator = len(layout.names), self.origin.separator
-        for block in blocks:
-            if (frame := _plain_rows(block, separator, layout.names)) is not None:
-                places = np.arange(line, line + len(frame))
-                line += len(frame)
+    def _no_table(self, what: str) -> InputError:
+        return InputError(
+            f"{self.path} is {what}. Give a CSV, Excel, Parquet or JSON table, an array or images."
+        )
+
+    def _first_rows(self, splitter: Splitter, head: list[str]) -> list[Row]:
+        rows = list(itertools.islice(splitter.rows(head, final=False), HEAD_ROWS))
+        if len(rows) < 3 or sum(map(len, head)) < _HEAD:  # then an open quote may be a stray one
+            rows = list(itertools.islice(splitter.rows(head, final=True), HEAD_ROWS))
+        return rows[1:] if DECLARATION.fullmatch(head[0]) else rows
+
+
+class _Body:
+    """The rows under the header. A cell that a short row lacks is null, and an empty one is ""."""
+
+    def __init__(self, splitter: Splitter, layout: Layout, origin: Origin) -> None:
+        self.splitter, self.layout, self.origin = splitter, layout, origin
+        self.width = len(layout.names)
+        self.comments: list[int] = []
+        self.strays: list[int] = []
+
+    def read(self, blocks: Iterable[str], line: int) -> Chunks:
+        rest = ""
+        for _, is_last, new in mark_ends(blocks):
+            block = rest + new
+            regular = self.splitter.regular(block, self.layout.names)
+            if regular and not (is_last and regular.rest):
+                cells = Cells(regular.frame, regular.lines[:-1] + line, self.origin)
+                if self.width > 1:
+                    cells = replace(cells, frame=cells.frame.fill_null("")).filter(~regular.blank)
+                line, rest = line + int(regular.lines[-1]), regular.rest
             else:
-                flat, lines, line = self._quoted_rows(block, blocks, width, line)
-                places = np.array(lines, int)
-                columns = {name: flat[j::width] for j, name in enumerate(layout.names)}
-                frame = pl.DataFrame(columns, dict.fromkeys(layout.names, pl.String))
-            cells = Cells(frame, places, self.origin)
-            if "'" in block or '"' in block:  # a quoted cell can have run into later blocks
+                lines = _lines(block)
+                cells, used = self._row_by_row(lines, line, is_last)
+                line, rest = line + used, "".join(lines[used:])
+            if "'" in block:
                 original = pl.all().str.replace(f"^'({FORMULA})", "$1")
                 cells = replace(cells, frame=cells.frame.select(original))
-            yield only_data(cells)
+            yield cells, is_last
+        self.origin.skipped("a comment" if len(self.comments) == 1 else "comments", self.comments)
+        if self.strays:
+            self.origin.remark(
+                f"kept a quote without a partner as text, {self.origin.at(self.strays)}."
+            )
 
-    def _quoted_rows(
-        self, block: str, blocks: Iterator[str], width: int, line: int
-    ) -> tuple[list[str], list[int], int]:
-        """A block's cells, its rows' lines and the next line. A quoted cell can span blocks."""
-        pending, start = deque(io.StringIO(block, newline="\n")), line
-
-        def lines() -> Iterator[str]:
-            nonlocal line
-            while True:
-                pending.extend(() if pending else io.StringIO(next(blocks, ""), newline="\n"))
-                if not pending:
-                    raise csv.Error("it runs to the end of the file")
-                line += 1
-                yield pending.popleft()
-
-        flat, places, reader = [], [], _reader(lines(), self.origin.separator)
-        while pending:
-            start = line
-            try:
-                row = next(reader)
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.path}, line {start}: a quoted cell is never closed ({error}). "
-                    "Add the closing quote."
-                ) from error
-            if not "".join(row).strip():
+    def _row_by_row(self, lines: list[str], line: int, final: bool) -> tuple[Cells, int]:
+        """The rows, and how many lines they took."""
+        flat: list[str | None] = []
+        places, used = [], 0
+        for row in self.splitter.rows(lines, final=final):
+            cells, place, used = row.cells, line + row.line, row.end
+            if self.width > 1 and not lines[row.line].strip(" \n"):
                 continue
-            if len(row) != width and ("".join(row[width:]).strip() or len(row) == 1):
-                raise InputError(
-                    f"{self.path}, line {start}: "
-                    f"found {len(row)} cell(s) where the table has {width} columns. "
-                    "Remove the line if it is no data, and put quotes round cells that hold "
-                    f"{self.origin.separator!r}."
-                )
-            flat += row[:width] + [""] * (width - len(row))
-            places.append(start)
-        return flat, places, line
+            if lines[row.line].lstrip().startswith("#") and self._is_comment(cells):
+                self.comments.append(place)
+                continue
+            if len(cells) != self.width:
+                self._check_width(row, place)
+            if row.stray_quote:
+                self.strays.append(place)
+            flat += cells[: self.width]
+            flat += [None] * (self.width - len(cells))
+            places.append(place)
+        columns = {name: flat[j :: self.width] for j, name in enumerate(self.layout.names)}
+        frame = pl.DataFrame(columns, dict.fromkeys(self.layout.names, pl.String))
+        return Cells(frame, np.array(places, int), self.origin), used
 
+    def _is_comment(self, cells: list[str]) -> bool:
+        """Not a row that starts with `#1` or `#NULL!`."""
+        if len(cells) < self.width or any(map(str.strip, cells[self.width :])):
+            return True
+        numeric = [kind_of(cells[j].strip()) for j in self.layout.numeric]
+        is_text = bool(numeric) and "number" not in numeric and "stamp" not in numeric
+        return (
+            (is_text and cells[0].startswith("# "))
+            or cells[0] == "#"
+            and self.splitter.dialect.is_aligned
+        )
 
-def _plain_rows(block: str, separator: str, names: list[str]) -> pl.DataFrame | None:
-    """The block's rows, if it has no quotes and every line has a cell for each name."""
-    if '"' in block or separator == " " or not separator.isascii() or len(names) < 2:
-        return None
-    # The empty first line keeps Polars from taking a first cell of x^2 for zlib's magic bytes.
-    text = f"\n{block}".encode("utf-8", "replace")
-    data = np.frombuffer(text, np.uint8)
-    ends = np.flatnonzero(data == ord("\n"))[1:]
-    before = np.searchsorted(np.flatnonzero(data == ord(separator)), ends)
-    if not len(ends) or (np.diff(before, prepend=0) != len(names) - 1).any():
-        return None
-    schema = dict.fromkeys(names, pl.String)
-    frame = pl.read_csv(
-        text, has_header=False, skip_lines=1, separator=separator, quote_char=None, schema=schema
-    )
-    return frame.fill_null("")
+    def _check_width(self, row: Row, place: int) -> None:
+        """Cells may be left off the end of a row, unless nothing shows which they are."""
+        where, dialect = f"{self.origin.name}, line {place}", self.splitter.dialect
+        extra = any(map(str.strip, row.cells[self.width :]))
+        if row.stray_quote:
+            raise InputError(f"{where}: a quoted cell is never closed. Add the closing quote.")
+        if extra or (dialect.is_aligned and any(kind_of(cell) == "number" for cell in row.cells)):
+            remedy = (
+                "Write NA in empty cells, and put quotes round those that hold spaces."
+                if dialect.is_aligned
+                else f"Put quotes round cells that hold {dialect.separator!r}, or mend the header."
+            )
+            raise InputError(
+                f"{where}: found {len(row.cells)} cell(s) where the table has {self.width} "
+                f"columns. {remedy} If that is not how the file is laid out, say so with "
+                "--separator or --no-header."
+            )
 
 
 def _original(cell: str) -> str:
-    return re.sub(f"^'({FORMULA})", r"\1", cell)
-
-
-def only_data(cells: Cells) -> Cells:
-    """Text cells without blank rows, or a last row of totals or credits."""
-    blank = np.ones(len(cells.frame), bool)
-    for column in cells.frame:
-        if blank.any():
-            blank &= (column.str.strip_chars() == "").to_numpy()
-    if len(filled := np.flatnonzero(~blank)) > 2 and cells.frame.width > 1:
-        name, label = next(
-            (n, v) for n, v in cells.frame.row(int(filled[-1]), named=True).items() if v.strip()
-        )
-        is_item = name == "item"  # our own tables name their rows
-        blank[filled[-1]] = (
-            bool(_TOTALS.fullmatch(label.strip()))
-            and not is_item
-            and (cells[name] == label).sum() == 1
-        )
-    return cells.filter(~blank)
+    return re.sub(f"^'({FORMULA})", r"\1", cell) if cell.startswith("'") else cell

@@ -13,7 +13,8 @@ from veclearn.data import suffixes
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import SAMPLED_ROWS, Source, find_column, match_column
 from veclearn.data.tables import readers, values
-from veclearn.data.tables.cells import Cells, Origin
+from veclearn.data.tables.cells import Cells
+from veclearn.data.tables.origin import Origin
 from veclearn.errors import AmbiguousError, InputError, listed
 from veclearn.paths import PathLike, split_member, suffix
 
@@ -34,21 +35,30 @@ class Part:
         self._kept: list[Cells] | None = None
 
     @classmethod
-    def of_file(cls, named: PathLike, reading: Reading) -> Self:
+    def of_file(cls, named: PathLike, reading: Reading, remarks: list[str]) -> Self:
         path = split_member(named)[0]
-        once = not os.path.isfile(path)  # a pipe
-        keep = once or os.path.getsize(path) <= _SMALL or suffix(path) in suffixes.SPREADSHEETS
-        return cls(Origin(str(path), reading), partial(readers.read_file, named), keep, once)
+        is_file = os.path.isfile(path)
+        once = not is_file and not os.path.isdir(path)  # a pipe
+        is_whole = suffix(path) in suffixes.SPREADSHEETS  # as they are read at once anyway
+        keep = once or is_whole or (is_file and os.path.getsize(path) <= _SMALL)
+        return cls(
+            Origin(str(path), reading, remarks), partial(readers.read_file, named), keep, once
+        )
 
     def reread(self, reading: Reading) -> "Part":
         if self._once and self._kept is not None:
             return self
-        return Part(Origin(self.origin.name, reading), self._read, self._keep, self._once)
+        origin = Origin(self.origin.name, reading, self.origin.remarks)
+        return Part(origin, self._read, self._keep, self._once)
+
+    def _chunks(self) -> Iterator[Cells]:
+        marks = self.origin.reading.missing_marks()
+        return (cells.emptied(marks) if marks else cells for cells in self._read(self.origin))
 
     def __iter__(self) -> Iterator[Cells]:
         if self._keep and self._kept is None:
-            self._kept = list(self._read(self.origin))
-        chunks = self._read(self.origin) if self._kept is None else self._kept
+            self._kept = list(self._chunks())
+        chunks = self._chunks() if self._kept is None else self._kept
         return (cells for cells in chunks if len(cells.frame))
 
 
@@ -63,11 +73,12 @@ class Table(Source):
         self, name: str, parts: list[Part], reading: Reading, files: Sequence[PathLike] = ()
     ) -> None:
         super().__init__(name, reading, files)
-        self.parts = parts
+        self.parts, self.remarks = parts, parts[0].origin.remarks
 
     @classmethod
     def from_files(cls, paths: Sequence[PathLike], reading: Reading) -> Self:
-        parts = [Part.of_file(path, reading) for path in paths]
+        remarks: list[str] = []
+        parts = [Part.of_file(path, reading, remarks) for path in paths]
         return cls(listed(paths, 3), parts, reading, paths)
 
     @classmethod
@@ -80,7 +91,7 @@ class Table(Source):
             library, cells = "polars", frame.collect()
         else:
             library, cells = "polars", narwhals.from_native(frame).to_polars()
-        part = Part(Origin(name, reading), partial(readers.read_frame, cells), keep=True)
+        part = Part(Origin(name, reading, []), partial(readers.read_frame, cells), keep=True)
         table = cls(name, [part], reading)
         table.frame, table.frame_library = frame, library
         return table
@@ -91,7 +102,8 @@ class Table(Source):
             return self
         other = copy.copy(self)
         other.reading, other.parts = reading, [part.reread(reading) for part in self.parts]
-        vars(other).pop("first", None)
+        for found in ("first", "names"):
+            vars(other).pop(found, None)
         return other
 
     def settled(self) -> Settled:
@@ -107,6 +119,7 @@ class Table(Source):
             columns=tuple(self.names),
             decimal=answers["decimal"],
             dates=answers["dates"],
+            missing=self.reading.missing_marks(),
             id=self.id_column,
         )
 
@@ -114,10 +127,11 @@ class Table(Source):
     def first(self) -> Cells:
         found = next(iter(self.parts[0]), None)
         if found is None:
-            raise InputError(f"{self.name} has no rows of data. Give a table with some.")
+            causes = " ".join([f"{self.name} has no rows of data.", *self.remarks])
+            raise InputError(f"{causes} Give a table with some.")
         return found
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Of the columns."""
         return self.first.frame.columns
@@ -131,6 +145,11 @@ class Table(Source):
         yield from self.parts[0]
         for cells in (cells for part in self.parts[1:] for cells in part):
             own = cells.frame.columns
+            if own == names:
+                yield cells
+                continue
+            if extra := len(own) > len(names) and [n for n in own if not match_column(n, names)]:
+                cells.origin.remark(f"skipped {listed(extra, 8)}, which the first file lacks.")
             yield cells.renamed({find_column(n, own, cells.origin.name): n for n in names})
 
     @property
@@ -155,22 +174,22 @@ class Table(Source):
         return sum(len(cells.frame) for cells in self)
 
     def details(self) -> pl.DataFrame:
-        return pl.concat([cells.frame for cells in self], how="diagonal_relaxed")
+        return pl.concat([_shown(cells.frame) for cells in self], how="diagonal_relaxed")
 
     def details_of(self, rows: np.ndarray) -> pl.DataFrame:
         """Without holding the other rows."""
         if rows.max(initial=0) < len(self.first.frame):
-            return self.first.frame[rows]
+            return _shown(self.first.frame[rows])
         wanted, parts, start = np.unique(rows), [], 0
         for cells in self:
             stop = start + len(cells.frame)
-            parts.append(cells.frame[wanted[(start <= wanted) & (wanted < stop)] - start])
+            parts.append(_shown(cells.frame[wanted[(start <= wanted) & (wanted < stop)] - start]))
             if (start := stop) > wanted[-1]:
                 break
         return pl.concat(parts, how="diagonal_relaxed")[np.searchsorted(wanted, rows)]
 
     def first_details(self) -> pl.DataFrame:
-        return self.first.frame.head(SAMPLED_ROWS)
+        return _shown(self.first.frame.head(SAMPLED_ROWS))
 
     def detail_names(self) -> list[str]:
         return self.names
@@ -197,3 +216,11 @@ class Table(Source):
         return pl.DataFrame(
             {n: text if found is None else found for n, (found, text) in columns.items()}
         )
+
+
+def _shown(frame: pl.DataFrame) -> pl.DataFrame:
+    """With text for the cells that not every format can hold."""
+    odd = (
+        c for c in frame if c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Duration, pl.Object)
+    )
+    return frame.with_columns(*map(values.as_text, odd))

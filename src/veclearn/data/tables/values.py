@@ -1,4 +1,6 @@
-"""How cells are spelled: missing values, numbers, dates and categories."""
+"""How cells are spelled: missing values, numbers, units and categories."""
+
+import json
 
 import polars as pl
 
@@ -6,16 +8,10 @@ EMPTY = frozenset([""])
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"])
 # These can be categories, but in a column of numbers or dates they can only mean "no value".
 MISSING_NUMBER = MISSING | {
-    "none",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-    "n.a.",
-    "missing",
-    "#div/0!",
-    "#value!",
+    *("-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "*", "**", "***", "??"),
+    *("none", "nil", "missing", "unknown", "not available", "no data", "(null)", "(blank)"),
+    *("n.a.", "n.a", "n/d", "nd", "n.d.", "k.a."),
+    *("#div/0!", "#value!", "#null!", "#num!", "#ref!", "#name?", "#nv"),
 }
 BOOLEANS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 
@@ -25,26 +21,8 @@ _SPELLED = {
     rf"(?:[{other}]|{_GROUPS})\d{{3}}|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
     for mark, other in (".,", ",.")
 }
-_NAMED_DAYS = [
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%Y.%m.%d",
-    "%d %B %Y",
-    "%d-%B-%y",
-    "%d-%B-%Y",
-    "%B %d, %Y",
-    "%B %d %Y",
-]
-_DAYS = {
-    order: [sep.join([*parts, year]) for year in ("%y", "%Y") for sep in "/.-"]
-    for order, parts in (("dmy", ("%d", "%m")), ("mdy", ("%m", "%d")))
-}
-_TIMES = ["", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p"]
-DATELIKE = (
-    r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}($|[ T])"
-    r"|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
-)
-MICROSECONDS_A_DAY = 86_400e6
+_CURRENCY = r"\s*(?:[A-Z]{0,2}\$|[€£¥₹%])\s*|^(?:USD|EUR|GBP|CHF|Rs\.?) ?"
+_UNIT = r"[\pL°/][\pL°/²³·^. ]{0,11}[23]?"
 
 
 def present(cells: pl.Series, missing: frozenset[str] = MISSING) -> pl.Series:
@@ -53,11 +31,19 @@ def present(cells: pl.Series, missing: frozenset[str] = MISSING) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(list(missing)).fill_null(False), None)
 
 
+def json_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     """Any column as text. Whole floats lose their ".0", as frames add it to columns with gaps."""
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if cells.dtype.is_nested():
+        return pl.Series(cells.name, list(map(json_text, cells.to_list())), pl.String)
+    if cells.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(
             cells.name, [None if v is None else str(v) for v in cells.to_list()], pl.String
         )
@@ -70,9 +56,9 @@ def numbers(text: pl.Series, decimal: str) -> pl.Series:
     if decimal == "." and plain.null_count() == text.null_count():
         return plain
     bare = (
-        text.str.replace_all(r"\s*[$€£¥₹%]\s*", "")
+        text.str.replace_all(_CURRENCY, "")
         .str.replace("−", "-")
-        .str.replace(r"^\((.*)\)$", "-$1")
+        .str.replace(r"^\((.*)\)$|^([^-]+)-$", "-$1$2")
     )
     digits = bare.str.replace_all(f"{_GROUPS}|[{',' if decimal == '.' else '.'}]", "").str.replace(
         ",", "."
@@ -84,19 +70,24 @@ def numbers(text: pl.Series, decimal: str) -> pl.Series:
     return value.zip_with(~plain.is_infinite().fill_null(False), plain)
 
 
-def days(text: pl.Series, order: str) -> pl.Series:
-    """Dates and times as days since 1970; null where a cell is not one."""
-    text = text.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r"Z$| UTC$", "+00:00")
-    year_first = text.str.contains(r"^\d{4}").fill_null(False)
-    found = pl.Series([None] * len(text), dtype=pl.Int64)
-    for time in [*_TIMES, " %H:%M:%S%.f%#z"]:
-        for day in _NAMED_DAYS + _DAYS[order]:
-            if found.null_count() == text.null_count():
-                break
-            suited = text.set((year_first != day.startswith("%Y")) | found.is_not_null(), None)
-            parsed = suited.str.to_datetime(day + time, time_unit="us", strict=False)
-            found = found.fill_null(parsed.dt.epoch("us"))
-    return found / MICROSECONDS_A_DAY
+def is_number(text: pl.Series) -> pl.Series:
+    """Under either decimal mark."""
+    found = numbers(text, ".").is_not_null()
+    return found if found.all() else found | numbers(text, ",").is_not_null()
+
+
+def split_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """`70.2 kg` as the text of its number, and its unit in lower case and the singular."""
+    number, unit = text.str.extract_groups(rf"^([-+−]?[\d.,' ]*\d) ?({_UNIT})$").struct.unnest()
+    return number, unit.str.to_lowercase().str.replace(r"^(\pL{2,}?)s?\.?$", "$1")
+
+
+def number_lists(cells: pl.Series) -> pl.Series:
+    """Lists of numbers, also as pandas and NumPy print them; null where a cell is not one."""
+    if isinstance(cells.dtype, pl.List | pl.Array) and cells.dtype.inner.is_numeric():
+        return cells.cast(pl.List(pl.Float64))
+    inside = as_text(cells).str.extract(r"^\s*\[\s*([-+\d.][-+\d.eE,\s]*?)\s*\]\s*$")
+    return inside.str.extract_all(r"[^,\s]+").cast(pl.List(pl.Float64), strict=False)
 
 
 def category_keys(text: pl.Series) -> pl.Series:

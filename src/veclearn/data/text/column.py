@@ -43,7 +43,11 @@ class TextColumn(Texts):
 
     def batches(self) -> Iterator[Batch]:
         for cells in self.table:
-            texts = values.as_text(cells[self.text_column]).fill_null("")
+            column = cells[self.text_column]
+            if column.dtype == pl.List(pl.String):
+                texts = column.list.drop_nulls().fill_null([])
+            else:
+                texts = values.as_text(column).fill_null("")
             yield texts.to_list(), self.table.items_of(cells)
 
     def hold(self) -> None:

@@ -1,0 +1,141 @@
+"""The marks that separate and quote a text file's cells, found by trying each."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from veclearn.data.reading import SEPARATOR_NAMES, Reading
+from veclearn.data.source import match_column
+from veclearn.data.tables.layout import HEAD_ROWS, names_columns
+
+LONGEST_CELL = 2**26
+ONE_COLUMN = ""
+SPACES, WIDE_SPACES = " ", "  "  # the second lets a cell have single spaces in it
+DECLARATION = re.compile(r'"?sep=(.)"?[,; ]*\n')  # Excel's first line
+_USUAL = "\t;,|"  # on a tie the earlier wins, so that commas are decimal marks
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str = '"'
+
+    @property
+    def delimiter(self) -> str:
+        """As `csv` and Polars take it: they need one for a single column too."""
+        return {ONE_COLUMN: "\x1f", WIDE_SPACES: "\t"}.get(self.separator, self.separator)
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.separator in (SPACES, WIDE_SPACES)
+
+    def reader(self, lines: Iterable[str], **options: Any) -> Any:
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+        if self.separator == SPACES:
+            lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+        elif self.separator == WIDE_SPACES:
+            lines = (re.sub(r"\s\s+", "\t", line.strip()) + "\n" for line in lines)
+        return csv.reader(
+            lines, delimiter=self.delimiter, quotechar=self.quote, skipinitialspace=True, **options
+        )
+
+    def unquoted(self, line: str) -> list[str]:
+        """A line's cells, with any quotes as part of them."""
+        return list(next(self.reader([line], quoting=csv.QUOTE_NONE)))
+
+    def first_rows(self, lines: list[str]) -> list[list[str]]:
+        """Those that have a cell, and are neither comments nor wrongly quoted."""
+        rows = itertools.islice(_well_quoted(self.reader(lines, strict=True)), HEAD_ROWS)
+        filled = [row for row in rows if any(map(str.strip, row))]
+        return [row for row in filled if not row[0].startswith("#")] or filled
+
+
+def _well_quoted(reader: Iterator[list[str]]) -> Iterator[list[str]]:
+    while True:
+        try:
+            yield from reader
+            return
+        except csv.Error:
+            yield ["?"]  # counts against the separator
+
+
+def find_dialect(lines: list[str], reading: Reading) -> Dialect:
+    """From a file's first lines."""
+    quote = _quote(lines)
+    return Dialect(_separator(lines, quote, reading), quote)
+
+
+def _quote(lines: list[str]) -> str:
+    """Weka and Python put single quotes round cells."""
+    single = re.compile(r"(^|[,;\t]) ?'[^']*'([,;\t]|$)")
+    some = lines[:HEAD_ROWS]
+    mostly = 2 * sum(bool(single.search(line)) for line in some) > len(some)
+    return "'" if mostly and not any('"' in line for line in some) else '"'
+
+
+def _separator(lines: list[str], quote: str, reading: Reading) -> str:
+    def rows(separator: str) -> list[list[str]]:
+        return Dialect(separator, quote).first_rows(lines)
+
+    if reading.separator is not None:
+        given = SEPARATOR_NAMES.get(reading.separator, reading.separator)
+        wider = given == SPACES and _agreement(rows(WIDE_SPACES)) > _agreement(rows(SPACES))
+        return WIDE_SPACES if wider else given
+    if declared := DECLARATION.fullmatch(lines[0]):
+        return declared[1]
+    settled = reading.settled
+    if settled.separator is not None and _is_as_at_fit(rows(settled.separator), reading):
+        return settled.separator
+    tried = {separator: rows(separator) for separator in _USUAL}
+    if max(map(_agreement, tried.values())) < 1:
+        tried |= {separator: rows(separator) for separator in (SPACES, WIDE_SPACES)}
+        tried = {mark: cut for mark, cut in tried.items() if mark in _USUAL or _are_aligned(cut)}
+    best = max(tried, key=lambda separator: _agreement(tried[separator]))
+    return ONE_COLUMN if _are_one_column(tried[best], best, reading) else best
+
+
+def _agreement(rows: list[list[str]]) -> float:
+    """The share of rows that are cut into the commonest number of cells."""
+    counts = Counter(len(row) for row in rows if len(row) > 1)
+    return max(counts.values(), default=0) / max(len(rows), 1)
+
+
+def _is_as_at_fit(rows: list[list[str]], reading: Reading) -> bool:
+    """Whether rows have the header that a model's own input had or, without one, its width."""
+    columns = reading.settled.columns
+    if reading.settled.header:
+        return any(names_columns(row, columns) for row in rows[:30])
+    return 2 * sum(len(row) == len(columns) > 1 for row in rows) > len(rows)
+
+
+def _are_aligned(rows: list[list[str]]) -> bool:
+    """Spaces part words as well, so there must be a column of numbers."""
+    lower = rows[len(rows) // 2 :]
+    numbers = Counter(j for row in lower for j, cell in enumerate(row) if _NUMBER.fullmatch(cell))
+    return _agreement(lower) > 0.8 and max(numbers.values(), default=0) > 0.7 * len(lower)
+
+
+def _are_one_column(rows: list[list[str]], separator: str, reading: Reading) -> bool:
+    """Whether the separator only happens to be in some cells."""
+    if not (agreement := max(_agreement(rows), _agreement(rows[len(rows) // 2 :]))):
+        return True
+    first, below = rows[0], rows[1:]
+    if len(first) > 1:
+        return 2 * sum(len(row) > 1 for row in rows) < len(rows) and not _is_heading(first)
+    wanted = reading.text_column or reading.settled.text_column
+    if wanted and match_column(wanted, first):
+        return True
+    if separator == "," and all(re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row)) for row in below):
+        return True  # numbers with decimal commas
+    if separator == SPACES:
+        return all(len(row) == 2 for row in below) and not all(map(_NUMBER.fullmatch, below[0]))
+    return agreement < (0.8 if _is_heading(first) else 0.5)
+
+
+def _is_heading(row: list[str]) -> bool:
+    return all(len(cell.split()) <= 1 for cell in row)

@@ -1,0 +1,166 @@
+"""From lines to rows, so that no quote loses or merges any.
+
+Polars reads a block once counting has proved that it is regular. In any other, `csv` reads each
+row in the first way that gives it the table's width.
+"""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from veclearn.data.tables.dialect import LONGEST_CELL, Dialect
+from veclearn.data.tables.layout import Layout, kind_of
+
+_NEWLINE = ord("\n")
+
+
+class Row(NamedTuple):
+    line: int  # from 0, among the lines that were given
+    end: int  # the line after its last
+    cells: list[str]
+    stray_quote: bool = False
+
+
+class Regular(NamedTuple):
+    """A block's whole rows. A blank line is a row of nulls."""
+
+    frame: pl.DataFrame
+    lines: np.ndarray  # where each row starts, and then the line after the last
+    blank: np.ndarray
+    rest: str  # a row whose quoted cell goes on in the next block
+
+
+@dataclass(frozen=True)
+class Splitter:
+    dialect: Dialect
+    layout: Layout | None = None  # None while the first rows are examined
+
+    def rows(self, lines: list[str], *, final: bool) -> Iterator[Row]:
+        """Unless the lines are `final`, a last row whose quote is still open is left."""
+        start = 0
+        while start < len(lines):
+            reader = self.dialect.reader(_from(lines, start), strict=True)
+            first, is_open = start, False
+            try:
+                for cells in reader:
+                    end = first + reader.line_num
+                    if not self._is_sound(cells, lines[start:end]):
+                        break
+                    yield Row(start, end, cells)
+                    start = end
+            except csv.Error as error:
+                is_open = "end of data" in str(error)
+            if start == len(lines) or (is_open and not final):
+                return
+            yield (row := self._mended(lines, start))
+            start = row.end
+
+    def _fits(self, cells: list[str]) -> bool:
+        return self.layout is None or len(cells) == len(self.layout.names)
+
+    def _is_sound(self, cells: list[str], lines: list[str]) -> bool:
+        if len(lines) > 1:
+            return not self._are_rows(lines)
+        return self._fits(cells) or "\\" not in lines[0]
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether lines that a pair of quotes would join are each a whole row by themselves."""
+        layout = self.layout
+        if layout is None or len(layout.names) == 1:
+            return False
+        if not layout.numeric and self.dialect.separator != "\t":
+            return False  # texts are full of commas
+        return all(
+            self._fits(cells)
+            and all(kind_of(cells[j]) in ("number", "stamp") for j in layout.numeric)
+            for cells in map(self.dialect.unquoted, lines)
+        )
+
+    def _mended(self, lines: list[str], start: int) -> Row:
+        """A row with quotes that are escaped by backslashes, or not at all."""
+        line = lines[start]
+        if "\\" in line:
+            reader = self.dialect.reader(_from(lines, start), strict=True, escapechar="\\")
+            try:
+                cells = next(reader)
+                if self._fits(cells) and not self._are_rows(lines[start : start + reader.line_num]):
+                    return Row(start, start + reader.line_num, cells)
+            except csv.Error:
+                pass
+        quotes = line.count(self.dialect.quote)
+        lenient, literal = next(self.dialect.reader([line[:-1]])), self.dialect.unquoted(line)
+        if quotes % 2 == 0 and (self._fits(lenient) or not self._fits(literal)):
+            return Row(start, start + 1, lenient)
+        return Row(
+            start,
+            start + 1,
+            lenient if self._fits(lenient) and not self._fits(literal) else literal,
+            True,
+        )
+
+    def regular(self, block: str, names: list[str]) -> Regular | None:
+        """None unless the quotes are as RFC 4180 has them, and every row has all its cells."""
+        dialect = self.dialect
+        if (
+            dialect.is_aligned
+            or not dialect.delimiter.isascii()
+            or "\n# " in f"\n{block[:2]}"
+            or "\n# " in block
+        ):
+            return None
+        # The empty first line keeps Polars from taking a first cell of x^2 for zlib's magic bytes.
+        text = f"\n{block}".encode("utf-8", "replace")
+        data = np.frombuffer(text, np.uint8)
+        newlines = np.flatnonzero(data == _NEWLINE)
+        is_separator = data == ord(dialect.delimiter)
+        per_line = np.add.reduceat(is_separator, newlines, dtype=np.int32)[:-1]
+        lines, per_row = np.arange(len(newlines)), per_line
+        if dialect.quote in block:
+            if (quoted := _quoted(data, is_separator, ord(dialect.quote))) is None:
+                return None
+            lines = np.flatnonzero(~quoted[newlines])
+            per_row = np.add.reduceat(is_separator & ~quoted, newlines[lines], dtype=np.int32)[:-1]
+        ends = newlines[lines]
+        blank = np.diff(ends) == 1
+        if not len(blank) or len(text) - ends[-1] > LONGEST_CELL:
+            return None
+        if not (blank | (per_row == len(names) - 1)).all():
+            return None
+        for row in _joined_whole_lines(lines, per_line == len(names) - 1):
+            if self._are_rows(text[ends[row] + 1 : ends[row + 1]].decode().split("\n")):
+                return None
+        frame = pl.read_csv(
+            text[: ends[-1] + 1],
+            has_header=False,
+            skip_lines=1,
+            separator=dialect.delimiter,
+            quote_char=dialect.quote,
+            schema=dict.fromkeys(names, pl.String),
+            raise_if_empty=False,
+        )
+        rest = text[ends[-1] + 1 :].decode()
+        return Regular(frame, lines, blank, rest) if len(frame) == len(blank) else None
+
+
+def _from(lines: list[str], start: int) -> Iterator[str]:
+    return map(lines.__getitem__, range(start, len(lines)))
+
+
+def _quoted(data: np.ndarray, is_separator: np.ndarray, quote: int) -> np.ndarray | None:
+    """Which bytes are inside quotes; None if one opens or closes in the middle of a cell."""
+    is_quote = data == quote
+    quoted = np.logical_xor.accumulate(is_quote)
+    is_text = ~(is_quote | is_separator | (data == _NEWLINE) | quoted)
+    touching = (is_quote[1:] & is_text[:-1]) | (is_quote[:-1] & is_text[1:])
+    return None if touching.any() else quoted
+
+
+def _joined_whole_lines(lines: np.ndarray, is_whole: np.ndarray) -> np.ndarray:
+    """The rows of several lines, of which each has as many separators as a row."""
+    spans = np.diff(lines)
+    whole = np.diff(np.concatenate([[0], np.cumsum(is_whole)])[lines])
+    return np.flatnonzero((spans > 1) & (whole == spans))
