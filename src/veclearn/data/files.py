@@ -19,6 +19,8 @@ from veclearn.paths import PathLike
 
 BLOCK = 2**21
 _SAMPLE = 2**16
+# These fit Western text as well as its own code page does, and no usual program writes them.
+_NEVER_SEEN = ("hp-roman8", *(f"iso8859-{part}" for part in (3, 4, 10, 14, 16)))
 CONTACT_SHEET = "contact sheet"
 FIGURE_MARK = "veclearn: "  # starts the Software entry of the PNG figures that we draw
 
@@ -139,13 +141,11 @@ def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:
 
 
 def _sample(block: bytes) -> bytes:
-    """Whole characters from about where a block stops being ASCII."""
-    if b"\0" in block[:_SAMPLE]:  # UTF-16 or UTF-32
+    """A block's first line, and the others that are not ASCII."""
+    if b"\0" in block[:_SAMPLE]:  # UTF-16, UTF-32 or no text
         return block[:_SAMPLE]
-    first = re.search(rb"[\x80-\xff]", block)
-    start = max(0, first.start() - 200) if first else 0
-    stop = re.compile(rb"[\n ]|$").search(block, start + _SAMPLE)
-    return block[start : stop.start() if stop else None]
+    first, *lines = block.splitlines() or [b""]
+    return b"\n".join([first, *(line for line in lines if not line.isascii())])
 
 
 def _is_plain(block: bytes) -> bool:
@@ -154,7 +154,7 @@ def _is_plain(block: bytes) -> bool:
 
 def _is_utf8(sample: bytes) -> bool:
     """A few stray bytes leave it UTF-8, in which they are then reported."""
-    text = sample.decode("utf-8", "replace")
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
     stray = text.count("\ufffd") - sample.count("\ufffd".encode())
     return b"\0" not in sample and 2 * stray <= beyond_ascii
@@ -167,7 +167,10 @@ def _detect(block: bytes) -> tuple[str | None, str | None]:
         return "utf-8", "text/plain"
     import chardet
 
-    found = chardet.detect(sample, prefer_superset=True)
+    eras = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
+    found = chardet.detect(
+        sample, encoding_era=eras, prefer_superset=True, exclude_encodings=_NEVER_SEEN
+    )
     return found["encoding"], found["mime_type"]
 
 

@@ -65,13 +65,14 @@ def match_labels(listing: Listing, source: Source, names: pl.Series) -> np.ndarr
     rows = find_rows(listing.items, pl.int_range(len(names), eager=True) if stated else names)
     if (rows < 0).any():
         raise _unmatched(listing, rows, source, names)
-    confirmed = _require_agreement(listing, rows, source)
-    if by_number and not stated:
-        if (id := source.reading.settled.id) and not confirmed:
+    if by_number and not stated and (id := source.reading.settled.id):
+        if not _shared_columns(listing, source) or _difference(listing, rows, source):
             raise InputError(
                 f"The model names items by the column {id!r}, which {source.name} lacks, so the "
-                f"items of {listing.name} cannot be found. Give the table with that column."
+                f"items of {listing.name} cannot be found. Name the column with --id."
             )
+    _require_agreement(listing, rows, source)
+    if by_number and not stated:
         _require_one_reading(listing, rows, source)
     return rows
 
@@ -108,6 +109,27 @@ def join_codes(listing: Listing, source: Source) -> tuple[np.ndarray | None, pl.
         raise InputError(f"{listing.where(repeated.arg_true()[0])} has two codes. Keep one.")
     _require_agreement(listing, rows, source)
     return np.argsort(rows), shown if own is None else own
+
+
+def join_by_index(
+    index: pl.Series, name: str, source: Source
+) -> tuple[np.ndarray | None, pl.Series | None]:
+    """As `join_codes`, for a pandas frame: on a column of its index's name, or index to index."""
+    listing = Listing(name, index, pl.DataFrame(), np.arange(len(index)))
+    if not (isinstance(source, Table) and source.frame_library == "pandas"):
+        return join_codes(listing, source)
+    if match_column(index.name, source.names) or len(index) != source.count():
+        return join_codes(listing, source)
+    own = source.index()
+    own = pl.int_range(len(index), eager=True).cast(pl.String) if own is None else own
+    if own.equals(index):
+        return None, None
+    if ((order := find_rows(own, index)) < 0).any():
+        raise InputError(
+            f"The index of the input has {own[int((order < 0).argmax())]!r}, which that of the "
+            "codes does not have exactly once. Give both one index, or the codes as an array."
+        )
+    return order, None
 
 
 def _could_be_rows(rows: np.ndarray) -> bool:
@@ -217,7 +239,7 @@ def _unmatched(listing: Listing, rows: np.ndarray, source: Source, names: pl.Ser
         f"If the items are values of its column {holder!r}, pass --id {holder}."
         if holder
         else "An item is a value of the --id column, a file's path in its folder, or a row's "
-        "number from 0."
+        "number from 0. If it has left the input, delete this row."
     )
     return InputError(
         f"{listing.where(first)} is not an item of {source.name}, whose first is "
@@ -246,11 +268,20 @@ def _difference(listing: Listing, rows: np.ndarray, source: Source) -> str | Non
     return None
 
 
-def _require_agreement(listing: Listing, rows: np.ndarray, source: Source) -> bool:
-    """Returns whether there were any details to compare."""
-    if difference := _difference(listing, rows, source):
-        raise InputError(
-            f"{difference}, so the rows have moved or changed. Give the input and --id that "
-            f"{listing.name} was made from; if only that cell has changed, remove its column."
-        )
-    return bool(_shared_columns(listing, source))
+def _require_agreement(listing: Listing, rows: np.ndarray, source: Source) -> None:
+    if not (difference := _difference(listing, rows, source)):
+        return
+    shared, first = _shared_columns(listing, source).values(), source.first_details()
+    ids = (name for name in shared if first[name].is_unique().all() and _is_short(first[name]))
+    remedy = (
+        f"To find them by {id!r}, pass --id {id}."
+        if (id := next(ids, None))
+        else f"Give the input and --id that {listing.name} was made from; if only that cell has "
+        "changed, copy its new value."
+    )
+    raise InputError(f"{difference}, so the rows have moved or changed. {remedy}")
+
+
+def _is_short(column: pl.Series) -> bool:
+    """As names are, unlike measurements and texts."""
+    return bool(values.as_text(column).str.contains(r"^[\w@-]{1,40}$").all())

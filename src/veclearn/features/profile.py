@@ -16,6 +16,7 @@ from veclearn.features.guess import Guess
 MOST_LEVELS = 100  # rarer ones count as unseen
 _MOST_COUNTED = 10_000
 _MOST_STEPS = 15  # of a scale such as 1, 2, 3, 4, 5+
+_MOST_NUMBERED = 60  # things that are numbered from 1, as districts are
 
 
 class _Tally:
@@ -196,8 +197,13 @@ class Profile:
         if not self.wanted and (is_sparse or guess.is_id_name(self.name)):
             return "mostly empty" if is_sparse else "identifier"
         distinct = len(counts) / counts.total()
-        if self.fault and not self._is_a_scale(list(shown.values()), distinct):
-            return self.fault
+        if self.fault:
+            if not self._are_names(list(shown.values()), distinct):
+                return self.fault
+            self.remark = (
+                f"{self.fault.cause} So the column is taken as categories; if that cell means no "
+                "value, name it with --missing."
+            )
         is_varied = len(self.spellings) > _MOST_COUNTED or distinct > (
             0.5 if len(counts) > 20 else 0.9
         )
@@ -208,16 +214,17 @@ class Profile:
         column.levels = [shown[key] for key in sorted(kept)]
         return column
 
-    def _is_a_scale(self, levels: list[str], distinct: float) -> bool:
-        """Whether a few whole numbers and a word are the steps of one."""
-        found = values.numbers(pl.Series(levels), ".").drop_nulls()
-        is_few = 1 < len(found) < len(levels) <= _MOST_STEPS and distinct <= 0.5
-        return (
-            is_few
-            and not isinstance(self.fault, AmbiguousError)
-            and (found == found.round()).all()
-            and found.is_finite().all()
-        )
+    def _are_names(self, levels: list[str], distinct: float) -> bool:
+        """Whether whole numbers with a word among them are codes, or steps as 1, 2, 3, 4, 5+."""
+        text = pl.Series(levels)
+        found = values.numbers(text, ".").drop_nulls().to_numpy()
+        is_whole = np.isfinite(found).all() and (found == np.rint(found)).all()
+        if isinstance(self.fault, AmbiguousError) or not is_whole or not 1 < len(found) < len(text):
+            return False
+        if guess.is_code_name(self.name) or guess.has_leading_zeros(text):
+            return True
+        from_one = 0 <= found.min() <= 1 and found.max() < MOST_LEVELS
+        return distinct <= 0.5 and len(levels) <= (_MOST_NUMBERED if from_one else _MOST_STEPS)
 
     def _levels(self, guessed: Guess) -> tuple[Category, Counter[str], dict[str, str]]:
         """The column without levels yet; each level's count; and its commonest spelling."""

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.arrays import Array, dense
-from veclearn.data.matching import Listing, join_codes
+from veclearn.data.matching import Listing, join_by_index, join_codes
 from veclearn.data.open import is_text_folder, open_rows, open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Reads, Source, match_column, nonzero_rows
 from veclearn.data.tables.table import Table
 from veclearn.errors import InputError, listed
-from veclearn.features.columns import Quantity
+from veclearn.features.columns import Quantity, Vector
+from veclearn.features.guess import is_index_name
 from veclearn.features.table import ColumnChoice, TableFeatures
 from veclearn.neighbours import Metric
 from veclearn.paths import is_path, suffix
@@ -32,13 +33,26 @@ class StoredCodes:
 
     def __init__(self, codes: Any) -> None:
         self.source = open_rows(codes, Reading())
-        self.columns: list[str] = []  # that hold the codes
-        self.key: str | None = None  # the column that names the items
+        self._code_columns: list[Quantity | Vector] = []
+        self._keys: list[str] = []  # the columns that could name the items, the likeliest first
+        self._whole_columns: list[str] = []  # which name the items if the input has them too
+        self._id: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [column.name for column in self._code_columns]
+
+    @property
+    def key(self) -> str | None:
+        return next(iter(self._keys), None)
 
     def _read(self, source: Source) -> np.ndarray:
         if isinstance(source, Table):
             self._choose_columns(source)
-            chunks = [np.column_stack([c.numbers(name) for name in self.columns]) for c in source]
+            chunks = [
+                np.column_stack([c.read(cells, c.name) for c in self._code_columns])
+                for cells in source
+            ]
             codes = np.concatenate(chunks)
         elif isinstance(source, Array):
             codes = dense(source.values)
@@ -55,21 +69,30 @@ class StoredCodes:
 
     def _choose_columns(self, table: Table) -> None:
         """Ours are `code_0` and so on. In another tool's table, they are its columns of numbers."""
-        self.key = match_column("item", table.names)
+        named = (match_column(name, table.names) for name in filter(None, [self._id, "item"]))
+        self._keys = [name for name in named if name]
         numbered = {int(m[1]): name for name in table.names if (m := _NUMBERED.fullmatch(name))}
         if numbered:
-            self.columns = [numbered[number] for number in sorted(numbered)]
+            self._code_columns = [Quantity(numbered[n], "number") for n in sorted(numbered)]
             return
-        choice = ColumnChoice(drop=[self.key] if self.key else None)
-        features, _ = TableFeatures.fit(table, choice, scale=False)
-        self.columns = [c.name for c in features.columns if isinstance(c, Quantity) and c.is_number]
-        if 2 * len(self.columns) < len(features.columns):
+        features, _ = TableFeatures.fit(table, ColumnChoice(drop=self._keys), scale=False)
+        vectors = [c for c in features.columns if isinstance(c, Vector)]
+        numbers = [c for c in features.columns if isinstance(c, Quantity) and c.is_number]
+        if len(vectors) > 1 or (not vectors and 2 * len(numbers) < len(features.columns)):
             raise InputError(
                 f"{table.name} is not a model, and most of its columns are not codes. "
                 "Fit a model on it, or make codes with `veclearn embed`."
             )
-        ids = [name for name, reason in features.left_out.items() if reason == "identifier"]
-        self.key = self.key or next(iter(ids), None)
+        # Beside fractions, whole numbers are ids, years or classes.
+        whole = {
+            c.name
+            for c in numbers
+            if not np.nan_to_num(table.first.numbers(c.name, c.unit) % 1).any()
+        }
+        whole = whole if vectors or 2 * len(whole) < len(numbers) else set()
+        self._code_columns = [*(vectors or [c for c in numbers if c.name not in whole])]
+        self._keys += [name for name, why in features.left_out.items() if why == "identifier"]
+        self._whole_columns = [name for name in table.names if name in whole]
 
     def codes(self) -> np.ndarray:
         return self._read(self.source)
@@ -80,6 +103,7 @@ class StoredCodes:
         return self.source.column(item) if item else None
 
     def open(self, data: Any, reading: Reading) -> Source:
+        self._id = reading.id
         if data is None:
             self.source = self.source.reread(reading)
             return _Codes(self, reading)
@@ -97,18 +121,29 @@ class StoredCodes:
     def code_chunks(self, source: Source) -> Iterator[Chunk]:
         codes, names = self.codes(), None
         if isinstance(self.source, Table):
-            others = [n for n in self.source.names if n not in self.columns and n.lower() != "item"]
+            known = {*self.columns, "item"}
+            others = [n for n in self.source.names if n not in known and n.lower() not in known]
             if others:
                 source.remarks.append(f"In {self.source.name}, not codes: {listed(others, 8)}.")
         if not isinstance(source, _Codes):
-            order, names = join_codes(self._listing(len(codes)), source)
+            order, names = self._join(source, len(codes))
             codes = codes if order is None else codes[order]
+        source.remarks += [r for r in self.source.remarks if r not in source.remarks]
         yield Chunk(codes, names, _usable(codes))
 
-    def _listing(self, count: int) -> Listing:
-        if not isinstance(self.source, Table) or self.key is None:
-            return Listing.unnamed(self.source.name, count)
-        return Listing.of(self.source, self.key, skipped=self.columns)
+    def _join(self, source: Source, count: int) -> tuple[np.ndarray | None, pl.Series | None]:
+        table = self.source
+        if not isinstance(table, Table):
+            return join_codes(Listing.unnamed(table.name, count), source)
+        unique = [n for n in self._whole_columns if table.column(n).is_unique().all()]
+        shared = [n for n in self._keys + unique if match_column(n, source.detail_names())]
+        named = [n for n in self._keys if n.lower() == "item"]
+        key = next(iter(named + sorted(shared, key=is_index_name) + self._keys), None)
+        if key is not None:
+            return join_codes(Listing.of(table, key, skipped=self.columns), source)
+        if (index := table.index()) is None:
+            return join_codes(Listing.unnamed(table.name, count), source)
+        return join_by_index(index, table.name, source)
 
     def roles(self) -> ColumnRoles:
         return ColumnRoles(tuple(self.columns))

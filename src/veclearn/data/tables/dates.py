@@ -10,7 +10,7 @@ ORDERS = ("dmy", "mdy", "ymd")
 _YEARS_AHEAD = 20  # that later input may reach, before its two digits mean the last century
 
 DATELIKE = (
-    r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}($|[ T,])|\d{4}年\d{1,2}月"
+    r"^(\d\d?:[\d:]+ +)?(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}($|[ T,])|\d{4}年\d{1,2}月"
     r"|(\pL{3,9},? )?(\d{1,2}(st|nd|rd|th)?[ -]\pL{3,9}\.?,?[ -]\d\d"
     r"|\pL{3,9}\.?[ -]\d{1,2}(st|nd|rd|th)?,?[ -]\d{4}))"
 )
@@ -29,10 +29,11 @@ _IN_WORDS = (
 )
 _ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
 # Each shape of a day, once its marks are dashes, with its format for dmy, mdy and ymd.
-_SHAPES = {
+_SHAPES: dict[str, tuple[str | None, ...]] = {
     r"^\d{4}-\d\d?-\d\d?$": ("%Y-%m-%d",) * 3,
-    r"^\d\d?-\d\d?-\d{4}$": ("%d-%m-%Y", "%m-%d-%Y", "%Y-%m-%d %%"),
-    r"^\d\d?-\d\d?-\d\d?$": ("%d-%m-%y", "%m-%d-%y", "%y-%m-%d"),
+    r"^\d\d?-\d\d?-\d{4}$": ("%d-%m-%Y", "%m-%d-%Y", None),
+    r"^\d\d?-\d\d?-\d\d$": ("%d-%m-%y", "%m-%d-%y", None),
+    r"^\d\d-\d\d-\d\d$": (None, None, "%y-%m-%d"),
     r"^\d\d?-\pL+-\d{4}$": ("%d-%B-%Y",) * 3,
     r"^\d\d?-\pL+-\d\d$": ("%d-%B-%y",) * 3,
     r"^\pL+-\d\d?-\d{4}$": ("%B-%d-%Y",) * 3,
@@ -63,6 +64,7 @@ def days(text: pl.Series, order: str, last_year: int | None = None) -> pl.Series
     last_year = last_year or this_year() + _YEARS_AHEAD
     if not text.str.contains(":", literal=True).any():
         return _whole_days(text, order, last_year)
+    text = text.str.replace(r"^(\d\d?:[\d:]+) +(\d.*\d{4})$", "$2 $1")  # the time first
     day, clock, hours, minutes = text.str.extract_groups(_DAY_AND_TIME).struct.unnest()
     time = seconds(clock.fill_null("0:00"))
     east = 60 * hours.cast(float) + minutes.cast(float).fill_null(0) * (
@@ -79,8 +81,8 @@ def _whole_days(text: pl.Series, order: str, last_year: int) -> pl.Series:
     dashed = pl.select(spelled).to_series()
     found = pl.Series([None] * len(distinct), dtype=pl.Date)
     for shape, formats in _SHAPES.items():
-        if (suited := dashed.str.contains(shape)).any():
-            layout = formats[ORDERS.index(order)]
+        layout = formats[ORDERS.index(order)]
+        if layout and (suited := dashed.str.contains(shape)).any():
             parsed = dashed.set(~suited, None).str.to_date(layout, strict=False)
             if "%y" in layout:
                 centuries = (last_year - parsed.dt.year()) // 100

@@ -141,25 +141,23 @@ class _Head:
             return is_wide or (_extent(row) > 1 and self._is_first_header_row(i))
 
         start = next(filter(belongs, range(len(rows))), 0)
-        for i in range(start + 1, min(start + 40, len(rows) - 1)):  # a title can fill several cells
-            roles = set(self._over_numbers(i))
-            apart = self.places[i] > self.places[i - 1] + 1 and not self._is_a_table(start, i)
-            fuller = _filled(rows[i]) > max(map(_filled, rows[start:i])) or apart
-            is_whole = all(rows[i][1 : self.width]) and rows[i] != rows[start]
-            if (
-                roles == {"heading"}
-                and fuller
-                and is_whole
-                and (apart or _is_distinct(rows[i][: self.width]))
-            ):
+        for i in range(start + 1, min(start + 40, len(rows) - 1)):
+            if self._is_a_better_header(start, i):
                 start = i
         return start
 
-    def _is_a_table(self, start: int, end: int) -> bool:
-        """Whether rows are a header with its data or units, and not lines about the file."""
-        between = range(start + 1, end)
-        is_double_spaced = self.places[end + 1] > self.places[end] + 1
-        return is_double_spaced or (len(between) > 1 and all(map(self.is_data, between)))
+    def _is_a_better_header(self, start: int, i: int) -> bool:
+        """A title can fill several cells, and lines such as `Station,12` look like a table."""
+        row, between = self.rows[i][: self.width], range(start + 1, i)
+        if set(self._over_numbers(i)) != {"heading"} or not all(row[1:]):
+            return False
+        if self.rows[i] == self.rows[start] or (
+            len(between) > 1 and all(map(self.is_data, between))
+        ):
+            return False
+        gap_above, gap_below = (self.places[j + 1] > self.places[j] + 1 for j in (i - 1, i))
+        is_fuller = _filled(row) > max(map(_filled, self.rows[start:i]))
+        return (gap_above and not gap_below) or (is_fuller and _is_distinct(row))
 
     def _is_first_header_row(self, i: int) -> bool:
         """Whether a row with gaps names the columns that the next one leaves without a name."""

@@ -38,7 +38,6 @@ def without_margins(chunks: Iterable[tuple[Cells, bool]]) -> Iterator[Cells]:
             cells = cells.filter(~(is_empty | is_header))
             if is_last:
                 cells = _without_totals(_without_notes(cells), chunks if number else None)
-                empty = [place for place in empty if place < cells.places.max(initial=0)]
             short += cells.places[cells.frame.to_series(-1).is_null().to_numpy()].tolist()
         if cells.frame.to_series(-1).has_nulls():
             cells = replace(cells, frame=cells.frame.fill_null(""))
@@ -118,42 +117,45 @@ def _is_note(
 
 def _without_totals(cells: Cells, whole: Iterable[tuple[Cells, bool]] | None) -> Cells:
     """`whole` is the table, if these cells are only its end. Ours name their rows, in `item`."""
-    if len(cells.frame) < 3 or cells.frame.columns[0] == "item":
+    origin, count = cells.origin, len(cells.frame)
+    if count < 3 or cells.frame.columns[0] == "item":
         return cells
-    last = len(cells.frame) - 1
-    row, before = ([(cell or "").strip() for cell in cells.frame.row(i)] for i in (last, last - 1))
-    label = next((cell for cell in row if kind_of(cell) == "word"), "")
-    is_named = len(label.split()) <= 3 and bool(_SUMMARY.search(label))
-    if not is_named and (whole or last < 4 or not (label or (before[0] and not row[0]))):
-        return cells
-    above = cells.slice(0, last)
-    rest = (
-        _without_totals(above, whole)
-        if is_named and _SUMMARY.search(" ".join(before[:2]))
-        else above
-    )
-    names = [
-        name
-        for name, cell in zip(cells.frame.columns, row, strict=True)
-        if kind_of(cell) == "number"
-    ]
-    end = cells.places[len(rest.frame)]
-    chunks = (c.filter(c.places < end) for c, _ in whole) if whole else [rest]
-    if _adds_up(cells.slice(last, 1), names[:_SUMMED], chunks, label if is_named else ""):
-        cells.origin.skipped("a row that sums up the others", [cells.places[last]], label)
-        return rest
-    if (
-        is_named
-        and label.lower().startswith("total")
-        and label not in above.frame.to_series(row.index(label))
-    ):
-        place = cells.origin.at([cells.places[last]])
-        cells.origin.remark(f"kept {label!r}, {place}, as it is not the sum of the rows above.")
+    labels = {row: _summary_label(cells, row) for row in range(max(2, count - 3), count)}
+    first = next((row for row in labels if all(labels[i] for i in range(row, count))), count - 1)
+    for row in reversed(range(first, count)):
+        label, place = labels[row], int(cells.places[row])
+        if not label and (whole or row < 4 or not _is_set_apart(cells, row)):
+            break
+        chunks = (chunk for chunk, _ in whole) if whole else [cells]
+        above = (chunk.filter(chunk.places < cells.places[first]) for chunk in chunks)
+        if not _adds_up(cells.slice(row, 1), above, label):
+            if label.lower().startswith("total"):
+                origin.remark(f"kept {label!r}, {origin.at([place])}: it is not the rows' sum.")
+            break
+        origin.skipped("a row that sums up the others", [place], label)
+        cells = cells.slice(0, row)
     return cells
 
 
-def _adds_up(row: Cells, names: list[str], above: Iterable[Cells], label: str) -> bool:
+def _texts(cells: Cells, row: int) -> list[str]:
+    return [(cell or "").strip() for cell in cells.frame.row(row)]
+
+
+def _summary_label(cells: Cells, row: int) -> str:
+    label = next((cell for cell in _texts(cells, row) if kind_of(cell) == "word"), "")
+    return label if len(label.split()) <= 3 and _SUMMARY.search(label) else ""
+
+
+def _is_set_apart(cells: Cells, row: int) -> bool:
+    """Whether a row has a name such as World, or lacks one. Bare numbers can add up by chance."""
+    texts = _texts(cells, row)
+    return "word" in map(kind_of, texts) or bool(_texts(cells, row - 1)[0] and not texts[0])
+
+
+def _adds_up(row: Cells, above: Iterable[Cells], label: str) -> bool:
     """Under a label such as Total one column is proof, to within rounding. Without, all must be."""
+    columns = zip(row.frame.columns, _texts(row, 0), strict=True)
+    names = [name for name, cell in columns if kind_of(cell) == "number"][:_SUMMED]
     sums, counts = np.zeros((2, 2, len(names)))  # under either decimal mark
     for cells in above if names else []:
         found = _numbers(cells, names)

@@ -195,27 +195,37 @@ class DateOrder(Question):
         return next(iter(readings)) if len(readings) == 1 else None
 
     def by_values(self, readings: dict[str, pl.Series]) -> dict[str, pl.Series]:
-        """Days taken for years scatter over decades, into the future. Months come evenly."""
-        if len(even := {o: found for o, found in readings.items() if _is_even(found)}) == 1:
-            return even
-        if "ymd" not in readings:
+        """Months come evenly, and the moments of a log come close together."""
+        if not all(found.count() for found in readings.values()):
             return readings
-        last = {order: found for order, found in readings.items() if order != "ymd"}
-        first_years, last_years = (
-            dates.years_of(f).to_numpy() for f in (readings["ymd"], next(iter(last.values())))
-        )
-        for ours, theirs, kept in (
-            (last_years, first_years, last),
-            (first_years, last_years, {"ymd": readings["ymd"]}),
-        ):
-            if len(ours) >= 5 and (
-                2 * np.ptp(ours) < np.ptp(theirs) or ours.max() <= dates.this_year() < theirs.max()
-            ):
-                return kept
-        return readings
+        readings = _by_years(readings)
+        even = {order: found for order, found in readings.items() if _is_even(found)}
+        spans = {order: np.ptp(found.drop_nulls().to_numpy()) for order, found in readings.items()}
+        shortest, *others = sorted(spans, key=spans.__getitem__)
+        is_log = (readings[shortest] % 1).round(5).n_unique() > 10
+        if is_log and all(spans[order] > 10 * spans[shortest] for order in others):
+            return {shortest: readings[shortest]}
+        return even if len(even) == 1 else readings
 
     def usual(self, cell: str) -> str | None:
         return "dmy" if "." in cell[:6] else None
+
+
+def _by_years(readings: dict[str, pl.Series]) -> dict[str, pl.Series]:
+    """Whether the year is first or last. Days taken for years scatter, and reach the future."""
+    year_last = {order: found for order, found in readings.items() if order != "ymd"}
+    if not year_last or "ymd" not in readings:
+        return readings
+    first = dates.years_of(readings["ymd"]).to_numpy()
+    last = dates.years_of(next(iter(year_last.values()))).to_numpy()
+
+    def are_likelier(ours: np.ndarray, theirs: np.ndarray) -> bool:
+        is_past = ours.max() <= dates.this_year() < theirs.max()
+        return len(ours) >= 5 and (is_past or 2 * np.ptp(ours) < np.ptp(theirs))
+
+    if are_likelier(last, first) == are_likelier(first, last):
+        return readings
+    return year_last if are_likelier(last, first) else {"ymd": readings["ymd"]}
 
 
 def _is_even(found: pl.Series) -> bool:

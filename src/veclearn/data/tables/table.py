@@ -140,6 +140,17 @@ class Table(Source):
     def is_numeric_frame(self) -> bool:
         return self.frame is not None and all(t.is_numeric() for t in self.first.frame.dtypes)
 
+    def index(self) -> pl.Series | None:
+        """A pandas frame's, as text, unless it only numbers the rows in their order."""
+        if self.frame_library != "pandas" or self.frame.index.tolist() == list(
+            range(len(self.frame))
+        ):
+            return None
+        index = self.frame.index
+        return values.as_text(readers.from_series(index.to_flat_index())).alias(
+            str(index.name or "index")
+        )
+
     def __iter__(self) -> Iterator[Cells]:
         names = self.names
         yield from self.parts[0]

@@ -59,6 +59,11 @@ def _table(items: Items, labels: Any) -> Table:
     if isinstance(labels, Mapping):
         columns = {"item": as_texts(list(labels)), "label": as_texts(list(labels.values()))}
         return Table.from_frame(pl.DataFrame(columns), Reading(), "The labels")
+    if isinstance(labels, list | tuple) or getattr(labels, "ndim", 2) == 1:
+        raise InputError(
+            "Labels need their items. Give a column's name, a table of item and label, or a dict "
+            "such as dict(enumerate(labels))."
+        )
     # A sheet that we wrote is UTF-8, so the input's encoding is only the likely one.
     reading = items.source.reading
     likely = Settled(encoding=reading.encoding or reading.settled.encoding)
@@ -66,7 +71,10 @@ def _table(items: Items, labels: Any) -> Table:
 
 
 def _from_table(items: Items, table: Table, report: Callback) -> pl.Series:
-    item = match_column("item", table.names) or match_column("row", table.names)
+    # A sheet that shows the input's id column is matched by that, as its rows may have moved.
+    id = items.names.name if items.names.name in items.source.detail_names() else None
+    keys = (match_column(name, table.names) for name in filter(None, [id, "item", "row"]))
+    item = next(filter(None, keys), None)
     listing = Listing.of(table, item or find_column("item", table.names, table.name))
     given = values.as_text(listing.details[find_column("label", table.names, table.name)])
     classes = _classes(given, max(len(items), len(given)), report)
