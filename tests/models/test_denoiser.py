@@ -183,27 +183,3 @@ def test_bad_noise_and_unmatched_targets_are_explained():
         Image.fromarray(NOISY[0]).save(name)
     with pytest.raises(InputError, match="no image named like two.png"):
         trained("a", "b")
-
-
-def write_pages(name, kind):
-    pages = [Image.fromarray(image) for image in TRAIN[:3]]
-    if kind == "sizes":
-        pages = [page.resize((64 - 9 * i, 64)) for i, page in enumerate(pages)]
-    elif kind == "halves":  # which tifffile takes for a pyramid
-        pages = [page.resize((64 >> i, 64 >> i)) for i, page in enumerate(pages)]
-    else:
-        pages = [page.convert(kind) for page in pages]
-    pages[0].save(name, save_all=True, append_images=pages[1:])
-
-
-@pytest.mark.parametrize(
-    ("name", "kind"),
-    [("a.tif", kind) for kind in ("1", "P", "CMYK", "sizes", "halves")]
-    + [("a.png", "L"), ("a.webp", "RGB")],
-)
-def test_pages_that_cannot_all_be_cleaned_are_refused(denoiser, name, kind):
-    write_pages(name, kind)
-    before = Path(name).read_bytes()
-    with pytest.raises(InputError, match="3 pages"):
-        vl.denoise_files(denoiser, name, name, overwrite=True)
-    assert Path(name).read_bytes() == before

@@ -9,8 +9,40 @@ PARQUET = (".parquet", ".pq")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 TABLES = (".csv", ".tsv", ".tab", *PARQUET, *SPREADSHEETS, *JSON_LINES)
 ARRAYS = (".npy", ".npz", ".idx")
-TIFFS = (".tif", ".tiff")
-IMAGES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", *TIFFS)
+# By Pillow's name for each format. It knows more, but it runs Ghostscript for EPS, only recognises
+# HDF5, GRIB, MPEG and WMF, and ignores the offset and scale of FITS values.
+IMAGE_FORMATS = {
+    "PNG": (".png", ".apng"),
+    "JPEG": (".jpg", ".jpeg", ".jfif", ".jpe", ".mpo"),
+    "TIFF": (".tif", ".tiff", ".btf"),
+    "WEBP": (".webp",),
+    "GIF": (".gif",),
+    "BMP": (".bmp",),
+    "AVIF": (".avif", ".avifs"),
+    "HEIF": (".heic", ".heif", ".hif"),
+    "JPEG2000": (".jp2", ".j2k", ".j2c", ".jpc", ".jpf", ".jpx"),
+    "PPM": (".pbm", ".pgm", ".ppm", ".pnm", ".pfm"),
+    "BLP": (".blp",),
+    "CUR": (".cur",),
+    "DCX": (".dcx",),
+    "DDS": (".dds",),
+    "DIB": (".dib",),
+    "FLI": (".fli", ".flc"),
+    "ICNS": (".icns",),
+    "ICO": (".ico",),
+    "MSP": (".msp",),
+    "PCD": (".pcd",),
+    "PCX": (".pcx",),
+    "PIXAR": (".pxr",),
+    "PSD": (".psd",),
+    "QOI": (".qoi",),
+    "SGI": (".sgi", ".rgb", ".rgba", ".bw"),
+    "SUN": (".ras",),
+    "TGA": (".tga",),
+    "XBM": (".xbm",),
+    "XPM": (".xpm",),
+}
+IMAGES = {ending: name for name, endings in IMAGE_FORMATS.items() for ending in endings}
 
 WRITTEN_TABLES = (".csv", ".tsv", ".parquet", ".jsonl")
 WRITTEN_CODES = (".npy", *WRITTEN_TABLES)

@@ -1,6 +1,7 @@
 """Images of any size and depth as rows of pixels."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -52,7 +53,9 @@ class PixelFeatures(Features):
             forms = _survey(images, side, n_threads)
             dtype = np.result_type(*{form.dtype for form in forms})
             size = _shrunk(np.median([form.size for form in forms], axis=0), side)
-            channels = max(form.channels for form in forms)
+            channels = _usual_channels(forms)
+            for form in forms:
+                _remark_on_channels(images, form.channels, channels)
             layout = "hw" if channels == 1 else "hwc"
             return cls((*size, channels), dtype.name, layout, px.full_scale(dtype))
         frames = images.picture(0).colours
@@ -76,7 +79,7 @@ class PixelFeatures(Features):
 
     def chunks(self, source: Source, n_threads: int) -> Iterator[Chunk]:
         if isinstance(source, Images):
-            parts = source.each(self._rows, max(self.shape), n_threads)
+            parts = self._parts(source, n_threads)
             most = min(_IMAGES_AT_ONCE, 1 + CELLS_AT_ONCE // self.width)
             for some in constrained_batches(parts, most, strict=False):
                 yield Chunk(some[0] if len(some) == 1 else np.concatenate(some))
@@ -89,12 +92,25 @@ class PixelFeatures(Features):
                 "Give image files, or an array with an image in each row."
             )
 
+    def _parts(self, images: Images, n_threads: int) -> Iterator[np.ndarray]:
+        def work(picture: Picture) -> tuple[np.ndarray, int | None]:
+            return self._rows(picture), picture.colours.shape[3] if picture.format else None
+
+        for rows, channels in images.each(work, max(self.shape), n_threads):
+            if channels:
+                _remark_on_channels(images, channels, self.shape[2])
+            yield rows
+
     def _rows(self, picture: Picture) -> np.ndarray:
         height, width, channels = self.shape
-        given = picture.frames.shape[3]
-        # A model of grey or colour images has no use for one more channel, except as opacity.
-        alpha = given != channels and (picture.alpha or (given in (2, 4) and channels in (1, 3)))
-        values = px.flattened(picture.frames, channels, self._white_of(picture.frames), alpha)
+        frames, given = picture.frames, picture.frames.shape[3]
+        # An array cannot say that a channel is opacity, but a model of grey or colour images has
+        # no other use for one more.
+        seems_alpha = not picture.has_bands and given in (2, 4) and channels in (1, 3)
+        alpha = given != channels and (picture.alpha or seems_alpha)
+        if picture.has_bands and channels == 3 and picture.colours.shape[3] > 3:
+            frames = frames[..., [0, 1, 2, -1] if alpha else [0, 1, 2]]
+        values = px.flattened(frames, channels, self._white_of(frames), alpha)
         if values.shape[1:3] != (height, width):
             values = np.stack([px.resized(image, height, width) for image in values])
         return values.reshape(len(values), -1)
@@ -141,6 +157,21 @@ def _survey(images: Images, side: int, n_threads: int) -> list[_Form]:
     sample = np.random.default_rng(0).permutation(len(images.stacks))[:_SURVEYED]
     with Threads(n_threads) as threads:
         return list(threads.map(form_of, sample))
+
+
+def _usual_channels(forms: list[_Form]) -> int:
+    """Grey images fit any number of channels, so the others decide."""
+    counts = Counter(form.channels for form in forms if form.channels > 1)
+    return max(counts, key=lambda channels: (counts[channels], channels), default=1)
+
+
+def _remark_on_channels(images: Images, given: int, wanted: int) -> None:
+    if given in (1, wanted) or (given, wanted) == (3, 1):
+        return
+    used = "their first three are" if given > wanted == 3 else "their mean is"
+    remark = f"Some images have {given} channels and the model has {wanted}, so {used} used."
+    if remark not in images.remarks:
+        images.remarks.append(remark)
 
 
 def _shrunk(size: np.ndarray, side: int) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,23 @@ import numpy as np
 from veclearn.atomic import replacing
 from veclearn.data import suffixes
 from veclearn.data.array_files import read_array
-from veclearn.data.images.files import read_picture, require_format, write_picture
+from veclearn.data.images.files import is_writable, output_format, read_pictures, write_pictures
+from veclearn.data.images.picture import Picture
 from veclearn.data.open import open_images
 from veclearn.data.reading import Reading
 from veclearn.data.write import write_array
-from veclearn.errors import OutputError
+from veclearn.errors import OutputError, listed
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Denoises, require
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike, split_member
 from veclearn.progress import Progress, Shown, remark, reporting
+
+
+@dataclass(frozen=True)
+class _Cleaned:
+    share: float  # the least share of a change that was applied
+    losses: set[str]  # what the input holds and the output does not
 
 
 def denoise_files(
@@ -43,25 +51,52 @@ def denoise_files(
         if os.path.isfile(source) and Path(output).suffix and not os.path.isdir(output):
             outputs.file(output)
             with replacing(output) as draft:
-                shares = {source: _clean(denoiser, source, draft, output)}
+                results: dict[PathLike, _Cleaned] = {
+                    source: _clean(denoiser, source, draft, output)
+                }
         else:
             home = source if os.path.isdir(source) else Path(source).parent
-            names = {file: os.path.relpath(file, home) for file in images.files}
+            names = _output_names([file for file in images.stacks if isinstance(file, Path)], home)
             _refuse_cleaning_twice(images.files, output, overwrite)
-            shares = {}
+            results = {}
             with outputs.folder(output, names.values()) as folder:
-                for done, (file, name) in enumerate(names.items()):
-                    report(Progress("denoising", done, len(names), "images"))
+                report(Progress("denoising", 0, len(names), "images"))
+                images.require_sound()
+                for done, (file, name) in enumerate(names.items(), 1):
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    shares[file] = _clean(denoiser, file, folder / name, Path(output, name))
-        remark(report, *images.remarks)
-        if cautious := [file for file, share in shares.items() if share < 0.5]:
+                    results[file] = _clean(denoiser, file, folder / name, Path(output, name))
+                    report(Progress("denoising", done, len(names), "images"))
+            if renamed := [name for file, name in names.items() if not is_writable(file)]:
+                remark(report, f"Written as TIFF, for want of a writer: {listed(renamed, 3)}.")
+        remark(report, *images.remarks, *_loss_remarks(results))
+        if cautious := [file for file, result in results.items() if result.share < 0.5]:
             remark(
                 report,
                 f"{len(cautious)} image(s), such as {cautious[0]}, were hardly changed: they are "
                 "nearly clean, or their noise is correlated between pixels, which this model "
                 "cannot remove. Fit a denoiser on them without --noise.",
             )
+
+
+def _output_names(files: Sequence[Path], home: PathLike) -> dict[Path, str]:
+    """Each file's own name, with .tif after it if its format is one that is only read."""
+    own = {file: os.path.relpath(file, home) for file in files}
+    names, taken = {}, {name.lower() for name in own.values()}
+    for file, name in own.items():
+        if not is_writable(file):
+            while name.lower() in taken:
+                name += ".tif"
+            taken.add(name.lower())
+        names[file] = name
+    return names
+
+
+def _loss_remarks(results: dict[PathLike, _Cleaned]) -> list[str]:
+    remarks = []
+    for loss in sorted({loss for result in results.values() for loss in result.losses}):
+        files = [file for file, result in results.items() if loss in result.losses]
+        remarks.append(f"Written without {loss}: {listed(files, 3)}.")
+    return remarks
 
 
 def _refuse_cleaning_twice(files: Sequence[PathLike], output: PathLike, overwrite: bool) -> None:
@@ -73,11 +108,31 @@ def _refuse_cleaning_twice(files: Sequence[PathLike], output: PathLike, overwrit
         )
 
 
-def _clean(denoiser: Denoises, file: PathLike, draft: Path, final: PathLike) -> float:
-    """Returns the least share of a change that was applied."""
-    picture = read_picture(file)
-    require_format(final, picture)
+def _clean(denoiser: Denoises, file: PathLike, draft: Path, final: PathLike) -> _Cleaned:
+    pictures = read_pictures(file)
+    name = output_format(final, pictures, file)
+    shares = [_clean_picture(denoiser, picture) for picture in pictures if not picture.is_mask]
+    write_pictures(draft, pictures, name)
+    losses = {picture.unread for picture in pictures if picture.unread}
+    if name != "TIFF" and any(picture.is_calibrated for picture in pictures):
+        losses.add("its calibration, which a .tif would keep")
+    if name == "TIFF" and any(picture.animation for picture in pictures):
+        losses.add("its frames' durations")
+    return _Cleaned(min(shares, default=1.0), losses)
+
+
+def _clean_picture(denoiser: Denoises, picture: Picture) -> float:
     picture.frames = np.require(picture.frames, requirements="W")
-    share = denoiser.denoise_in_place(picture.colours)
-    write_picture(draft, picture)
+    colours = picture.colours
+    if picture.no_data is None:
+        return denoiser.denoise_in_place(colours)
+    # A mark such as -9999 would bleed into its neighbours, and must stay exactly where it is.
+    before = colours.copy()
+    missing = before == picture.no_data
+    for channel in range(colours.shape[3]):
+        plane, gaps = colours[..., channel], missing[..., channel]
+        if gaps.any() and not gaps.all():
+            plane[gaps] = np.nanmedian(plane[~gaps])
+    share = denoiser.denoise_in_place(colours)
+    np.copyto(colours, before, where=missing | (colours == picture.no_data))
     return share

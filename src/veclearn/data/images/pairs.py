@@ -14,8 +14,8 @@ def paired(
     """Each stack's colour channels, with those of the target that has its name."""
     partners = _partners(images, targets) if targets else []
     for number, name in enumerate(images.stack_names):
-        frames = images.picture(number).colours
-        wanted = targets.picture(partners[number]).colours if targets else None
+        frames = images.measured(number).colours
+        wanted = targets.measured(partners[number]).colours if targets else None
         if wanted is not None and wanted.shape != frames.shape:
             raise InputError(
                 f"{name} has {frames.shape} frames, rows, columns and channels, but its "
@@ -27,7 +27,8 @@ def paired(
 def _partners(images: Images, targets: Images) -> list[int]:
     """By name, or else by name without its ending and letter case. Arrays go by their places."""
     count = len(images.stacks)
-    if count == len(targets.stacks) and (count == 1 or not targets.has_image_files):
+    are_alone = len(images.files) <= 1 and len(targets.files) <= 1
+    if count == len(targets.stacks) and (are_alone or not targets.has_image_files):
         return list(range(count))
     by_name = {name: i for i, name in enumerate(targets.stack_names)}
     by_stem = {_stem(name): i for name, i in by_name.items()}
@@ -43,4 +44,6 @@ def _partners(images: Images, targets: Images) -> list[int]:
 
 
 def _stem(name: str) -> str:
-    return name.lower().rpartition(".")[0]
+    """Without the ending, but with the number of a file's page."""
+    stem, _, ending = name.lower().rpartition(".")
+    return stem + "".join(ending.partition("#")[1:])

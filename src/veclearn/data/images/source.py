@@ -2,18 +2,19 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from veclearn.data import arrays, files, suffixes
+from veclearn.data import arrays, suffixes
 from veclearn.data.array_files import read_array
 from veclearn.data.images import pixels as px
-from veclearn.data.images.files import count_frames, read_picture
+from veclearn.data.images.files import read_part
+from veclearn.data.images.folders import images_in
 from veclearn.data.images.picture import Picture
+from veclearn.data.images.stacks import FILES_AT_ONCE, Entry, Stack, sound_stacks, stacks_of
 from veclearn.data.reading import Reading
 from veclearn.data.source import Source
 from veclearn.errors import InputError, listed
@@ -21,15 +22,22 @@ from veclearn.machine import Threads, thread_count
 from veclearn.paths import PathLike, item_name, split_member
 
 T = TypeVar("T")
-_UNREAD = (".heic", ".heif", ".avif", ".gif", ".dng", ".cr2", ".nef", ".arw", ".jxl")
-_FILES_AT_ONCE = 16  # for one thread, since a small file decodes faster than it is handed over
+_NAMED = 20  # broken files, in a remark
+
+
+class _Contents:
+    def __init__(self, stacks: list[Stack]) -> None:
+        self.stacks = stacks
+        self.holders = [stack.holder for stack in self.stacks]
+        self.names = [stack.name for stack in self.stacks]
+        self.sizes = [stack.part.count for stack in self.stacks]
 
 
 class Images(Source):
-    """Stacks of frames, one stack for each file or array. Every frame is an item.
+    """Stacks of frames, one for each file or array, or more if a file's pages differ in size.
 
-    It is named by its file's path inside its folder, with `#` and its number if the file has
-    several. The frames of a stack that is given alone go by their numbers.
+    Every frame is an item. It is named by its file's path inside its folder, with `#` and its
+    number if the file has several. The frames of a stack that is given alone go by their numbers.
     """
 
     noun = "images"
@@ -37,8 +45,9 @@ class Images(Source):
 
     def __init__(self, name: str, reading: Reading) -> None:
         super().__init__(name, reading)
-        self.stacks: list[Path | np.ndarray] = []  # arrays are (frames, height, width, channels)
-        self.stack_names: list[str] = []
+        self._entries: list[Entry] = []  # arrays are (frames, height, width, channels)
+        # With and without broken files. Copies made by `reread` share it, so the work is done once.
+        self._found: dict[bool, _Contents] = {}
         self.array: np.ndarray | None = None  # as it was given, if that is all there is
         self.beside: dict[str, np.ndarray] = {}  # its file's arrays with a value for each frame
 
@@ -69,7 +78,9 @@ class Images(Source):
         for given, member in map(split_member, named):
             path = Path(given)
             if path.is_dir():
-                for file in images._files_in(path):
+                inside, remarks = images_in(path)
+                images.remarks += remarks
+                for file in inside:
                     images._add(
                         file, item_name(file.relative_to(path) if len(named) == 1 else file)
                     )
@@ -86,50 +97,68 @@ class Images(Source):
                 )
             found.append(f"{path}:{member}" if member else path)
         if not found:
-            raise InputError(
-                f"{images.name} holds no PNG, JPEG, TIFF, WebP or BMP images. "
-                "Convert them, or name a table's file instead of its folder."
-            )
+            advice = "Name a folder of images, or a table's file instead of its folder."
+            raise InputError(" ".join([f"{images.name} holds no images.", *images.remarks, advice]))
         images.files = found
+        if reading.skip_broken:
+            images._contents()  # so that the remarks are whole from the start
         return images
 
-    def _add(self, stack: Path | np.ndarray, name: str) -> None:
-        self.stacks.append(stack)
-        self.stack_names.append(name)
+    def _add(self, holder: Path | np.ndarray, name: str) -> None:
+        self._entries.append((holder, name))
 
-    def _files_in(self, folder: Path) -> list[Path]:
-        found, unread, drawn = [], [], []
-        for file in files.visible_files(folder):
-            ending = file.suffix.lower()
-            if ending == ".png" and files.our_figure(file):
-                drawn.append(file.name)
-            elif ending in suffixes.IMAGES:
-                found.append(file)
-            elif ending in _UNREAD:
-                unread.append(file.name)
-        if unread:
+    def _contents(self) -> _Contents:
+        skips = bool(self.reading.skip_broken)
+        if skips not in self._found:
+            if skips:
+                stacks = self._without_broken()
+            else:
+                stacks = [stack for entry in self._entries for stack in stacks_of(entry)]
+            self._found[skips] = _Contents(stacks)
+        return self._found[skips]
+
+    def _without_broken(self) -> list[Stack]:
+        stacks, broken = sound_stacks(self._entries)
+        if not stacks:
+            cause = str(next(iter(broken.values()))).rpartition(". ")[0]
+            raise InputError(f"{cause}. No image is left without it, so replace it.")
+        if broken:
             self.remarks.append(
-                f"Skipped {len(unread):,} image(s) in other formats, such as {unread[0]}."
+                f"Skipped {len(broken):,} broken image(s): {listed(list(broken), _NAMED)}."
             )
-        if drawn:
-            self.remarks.append(f"Skipped what veclearn drew itself: {listed(drawn, 3)}.")
-        return found
+        return stacks
 
-    @cached_property
+    def require_sound(self) -> None:
+        """Refuse a broken file now, rather than after slow work on those before it."""
+        if not self.reading.skip_broken:
+            for error in sound_stacks(self._entries)[1].values():
+                raise error
+
+    @property
+    def stacks(self) -> list[Path | np.ndarray]:
+        """Each stack's file or array."""
+        return self._contents().holders
+
+    @property
+    def stack_names(self) -> list[str]:
+        return self._contents().names
+
+    @property
     def sizes(self) -> list[int]:
         """The number of frames in each stack."""
-        return [count_frames(s) if isinstance(s, Path) else len(s) for s in self.stacks]
+        return self._contents().sizes
 
     @property
     def has_image_files(self) -> bool:
-        return any(isinstance(stack, Path) for stack in self.stacks)
+        return any(isinstance(holder, Path) for holder, _ in self._entries)
 
     @property
     def is_batch(self) -> bool:
         """Whether the items are not files, but the frames of arrays or of one stack."""
         if not self.has_image_files:
             return True
-        return len(self.stacks) == 1 and self.sizes[0] > 1 and not Path(self.name).is_dir()
+        is_alone = len(self._entries) == 1 and not Path(self.name).is_dir()
+        return is_alone and len(self.sizes) == 1 and self.sizes[0] > 1
 
     def count(self) -> int:
         return sum(self.sizes)
@@ -137,10 +166,7 @@ class Images(Source):
     def items(self) -> pl.Series | None:
         if self.reading.id is not None or self.is_batch:
             return super().items()
-        names = []
-        for name, size in zip(self.stack_names, self.sizes, strict=True):
-            names += [name] if size == 1 else [f"{name}#{frame}" for frame in range(size)]
-        return pl.Series(names)
+        return pl.Series([name for s in self._contents().stacks for name in s.frame_names()])
 
     def details(self) -> pl.DataFrame:
         if self.is_batch:
@@ -159,27 +185,31 @@ class Images(Source):
         return super().native() if self.array is None else self.array
 
     def picture(self, number: int, at_least: int | None = None) -> Picture:
-        """One stack, upright. With `at_least`, it may be shrunk to that many pixels a side."""
-        stack = self.stacks[number]
-        return (
-            read_picture(stack, at_least).upright() if isinstance(stack, Path) else Picture(stack)
-        )
+        """One stack as a viewer shows it. It may be shrunk to `at_least` pixels a side."""
+        return self.measured(number, at_least).coloured()
+
+    def measured(self, number: int, at_least: int | None = None) -> Picture:
+        """One stack, upright, with its own values rather than any false colours."""
+        stack = self._contents().stacks[number]
+        if isinstance(stack.holder, Path):
+            return read_part(stack.holder, stack.part, at_least).upright()
+        return Picture(stack.holder)
 
     def each(
         self, work: Callable[[Picture], T], at_least: int | None, n_threads: int
     ) -> Iterator[T]:
-        """The result of `work` for every file, and for arrays a block of frames at a time."""
+        """The result of `work` for each stack of a file, and each block of an array's frames."""
         if not self.has_image_files:
             for stack in self.stacks:
                 yield from (work(Picture(block)) for block in arrays.blocks(stack, self.name))
             return
 
         def work_on(first: int) -> list[T]:
-            numbers = range(first, min(first + _FILES_AT_ONCE, len(self.stacks)))
+            numbers = range(first, min(first + FILES_AT_ONCE, len(self.stacks)))
             return [work(self.picture(number, at_least)) for number in numbers]
 
         with Threads(n_threads) as threads:
-            for results in threads.map(work_on, range(0, len(self.stacks), _FILES_AT_ONCE)):
+            for results in threads.map(work_on, range(0, len(self.stacks), FILES_AT_ONCE)):
                 yield from results
 
     def pictures(self, rows: np.ndarray, size: int) -> list[np.ndarray]:

@@ -1,0 +1,1 @@
+"""Every format but TIFF, through Pillow."""

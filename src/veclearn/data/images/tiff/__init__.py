@@ -1,0 +1,1 @@
+"""TIFF files, with their pages, channels and calibration."""
