@@ -204,6 +204,23 @@ def test_mixed_pages_keep_their_order_and_their_own_tags(clean):
     assert tag("a.tif", 283, page=9) == (98, 1)
 
 
+def test_pages_that_were_appended_stay_series_of_their_own(clean):
+    for page in (GREY[0], GREY[1], GREY[2, :20], GREY[3]):
+        tifffile.imwrite("a.tif", page, append=True)
+    assert described(clean("a.tif")) == described("a.tif")
+    assert np.array_equal(tifffile.imread("out.tif", series=3), GREY[3] + 1)
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "P", "1"])
+def test_a_page_on_its_side_is_read_upright_and_stays_turned(clean, mode):
+    page, exif = Image.fromarray(COLOUR[0, :20]).convert(mode), Image.Exif()
+    exif[274] = 6
+    page.save("a.tif", exif=exif)
+    upright = np.rot90(np.atleast_3d(page.convert("L" if mode == "1" else "RGB")), -1)
+    assert np.array_equal(read_picture("a.tif").upright().frames[0], upright)
+    assert np.array_equal(read_picture(clean("a.tif")).upright().frames[0], brighter(upright))
+
+
 def test_overviews_and_masks_are_written_but_are_not_items(clean):
     with tifffile.TiffWriter("a.tif") as file:
         file.write(COLOUR[0], metadata=None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from tifffile import COMPRESSION, PHOTOMETRIC
 
-from veclearn.data.images.tiff.layout import Axes, needs_conversion
+from veclearn.data.images.tiff.layout import Axes, is_lone_array, needs_conversion
 from veclearn.data.images.tiff.samples import Samples
 
 # These stay true when the pixels change. Others describe the encoding, or point into the file.
@@ -37,7 +37,7 @@ def block_of(file: Any, member: Any, by_series: bool, *, is_converted: bool) -> 
     is_compressed = page.compression != COMPRESSION.NONE and not file.is_imagej
     options = {
         "description": _description(page, by_series),
-        "metadata": _metadata(file, member, is_converted) if by_series else None,
+        "metadata": _metadata(file, member, is_converted) if by_series else _page_metadata(page),
         "compression": "zlib" if is_compressed else None,
         "subfiletype": int(page.subfiletype),
         "extratags": [tag.astuple() for tag in page.tags if tag.code in kept],
@@ -62,6 +62,11 @@ def _description(page: Any, by_series: bool) -> bytes | None:
     if (page.is_imagej and not by_series) or (page.is_ome and needs_conversion(page)):
         return None
     return page.description.encode() or None
+
+
+def _page_metadata(page: Any) -> dict[str, Any] | None:
+    """With an empty dictionary tifffile records the shape, and with None nothing."""
+    return {} if is_lone_array(page) else None
 
 
 def _metadata(file: Any, series: Any, is_converted: bool) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 """Which of a TIFF's pages are frames, which are channels, and which belong together."""
 
 import itertools
+import json
 import logging
 import math
 import struct
@@ -95,6 +96,8 @@ def _is_described(file: Any) -> bool:
 
     Without one, tifffile sorts pages by their size, and takes those that halve for a pyramid.
     """
+    if all(is_lone_array(file.pages.get(i).aspage()) for i in range(len(file.pages))):
+        return False  # a page is found at once, but a series only by reading all the others
     numbers = []
     for series in file.series:
         if series.kind in ("generic", "uniform") or needs_conversion(series.keyframe):
@@ -103,6 +106,11 @@ def _is_described(file: Any) -> bool:
             return False
         numbers += [None if page is None else page.index for page in series]
     return numbers == list(range(len(file.pages)))
+
+
+def is_lone_array(page: Any) -> bool:
+    """Whether tifffile wrote this page by itself, and recorded nothing but its shape."""
+    return bool(page.shaped_description == json.dumps({"shape": list(page.shape)}))
 
 
 def needs_conversion(page: Any) -> bool:

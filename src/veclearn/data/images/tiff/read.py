@@ -116,7 +116,8 @@ def _by_pillow(members: list[Any], path: PathLike, *, convert: bool = True) -> n
         masks = np.stack([page.asarray() for page in pages])
         return np.where(masks[..., None], np.uint8(255), np.uint8(0))
     decoded = []
-    with TiffImageFile(path) as image:
+    # Given a name, Pillow maps the file into memory, and then garbles pages that lie on their side.
+    with open(path, "rb") as file, TiffImageFile(file) as image:
         for page in pages:
             image.seek(page.index)
             decoded.append(plain_pixels(image) if convert else np.atleast_3d(np.asarray(image)))
