@@ -159,3 +159,14 @@ def test_a_folder_that_is_a_mount_point_can_be_written_to(cli, monkeypatch):
     monkeypatch.setattr(os, "replace", replace)
     cli("restore", "pixels", "codes.csv", "-o", "volume")
     assert np.asarray(Image.open("volume/5.png")).shape == (24, 24)
+
+
+def test_images_that_were_cleaned_in_place_are_originals_still(cli):
+    cli("denoise", "denoiser", "originals", "-o", "originals", "--overwrite")
+    assert "may be an original" in cli.fails("denoise", "denoiser", "photos", "-o", "originals")
+
+
+def test_an_output_folder_inside_the_input_is_not_cleaned_again(cli):
+    for _ in range(2):
+        cli("denoise", "denoiser", "photos", "-o", "photos/clean")
+    assert len(list(Path("photos").rglob("*.png"))) == 12

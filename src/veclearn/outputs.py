@@ -8,7 +8,7 @@ import itertools
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,21 +63,27 @@ class Outputs:
         if _may_hold_labels(path):
             raise _refusal(path, "may hold someone's labels or notes, which would be lost")
 
-    def folder(self, path: PathLike, names: Iterable[PathLike]) -> AbstractContextManager[Path]:
+    @contextmanager
+    def folder(self, path: PathLike, names: Iterable[PathLike]) -> Iterator[Path]:
         """A draft folder to write these files to. They move to `path` if the block succeeds."""
         target = atomic.resolved(path)
         if target.exists() and not target.is_dir():
             raise OutputError(f"{path} is a file, and the result is several. Name a folder.")
+        originals = []
         for file in (Path(path, name) for name in names):
             if not os.path.lexists(file):
                 continue
             if file.is_dir():
                 raise OutputError(f"{file} is a folder. Choose another output folder.")
             self._refuse_input(file)
-            ours = not file.is_symlink() and atomic.is_as_we_wrote_it(file)
-            if not ours and not self._overwrite:
-                raise _refusal(file, "is not an earlier output, and may be an original")
-        return atomic.replacing_files(path)
+            if file.is_symlink() or not atomic.is_as_we_wrote_it(file):
+                originals.append(file)
+        if originals and not self._overwrite:
+            raise _refusal(originals[0], "is not an earlier output, and may be an original")
+        with atomic.replacing_files(path) as draft:
+            yield draft
+        for file in originals:
+            os.utime(file)  # what took an original's place is the only copy, and no mere output
 
     def contact_sheet(self, table: PathLike) -> Path:
         """The name for a picture that goes with a table. No one chose it, so it gives way."""

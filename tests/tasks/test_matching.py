@@ -106,7 +106,7 @@ def test_named_items_follow_a_sorted_table_but_rows_are_never_taken_for_ids(mode
     by_id = vl.suggest(model, "t.csv", 6, id="id").with_columns(label="truth")
     assert labels_of(model, TABLE.reverse(), by_id, id="id") == TRUTH[::-1]
     with pytest.raises(InputError, match="rows have moved|not an item"):
-        vl.classify(model, TABLE, sheet, id="id")
+        vl.classify(model, TABLE, sheet.drop("id"), id="id")
 
 
 def test_lines_that_have_moved_are_refused(words):
@@ -232,3 +232,31 @@ def test_labels_that_agree_with_a_column_by_chance_are_taken():
     assert len(vl.classify(model, table, dict(enumerate(table["churn"][:4])))) == 200
     one_of_each = {row: f"class {row}" for row in range(30)}
     assert len(vl.classify(model, table, one_of_each)) == 200
+
+
+def test_a_sheet_follows_the_id_column_that_it_shows(model, sheet):
+    with pytest.raises(InputError, match="pass --id id"):
+        vl.classify(model, TABLE.reverse(), sheet)
+    assert labels_of(model, TABLE.reverse(), sheet, id="id") == TRUTH[::-1]
+
+
+@pytest.mark.parametrize("options", [{}, {"id": "patient"}])
+@pytest.mark.parametrize("way", ["index in a file", "column beside an index", "frame"])
+def test_shuffled_codes_are_joined_on_a_column_of_any_name(model, way, options):
+    table = TABLE.with_columns(patient=1000 + 7 * pl.col("id")).drop("id")
+    codes = pd.DataFrame(
+        np.tile(model.transform(TABLE), 2), pd.Index(table["patient"].to_list(), name="patient")
+    )
+    codes = (codes.reset_index() if way.startswith("column") else codes).sample(
+        frac=1, random_state=0
+    )
+    codes.to_csv("codes.csv")
+    assert labels_of(codes if way == "frame" else "codes.csv", table, "known", **options) == TRUTH
+
+
+def test_two_pandas_frames_are_joined_on_their_index(model):
+    frame = pd.DataFrame({"known": TABLE["known"].to_list()}, [f"r{i}" for i in range(40)])
+    codes = pd.DataFrame(model.transform(TABLE), frame.index)
+    assert labels_of(codes.sample(frac=1, random_state=0), frame, "known") == TRUTH
+    with pytest.raises(InputError, match="index"):
+        vl.classify(codes.rename({"r3": "s3"}), frame, "known")

@@ -52,7 +52,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 overwrite = click.option(
-    "--overwrite", is_flag=True, help="Replace a file that is no earlier output."
+    "--overwrite", is_flag=True, help="Replace a file even if it may be an original or hold labels."
 )
 model_and_input = stack(
     click.argument("model"), click.argument("source", metavar="[INPUT]", required=False)

@@ -91,6 +91,7 @@ def _read_npz(path: PathLike, key: str | None) -> tuple[Any, dict[str, np.ndarra
             _require_room((int(member("shape").max()),), np.dtype(float), path)
             return sparse.load_npz(path), {}
         tables = [name for name, (shape, _, _) in headers.items() if len(shape) > 1]
+        tables = [name for name in tables if headers[name][0][1:] != (1,)] or tables
         usual = [name for wanted in _USUAL_NAMES for name in tables if name.lower() == wanted]
         key = key or next(iter(tables if len(tables) == 1 else usual), None)
         if key is None or key not in headers:
@@ -102,6 +103,8 @@ def _read_npz(path: PathLike, key: str | None) -> tuple[Any, dict[str, np.ndarra
         beside = [
             n
             for n, (shape, _, dtype) in headers.items()
-            if n != key and shape == array.shape[:1] and not dtype.hasobject
+            if n != key
+            and shape in (array.shape[:1], (*array.shape[:1], 1))
+            and not dtype.hasobject
         ]
-        return array, {name: member(name) for name in beside}
+        return array, {name: member(name).ravel() for name in beside}

@@ -36,7 +36,13 @@ class Array(Source):
 
 
 def checked_array(values: Any, name: str) -> Any:
-    """Numbers with two to four axes, as an array or a sparse matrix."""
+    """Numbers with two to four axes, as an array or a sparse matrix. Masked cells are gaps."""
+    if hasattr(values, "filled"):
+        values = (
+            values.astype(np.result_type(values, np.float32)).filled(np.nan)
+            if values.mask.any()
+            else values.data
+        )
     numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
     if numeric and values.size and 2 <= values.ndim <= 4:
         return values

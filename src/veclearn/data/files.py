@@ -141,11 +141,11 @@ def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:
 
 
 def _sample(block: bytes) -> bytes:
-    """A block's first line, and the others that are not ASCII."""
+    """A block's first lines, and the others that are not ASCII."""
     if b"\0" in block[:_SAMPLE]:  # UTF-16, UTF-32 or no text
         return block[:_SAMPLE]
-    first, *lines = block.splitlines() or [b""]
-    return b"\n".join([first, *(line for line in lines if not line.isascii())])
+    lines = block.splitlines(keepends=True)
+    return b"".join([*lines[:5], *(line for line in lines[5:] if not line.isascii())])
 
 
 def _is_plain(block: bytes) -> bool:

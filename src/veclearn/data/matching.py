@@ -65,12 +65,12 @@ def match_labels(listing: Listing, source: Source, names: pl.Series) -> np.ndarr
     rows = find_rows(listing.items, pl.int_range(len(names), eager=True) if stated else names)
     if (rows < 0).any():
         raise _unmatched(listing, rows, source, names)
-    if by_number and not stated and (id := source.reading.settled.id):
-        if not _shared_columns(listing, source) or _difference(listing, rows, source):
-            raise InputError(
-                f"The model names items by the column {id!r}, which {source.name} lacks, so the "
-                f"items of {listing.name} cannot be found. Name the column with --id."
-            )
+    lacking = source.reading.settled.id if by_number and not stated else None
+    if lacking and (not _shared_columns(listing, source) or _difference(listing, rows, source)):
+        raise InputError(
+            f"The model names items by the column {lacking!r}, which {source.name} lacks, so the "
+            f"items of {listing.name} cannot be found. Name the column with --id."
+        )
     _require_agreement(listing, rows, source)
     if by_number and not stated:
         _require_one_reading(listing, rows, source)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from veclearn.features.rows import Rows, Sample
+from veclearn.progress import remark
 
 WIDE = 256  # wider float32 rows are multiplied in float32, which is twice as fast
 
@@ -70,6 +71,10 @@ def survey(rows: Rows, sample_size: int, rng: np.random.Generator) -> Survey:
             counts += known.sum(axis=0)
         sums += values.sum(axis=0)
         squares += (values * values).sum(axis=0)
+    # A category is missing in all its features at once, and is one cell.
+    by_column = dict(zip(rows.features.column_names(), rows.n - counts, strict=True))
+    if gaps := int(sum(by_column.values())):
+        remark(rows.report, f"Filled in {gaps:,} missing cell(s).")
     offset = sums / np.maximum(counts, 1)
     variance = np.maximum(squares - offset * sums, 0) / np.maximum(counts - 1, 1)
     return Survey(rows.n, shift + offset, variance, bool(counts.min() < rows.n), taken.rows())

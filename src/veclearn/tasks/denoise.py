@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from veclearn.atomic import replacing
+from veclearn.atomic import is_as_we_wrote_it, replacing
 from veclearn.data import suffixes
 from veclearn.data.array_files import read_array
 from veclearn.data.images.files import is_writable, output_format, read_pictures, write_pictures
@@ -56,8 +56,10 @@ def denoise_files(
                 }
         else:
             home = source if os.path.isdir(source) else Path(source).parent
-            names = _output_names([file for file in images.stacks if isinstance(file, Path)], home)
-            _refuse_cleaning_twice(images.files, output, overwrite)
+            files = [file for file in images.stacks if isinstance(file, Path)]
+            names = _output_names(_without_earlier_output(files, home, output), home)
+            _refuse_cleaning_in_place(list(names), output, overwrite)
+            outputs = Outputs([model] if overwrite else [model, *names], overwrite)
             results = {}
             with outputs.folder(output, names.values()) as folder:
                 report(Progress("denoising", 0, len(names), "images"))
@@ -99,8 +101,15 @@ def _loss_remarks(results: dict[PathLike, _Cleaned]) -> list[str]:
     return remarks
 
 
-def _refuse_cleaning_twice(files: Sequence[PathLike], output: PathLike, overwrite: bool) -> None:
-    """An output folder inside the input folder is itself input the next time."""
+def _without_earlier_output(files: list[Path], home: PathLike, output: PathLike) -> list[Path]:
+    """An output folder inside the input folder would itself be input the next time."""
+    folder = Path(output).resolve()
+    if Path(home).resolve() not in folder.parents:
+        return files
+    return [f for f in files if folder not in f.resolve().parents or not is_as_we_wrote_it(f)]
+
+
+def _refuse_cleaning_in_place(files: Sequence[Path], output: PathLike, overwrite: bool) -> None:
     folder = Path(os.path.realpath(output))
     if not overwrite and any(folder == Path(os.path.realpath(f)).parent for f in files):
         raise OutputError(

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Collection
+from itertools import pairwise
 
 import polars as pl
 
@@ -41,7 +42,7 @@ _SHAPES: dict[str, tuple[str | None, ...]] = {
 _RESPELLINGS = (
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)\pL*\.?,? ", ""),
     (r"(\d)(?:st|nd|rd|th)\b|日$", "$1"),
-    (r"(?i)^sept\b", "Sep"),
+    (r"(?i)\bsept\b", "Sep"),
     (r"[/., 年月]+", "-"),
     (r"^Q(\d)-(\d{4})$", "${2}Q$1"),
     *((rf"^(\d{{4}})-?Q{quarter + 1}$", f"$1-{3 * quarter + 1}") for quarter in range(4)),
@@ -102,16 +103,16 @@ def years_of(found: pl.Series) -> pl.Series:
 def span_of_short_years(years: Collection[int], *, past: bool = False) -> tuple[int, int]:
     """The first and last year that two digits mean. Their century does not matter.
 
-    They are in the past, unless that would cut a run that goes on from today, as 24 to 31 does.
+    A run of years stays whole. It is in the past, unless it goes on from today, as 24 to 31 does.
     """
     now = this_year()
     before = sorted({now - (now - year) % 100 for year in years})
-    gaps = [(b - a, a) for a, b in zip(before, before[1:], strict=False)]
-    widest, turn = max(gaps, default=(0, now))
-    if past or turn + 100 > now + 30 or 2 * (before[0] + 100 - before[-1]) >= widest:
-        is_soon = not past and before[-1] + 100 <= now + 5
-        return (before[0] + 100 * is_soon, before[-1] + 100 * is_soon)
-    return turn + widest, turn + 100
+    widest, turn = max(((b - a, a) for a, b in pairwise(before)), default=(0, now))
+    if 2 * (before[0] + 100 - before[-1]) >= widest:  # today cuts no run
+        ahead = 100 if not past and before[-1] + 100 <= now + 5 else 0
+        return before[0] + ahead, before[-1] + ahead
+    ahead = 100 if not past and turn + 100 <= now + 30 else 0
+    return turn + widest - 100 + ahead, turn + ahead
 
 
 def last_year_for(first: int, last: int) -> int:

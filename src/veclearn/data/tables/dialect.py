@@ -67,6 +67,7 @@ def _well_quoted(reader: Iterator[list[str]]) -> Iterator[list[str]]:
 def find_dialect(lines: list[str], reading: Reading) -> Dialect:
     """From a file's first lines."""
     quote = _quote(lines)
+    lines = [re.sub(r'\\"(?![,;\t|]"|\n)', "", line) for line in lines]  # escaped quotes
     return Dialect(_separator(lines, quote, reading), quote)
 
 

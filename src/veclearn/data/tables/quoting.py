@@ -48,7 +48,7 @@ class Splitter:
             try:
                 for cells in reader:
                     end = first + reader.line_num
-                    if not self._is_sound(cells, lines[start:end]):
+                    if not self._is_sound(cells, lines, start, end):
                         break
                     yield Row(start, end, cells)
                     start = end
@@ -62,10 +62,13 @@ class Splitter:
     def _fits(self, cells: list[str]) -> bool:
         return self.layout is None or len(cells) == len(self.layout.names)
 
-    def _is_sound(self, cells: list[str], lines: list[str]) -> bool:
-        if len(lines) > 1:
-            return not self._are_rows(lines)
-        return self._fits(cells) or "\\" not in lines[0]
+    def _is_sound(self, cells: list[str], lines: list[str], start: int, end: int) -> bool:
+        """Whether a row that is well quoted is also what was meant."""
+        if end > start + 1 and self._are_rows(lines[start:end]):
+            return False
+        last = lines[end - 1]
+        is_suspect = "\\" in last and (last.endswith('\\"\n') or not self._fits(cells))
+        return not (is_suspect and self._escaped(lines, start))
 
     def _are_rows(self, lines: list[str]) -> bool:
         """Whether lines that a pair of quotes would join are each a whole row by themselves."""
@@ -80,27 +83,27 @@ class Splitter:
             for cells in map(self.dialect.unquoted, lines)
         )
 
+    def _escaped(self, lines: list[str], start: int) -> Row | None:
+        """The row, if backslashes that escape quotes or separators make sense of it."""
+        reader = self.dialect.reader(_from(lines, start), strict=True, escapechar="\\")
+        try:
+            cells = next(reader)
+        except csv.Error:
+            return None
+        end = start + reader.line_num
+        is_joined = end > start + 1 and self._are_rows(lines[start:end])
+        return Row(start, end, cells) if self._fits(cells) and not is_joined else None
+
     def _mended(self, lines: list[str], start: int) -> Row:
-        """A row with quotes that are escaped by backslashes, or not at all."""
+        """A row whose quotes are escaped by backslashes, or not at all."""
+        if escaped := self._escaped(lines, start):
+            return escaped
         line = lines[start]
-        if "\\" in line:
-            reader = self.dialect.reader(_from(lines, start), strict=True, escapechar="\\")
-            try:
-                cells = next(reader)
-                if self._fits(cells) and not self._are_rows(lines[start : start + reader.line_num]):
-                    return Row(start, start + reader.line_num, cells)
-            except csv.Error:
-                pass
-        quotes = line.count(self.dialect.quote)
         lenient, literal = next(self.dialect.reader([line[:-1]])), self.dialect.unquoted(line)
-        if quotes % 2 == 0 and (self._fits(lenient) or not self._fits(literal)):
-            return Row(start, start + 1, lenient)
-        return Row(
-            start,
-            start + 1,
-            lenient if self._fits(lenient) and not self._fits(literal) else literal,
-            True,
-        )
+        is_stray = line.count(self.dialect.quote) % 2 == 1
+        first, second = (literal, lenient) if is_stray else (lenient, literal)
+        cells = second if self._fits(second) and not self._fits(first) else first
+        return Row(start, start + 1, cells, is_stray)
 
     def regular(self, block: str, names: list[str]) -> Regular | None:
         """None unless the quotes are as RFC 4180 has them, and every row has all its cells."""
@@ -112,8 +115,8 @@ class Splitter:
             or "\n# " in block
         ):
             return None
-        # The empty first line keeps Polars from taking a first cell of x^2 for zlib's magic bytes.
-        text = f"\n{block}".encode("utf-8", "replace")
+        # A first line of our own gives Polars the width, and cannot be taken for zlib's magic.
+        text = f"-{dialect.delimiter * (len(names) - 1)}\n{block}".encode("utf-8", "replace")
         data = np.frombuffer(text, np.uint8)
         newlines = np.flatnonzero(data == _NEWLINE)
         is_separator = data == ord(dialect.delimiter)
@@ -136,12 +139,10 @@ class Splitter:
         frame = pl.read_csv(
             text[: ends[-1] + 1],
             has_header=False,
-            skip_lines=1,
             separator=dialect.delimiter,
             quote_char=dialect.quote,
             schema=dict.fromkeys(names, pl.String),
-            raise_if_empty=False,
-        )
+        ).slice(1)
         rest = text[ends[-1] + 1 :].decode()
         return Regular(frame, lines, blank, rest) if len(frame) == len(blank) else None
 

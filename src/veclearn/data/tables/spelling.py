@@ -198,14 +198,16 @@ class DateOrder(Question):
         """Months come evenly, and the moments of a log come close together."""
         if not all(found.count() for found in readings.values()):
             return readings
-        readings = _by_years(readings)
         even = {order: found for order, found in readings.items() if _is_even(found)}
+        if len(even) == 1:
+            return even
+        readings = _by_years(readings)
         spans = {order: np.ptp(found.drop_nulls().to_numpy()) for order, found in readings.items()}
         shortest, *others = sorted(spans, key=spans.__getitem__)
         is_log = (readings[shortest] % 1).round(5).n_unique() > 10
         if is_log and all(spans[order] > 10 * spans[shortest] for order in others):
             return {shortest: readings[shortest]}
-        return even if len(even) == 1 else readings
+        return readings
 
     def usual(self, cell: str) -> str | None:
         return "dmy" if "." in cell[:6] else None
@@ -221,7 +223,7 @@ def _by_years(readings: dict[str, pl.Series]) -> dict[str, pl.Series]:
 
     def are_likelier(ours: np.ndarray, theirs: np.ndarray) -> bool:
         is_past = ours.max() <= dates.this_year() < theirs.max()
-        return len(ours) >= 5 and (is_past or 2 * np.ptp(ours) < np.ptp(theirs))
+        return len(ours) >= 5 and (is_past or np.ptp(theirs) > max(2 * np.ptp(ours), 20))
 
     if are_likelier(last, first) == are_likelier(first, last):
         return readings
