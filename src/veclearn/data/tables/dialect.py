@@ -5,7 +5,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from veclearn.data.reading import SEPARATOR_NAMES, Reading
@@ -24,6 +24,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?")
 class Dialect:
     separator: str
     quote: str = '"'
+    quotes_on_purpose: bool = False  # the writer is seen to quote cells that need it
 
     @property
     def delimiter(self) -> str:
@@ -68,7 +69,11 @@ def find_dialect(lines: list[str], reading: Reading) -> Dialect:
     """From a file's first lines."""
     quote = _quote(lines)
     lines = [re.sub(r'\\"(?![,;\t|]"|\n)', "", line) for line in lines]  # escaped quotes
-    return Dialect(_separator(lines, quote, reading), quote)
+    dialect = Dialect(_separator(lines, quote, reading), quote)
+    # Stray quotes that join two rows give a cell with both a separator and a line end.
+    cells = (cell for row in dialect.first_rows(lines) for cell in row)
+    quoted = any((dialect.delimiter in cell) != ("\n" in cell) for cell in cells)
+    return replace(dialect, quotes_on_purpose=quoted)
 
 
 def _quote(lines: list[str]) -> str:
@@ -123,7 +128,8 @@ def _are_aligned(rows: list[list[str]]) -> bool:
 
 def _are_one_column(rows: list[list[str]], separator: str, reading: Reading) -> bool:
     """Whether the separator only happens to be in some cells."""
-    if not (agreement := max(_agreement(rows), _agreement(rows[len(rows) // 2 :]))):
+    lower = rows[len(rows) // 2 :] if len(rows) > 10 else rows[1:]  # below any title
+    if not (agreement := max(_agreement(rows), _agreement(lower))):
         return True
     first, below = rows[0], rows[1:]
     if len(first) > 1:
@@ -135,7 +141,10 @@ def _are_one_column(rows: list[list[str]], separator: str, reading: Reading) -> 
         return True  # numbers with decimal commas
     if separator == SPACES:
         return all(len(row) == 2 for row in below) and not all(map(_NUMBER.fullmatch, below[0]))
-    return agreement < (0.8 if _is_heading(first) else 0.5)
+    has_titles = all(len(row) > 1 for row in rows[-3:]) and _is_heading(
+        next(row for row in rows if len(row) > 1)
+    )
+    return agreement < (0.8 if len(first[0].split()) <= 2 and not has_titles else 0.4)
 
 
 def _is_heading(row: list[str]) -> bool:

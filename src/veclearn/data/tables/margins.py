@@ -105,6 +105,8 @@ def _is_note(
 ) -> bool:
     j, text = next((j, cell.strip()) for j, cell in enumerate(row) if cell and cell.strip())
     column = [other[j] or "" for other in above]
+    if j and not apart:
+        return False
     if apart or (" " in text and all(kind_of(cell.strip()) != "word" for cell in column)):
         return True
     reading = cells.origin.reading

@@ -66,14 +66,16 @@ class Splitter:
         """Whether a row that is well quoted is also what was meant."""
         if end > start + 1 and self._are_rows(lines[start:end]):
             return False
-        last = lines[end - 1]
-        is_suspect = "\\" in last and (last.endswith('\\"\n') or not self._fits(cells))
+        text = "".join(lines[start:end])
+        is_suspect = '\\"' in text or ("\\" in text and not self._fits(cells))
         return not (is_suspect and self._escaped(lines, start))
 
     def _are_rows(self, lines: list[str]) -> bool:
         """Whether lines that a pair of quotes would join are each a whole row by themselves."""
         layout = self.layout
-        if layout is None or len(layout.names) == 1:
+        if layout is None or len(layout.names) == 1 or self.dialect.quotes_on_purpose:
+            return False
+        if sum(line.count(self.dialect.quote) for line in lines) != 2:
             return False
         if not layout.numeric and self.dialect.separator != "\t":
             return False  # texts are full of commas

@@ -27,7 +27,7 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
     cv: folds for `cv_accuracy_`; 0 skips it.
 
     In `y`, None, NaN, "" and -1 mark the unlabelled items, by the rule that `classify` has. After
-    `fit`, `transduction_` and `confidence_` hold every item's label and how sure it is, from 0 to 1;
+    `fit`, `transduction_` and `confidence_` hold every item's label and how sure it is;
     given labels are kept. `predict` is for items that arrive later. An item without a usable
     code, such as a text with no known word, gets None.
     """
