@@ -1,21 +1,24 @@
 """This machine's cores, memory and disk, and how jobs share them."""
 
 import itertools
+import math
 import os
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from pathlib import Path
 from types import TracebackType
 from typing import Self, TypeVar
 
-from veclearn.errors import OptionError, option
+from veclearn.errors import OptionError, VeclearnError, option
 
 T = TypeVar("T")
 R = TypeVar("R")
 MAX_THREADS = 1024
+_PROCESS = Path("/proc/self")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -31,18 +34,58 @@ def thread_count(n_jobs: int | None) -> int:
     import joblib
 
     sharing = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # torchrun's processes on this machine
-    return max(1, int(joblib.cpu_count()) // sharing + 1 + n_jobs)
+    cores = min([int(joblib.cpu_count()), *_core_quotas()])
+    return max(1, cores // sharing + 1 + n_jobs)
+
+
+def _own_cgroups(controller: str) -> list[Path]:
+    """The folders of this process's cgroup and of those above it, whose limits all hold."""
+    try:
+        memberships = (_PROCESS / "cgroup").read_text("utf-8", "replace").splitlines()
+        mounts = (_PROCESS / "mountinfo").read_text("utf-8", "replace").splitlines()
+    except OSError:  # not Linux
+        return []
+    own = {}
+    for line in memberships:
+        _, controllers, path = line.split(":", 2)
+        if not controllers:
+            own["cgroup2"] = Path(path)
+        elif controller in controllers.split(","):
+            own["cgroup"] = Path(path)
+    folders = []
+    for line in mounts:
+        _, _, _, root, mount_point, *_, kind, _, options = line.split(" ")
+        if kind not in own or (kind == "cgroup" and controller not in options.split(",")):
+            continue
+        # A container has only its own part of the hierarchy mounted.
+        inside = own[kind].relative_to(root) if own[kind].is_relative_to(root) else Path()
+        folders += [Path(mount_point, level) for level in (inside, *inside.parents)]
+    return folders
+
+
+def _numbers_in(folder: Path, *names: str) -> list[int]:
+    """The numbers in those of the files that exist. "max" and -1, for no limit, are left out."""
+    fields = []
+    for name in names:
+        with suppress(OSError):
+            fields += (folder / name).read_text("ascii").split()
+    return [int(field) for field in fields if field.isdecimal()]
+
+
+def _core_quotas() -> Iterator[int]:
+    for folder in _own_cgroups("cpu"):
+        match _numbers_in(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
+            case [quota, period]:
+                yield math.ceil(quota / period)
 
 
 def memory_limit() -> int:
-    """Bytes of memory that this process may use: the machine's, or its container's."""
+    """Bytes of memory that this process may use: the machine's, its container's or its job's."""
     import psutil
 
     limits = [int(psutil.virtual_memory().total)]
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        path = Path("/sys/fs/cgroup", name)
-        if path.exists() and (text := path.read_text().strip()).isdecimal():
-            limits.append(int(text))
+    for folder in _own_cgroups("memory"):
+        limits += _numbers_in(folder, "memory.max", "memory.limit_in_bytes")
     return min(limits)
 
 
@@ -52,6 +95,28 @@ def require_memory(size: float, job: str, remedy: str) -> None:
             f"{job} needs {size / 1e9:,.1f} GB of memory, and there are {limit / 1e9:,.1f} GB. "
             + remedy
         )
+
+
+class GpuMemoryError(VeclearnError, MemoryError):
+    """A GPU has run out of memory."""
+
+
+def is_out_of_gpu_memory(error: RuntimeError) -> bool:
+    """By its words: the driver and cuBLAS raise no OutOfMemoryError."""
+    return any(sign in repr(error) for sign in ("OutOfMemory", "out of memory", "_ALLOC_FAILED"))
+
+
+@contextmanager
+def within_gpu_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_gpu_memory(error):
+            raise
+        raise GpuMemoryError(
+            "The GPU is out of memory. Close other programs that use it, fit a smaller network or "
+            f"batch, or set {option('device')} to cpu."
+        ) from error
 
 
 def require_scratch(size: float, job: str) -> None:
