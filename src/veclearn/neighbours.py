@@ -1,15 +1,20 @@
 """The one nearest-neighbour search, and graphs from it.
 
-A few queries are answered by one scan in NumPy, which needs no copy of the points and no Faiss.
+A few queries are answered by one scan in NumPy, which needs no copy of the points. Many are
+answered by matrix products with tiles of points, and a large graph looks only in the k-means cells
+near each point (an inverted file). Faiss does the same no faster, and brings an OpenMP runtime that
+crashes on macOS beside PyTorch's.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
+
+from veclearn.machine import Threads, thread_count
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -20,11 +25,16 @@ Found = tuple[np.ndarray, np.ndarray]  # (queries, k) squared distances and rows
 EXACT_PAIRS = 4e8  # past this many distances a graph is approximate
 PROBED_CELLS = 16
 _SCORES_AT_ONCE = 2**23
+_TILE = 2048  # points
+_CACHED_SCORES = 2**18  # a block of distances that stays in a core's cache
+_KMEANS_ROUNDS, _POINTS_PER_CENTRE = 8, 40
 _FARTHEST = 1e15  # whose square still fits in float32
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
+    """Of length 1, or zero where the length is too small to be computed."""
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(norms == 0, np.inf, norms))
 
 
 def top(scores: np.ndarray, n: int) -> np.ndarray:
@@ -33,6 +43,145 @@ def top(scores: np.ndarray, n: int) -> np.ndarray:
     head = scores[: max(n, 16 * int(len(scores) ** 0.5))]
     places = np.flatnonzero(scores >= np.sort(head)[-min(n, len(head))])
     return places[np.argsort(-scores[places], kind="stable")[:n]]
+
+
+class _Tile(NamedTuple):
+    """Some points, laid out so that one matrix product gives squared distances to them."""
+
+    rows: np.ndarray
+    centre: np.ndarray  # which is subtracted, since the product loses digits far from the origin
+    terms: np.ndarray  # (dim + 2, points): -2 p, its squared length, and 1
+
+    @classmethod
+    def of(cls, points: np.ndarray, rows: np.ndarray) -> Self:
+        centre = np.median(points[rows[:: 1 + len(rows) // 32]], axis=0)
+        moved = points[rows] - centre
+        squares = np.einsum("ij,ij->i", moved, moved)
+        return cls(rows, centre, np.vstack([-2 * moved.T, squares, np.ones_like(squares)]))
+
+    def distances(self, queries: np.ndarray) -> np.ndarray:
+        moved = queries - self.centre
+        terms = np.empty((len(queries), len(self.terms)), np.float32)
+        terms[:, :-2] = moved
+        terms[:, -2] = 1
+        terms[:, -1] = np.einsum("ij,ij->i", moved, moved)
+        return terms @ self.terms
+
+
+def _tiles(points: np.ndarray, rows: np.ndarray) -> list[_Tile]:
+    return [_Tile.of(points, rows[start : start + _TILE]) for start in range(0, len(rows), _TILE)]
+
+
+class _Nearest:
+    """Each query's k nearest points so far. Few of the later points come nearer than those."""
+
+    def __init__(self, queries: np.ndarray, k: int) -> None:
+        self.queries = queries
+        self.k = k
+        self.distances = np.full((len(queries), k), np.inf, np.float32)
+        self.rows = np.full((len(queries), k), -1)
+        self._candidates: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._waiting = 0
+
+    def visit(self, tile: _Tile, visitors: np.ndarray) -> None:
+        """Compare the queries whose numbers are `visitors` with a tile."""
+        width, k = len(tile.rows), self.k
+        step = max(_CACHED_SCORES // width, len(tile.centre))  # long points need tall blocks
+        for start in range(0, len(visitors), step):
+            own = visitors[start : start + step]
+            block = tile.distances(self.queries.take(own, axis=0))
+            nearer = block < self.distances[own, -1:]
+            if np.count_nonzero(nearer) > 2 * k * len(own):
+                best = block.argmin(axis=1)[:, None] if k == 1 else block.argpartition(k - 1)[:, :k]
+                places = (best + width * np.arange(len(own))[:, None]).ravel()
+            else:
+                places = np.flatnonzero(nearer)
+            query, point = np.divmod(places, width)
+            self._candidates.append((own[query], block.take(places), tile.rows[point]))
+            self._waiting += len(places)
+        if self._waiting >= self.rows.size:
+            self.merge()
+
+    def merge(self) -> None:
+        if not self._waiting:
+            return
+        n, k = self.rows.shape
+        kept = np.arange(n).repeat(k), self.distances.ravel(), self.rows.ravel()
+        query, distances, rows = map(np.concatenate, zip(kept, *self._candidates, strict=True))
+        distances = np.abs(distances)  # rounding can take one just below zero
+        # Positive floats are in the order of their bits, so one sort of integers does for two.
+        order = np.argsort(query << 32 | distances.view(np.uint32))
+        counts = np.bincount(query)
+        best = order[(np.cumsum(counts) - counts)[:, None] + np.arange(k)]
+        self.distances, self.rows = distances[best], rows[best]
+        self._candidates, self._waiting = [], 0
+
+
+def _nearest_in(tiles: list[_Tile], queries: np.ndarray, k: int) -> np.ndarray:
+    """The rows of each query's k nearest points, nearest first."""
+    nearest = _Nearest(queries, k)
+    for tile in tiles:
+        nearest.visit(tile, np.arange(len(queries)))
+    nearest.merge()
+    return nearest.rows
+
+
+def _groups(labels: np.ndarray, count: int) -> list[np.ndarray]:
+    """The places of each label from 0 to `count`."""
+    small = labels.astype(np.min_scalar_type(count))  # which NumPy sorts by radix
+    ends = np.cumsum(np.bincount(labels, minlength=count))
+    return np.split(np.argsort(small, kind="stable"), ends[:-1])
+
+
+def _in_parts(work: Callable[[slice], np.ndarray], n: int, most: int) -> np.ndarray:
+    """The results for n rows. Threads take a part each, as BLAS cannot share out small products."""
+    from threadpoolctl import ThreadpoolController
+
+    parts = [slice(start, start + most) for start in range(0, n, most)]
+    if len(parts) < 2:
+        return work(slice(n))
+    blas = ThreadpoolController().select(user_api="blas")
+    allowed = [thread_count(None), *(library["num_threads"] for library in blas.info())]
+    with blas.limit(limits=1), Threads(min(allowed)) as threads:
+        return np.concatenate(list(threads.map(work, parts)))
+
+
+class _InvertedFile:
+    """Points sorted into the cells of k-means. A query looks only in the cells nearest to it."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        count = min(int(2 * len(points) ** 0.5), len(points))
+        chosen = np.random.default_rng(0).permutation(len(points))[: _POINTS_PER_CENTRE * count]
+        sample = points[chosen]
+        centres = np.unique(sample[:count], axis=0)
+        for _ in range(_KMEANS_ROUNDS):
+            members = self._members(centres, sample)
+            centres = np.array([sample[rows].mean(axis=0) for rows in members if len(rows)])
+        members = self._members(centres, points)
+        self.cells = [_tiles(points, rows) for rows in members if len(rows)]
+        self.centres = _tiles(
+            centres[[len(rows) > 0 for rows in members]], np.arange(len(self.cells))
+        )
+
+    @staticmethod
+    def _members(centres: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
+        tiles = _tiles(centres, np.arange(len(centres)))
+        cells = _in_parts(lambda part: _nearest_in(tiles, points[part], 1), len(points), 2**12)
+        return _groups(cells[:, 0], len(centres))
+
+    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
+        """As `_nearest_in`. The nearest row is repeated where the cells hold fewer than k."""
+        probes = _nearest_in(self.centres, queries, min(PROBED_CELLS, len(self.cells)))
+        nearest = _Nearest(queries, k)
+        # A query's own cell comes first, since what is found there rules out most of the rest.
+        for cells in (probes[:, :1], probes[:, 1:]):
+            for tiles, places in zip(
+                self.cells, _groups(cells.ravel(), len(self.cells)), strict=True
+            ):
+                for tile in tiles:
+                    nearest.visit(tile, places // max(cells.shape[1], 1))
+            nearest.merge()
+        return np.where(nearest.rows < 0, nearest.rows[:, :1], nearest.rows)
 
 
 class Index:
@@ -87,14 +236,21 @@ class Index:
 
     def search(self, queries: np.ndarray, k: int) -> Found:
         """The k nearest points to each of many queries."""
-        step = max(64, int(2e10 / self.points.size))  # short enough for Ctrl-C
-        return self._search(self._exact, queries, k, step)
+        k = min(k, len(self.points))
+        moved = self._moved(queries)
+        tiles = self._tiles
+        step = int(np.clip(2e10 / self.points.size, 128, 1024))  # short enough for Ctrl-C
+        rows = _in_parts(lambda part: _nearest_in(tiles, moved[part], k), len(moved), step)
+        return self._measured(moved, rows)
 
     def own_neighbours(self, k: int) -> Found:
         """As `search`, from each point to the others."""
         n, k = len(self.points), min(k, len(self.points) - 1)
         if n**2 > EXACT_PAIRS:
-            distances, rows = self._search(self._approximate(), self.points, k + 1, 2**12)
+            points = self._moved_points
+            cells = _InvertedFile(points)
+            found = _in_parts(lambda part: cells.nearest(points[part], k + 1), n, 2**14)
+            distances, rows = self._measured(points, found)
         else:
             distances, rows = self.search(self.points, k + 1)
         own = rows == np.arange(n)[:, None]
@@ -123,7 +279,7 @@ class Index:
 
     @cached_property
     def _centre(self) -> np.ndarray:
-        return self._sample.mean(axis=0, dtype=float)
+        return np.median(self._sample, axis=0).astype(float)
 
     @cached_property
     def _size(self) -> float:
@@ -131,7 +287,8 @@ class Index:
 
     @cached_property
     def _moved_points(self) -> np.ndarray:
-        return self._moved(self.points)
+        starts = range(0, len(self.points), 2**16)
+        return np.concatenate([self._moved(self.points[start : start + 2**16]) for start in starts])
 
     @cached_property
     def _squares(self) -> np.ndarray:
@@ -146,37 +303,23 @@ class Index:
         return np.ascontiguousarray(np.clip(moved, -_FARTHEST, _FARTHEST), np.float32)
 
     @cached_property
-    def _exact(self) -> Any:
-        import faiss
+    def _tiles(self) -> list[_Tile]:
+        return _tiles(self._moved_points, np.arange(len(self.points)))
 
-        return self._filled(faiss.IndexFlatL2(self.points.shape[1]))
+    def _measured(self, moved: np.ndarray, rows: np.ndarray) -> Found:
+        """Distances from differences, which keep the digits that a product loses."""
+        points = self._moved_points
 
-    def _approximate(self) -> Any:
-        import faiss
+        def measure(part: slice) -> np.ndarray:
+            differences = points.take(rows[part], axis=0)
+            differences -= moved[part, None]
+            return np.einsum("ijk,ijk->ij", differences, differences)
 
-        n, dim = self.points.shape
-        cells = int(2 * n**0.5)
-        index = faiss.IndexIVFFlat(faiss.IndexFlatL2(dim), dim, cells)
-        index.cp.niter, index.cp.min_points_per_centroid = 8, 1
-        index.nprobe = PROBED_CELLS
-        sample = np.random.default_rng(0).permutation(n)[: 40 * cells]
-        index.train(self._moved(self.points[sample]))
-        return self._filled(index)
-
-    def _filled(self, index: Any) -> Any:
-        for start in range(0, len(self.points), 2**16):
-            index.add(self._moved(self.points[start : start + 2**16]))
-        return index
-
-    def _search(self, index: Any, queries: np.ndarray, k: int, step: int) -> Found:
-        k = min(k, len(self.points))
-        starts = range(0, len(queries), step)
-        found = [index.search(self._moved(queries[i : i + step]), k) for i in starts]
-        distances, rows = map(np.concatenate, zip(*found, strict=True))
-        lacking = rows < 0  # the probed cells held fewer than k points
-        distances = np.where(lacking, distances[:, :1], distances)
-        rows = np.where(lacking, rows[:, :1], rows)
-        return np.maximum(distances, 0).astype(float) * self._size**2, rows
+        step = 1 + _CACHED_SCORES // (rows.shape[1] * points.shape[1])
+        distances = _in_parts(measure, len(rows), step)
+        order = np.lexsort([rows, distances])  # of equally near ones the first comes first
+        distances = np.take_along_axis(distances, order, axis=1).astype(float) * self._size**2
+        return distances, np.take_along_axis(rows, order, axis=1)
 
 
 def closeness(distances: np.ndarray) -> np.ndarray:
