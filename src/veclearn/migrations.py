@@ -25,7 +25,8 @@ def from_format_1(kind: str, old: Meta, arrays: Arrays) -> tuple[Meta, Arrays]:
         meta |= {"options": options, "settings": old["settings"], "history": old["history"]}
         meta["state"] = _state(kind, old)
     if "words" in arrays:
-        meta["words"] = {"tokenizer": old["tokenizer"], "ngrams": old.get("ngrams")}
+        tokenizer = "words-1" if old["tokenizer"] == "words" else old["tokenizer"]
+        meta["words"] = {"tokenizer": tokenizer, "ngrams": old.get("ngrams")}
     if kind in ("pca", "kernel-pca", "autoencoder"):
         meta["features"] = _features(old["input"], old["encoder"])
         meta["dim"] = arrays["reference_codes"].shape[1]

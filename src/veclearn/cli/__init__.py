@@ -1,6 +1,7 @@
 """Arguments in, text out."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ import click
 
 from veclearn.cli.app import app
 from veclearn.errors import VeclearnError
+from veclearn.machine import within_gpu_memory
 
 
 class _Stopped(BaseException):
@@ -23,7 +25,8 @@ def _stop(number: int, _: Any) -> NoReturn:
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status. A user's mistake is one line on stderr."""
     try:
-        return int(app.main(arguments, "veclearn", standalone_mode=False) or 0)
+        with within_gpu_memory():
+            return int(app.main(arguments, "veclearn", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         return 2
@@ -39,6 +42,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it has the ANSI code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.set_threshold(50_000)  # imports make many objects and no garbage
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)

@@ -24,5 +24,8 @@ def analogy(
     """A is to B as C is to what?"""
     from veclearn.cli.opening import open_words
 
-    found = open_words(model, limit, "analogy").analogy(*words, n, method)
+    vectors = open_words(model, limit, "analogy")
+    found = vectors.analogy(*words, n, method)
+    for remark in vectors.respellings(words):
+        printing.tell(remark)
     printing.print_rows([neighbour._asdict() for neighbour in found], as_json)

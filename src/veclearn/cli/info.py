@@ -11,6 +11,7 @@ from veclearn.cli.options import example
 @options.as_json
 def info(model: str, as_json: bool) -> None:
     """What a model, a vector file or a file of codes holds."""
+    from veclearn.cli.opening import open_model
     from veclearn.tasks.describe import describe
 
-    printing.print_facts(describe(model), as_json)
+    printing.print_facts(describe(open_model(model)), as_json)

@@ -2,6 +2,7 @@
 
 from veclearn import store
 from veclearn.cli.options import refuse_unsuited
+from veclearn.cli.printing import tell
 from veclearn.models.loading import as_embedder, holds_codes
 from veclearn.models.protocols import Embedder, HasWords, can, require
 from veclearn.vectors.word_vectors import WordVectors, load_vectors
@@ -11,6 +12,8 @@ def open_model(path: str, limit: int | None = None, weighting: str | None = None
     """With `limit` or `weighting`, a text model's word vectors."""
     if not store.is_model(path) and not holds_codes(path):
         vectors = load_vectors(path, limit=limit)  # which then reads no further
+        while vectors.remarks:  # taken out, so that no task repeats them
+            tell(vectors.remarks.pop(0))
     elif can(model := as_embedder(path), HasWords) and (limit or weighting):
         vectors = model.word_vectors().head(limit)
     else:

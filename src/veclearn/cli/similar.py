@@ -41,11 +41,17 @@ def similar(
     embedder = open_model(model, limit)
     if source is None and can(embedder, HasWords):
         options.refuse_unsuited(reading.given(), "the INPUT that --in names")
-        found = embedder.word_vectors().similar(query, n)
+        vectors = embedder.word_vectors()
+        found = vectors.similar(query, n)
+        for remark in vectors.respellings([query]):
+            printing.tell(remark)
         printing.print_rows([neighbour._asdict() for neighbour in found], as_json)
         return
     from veclearn.tasks.items import items_of
     from veclearn.tasks.similar import similar_items
 
     table = similar_items(items_of(embedder, source, reading, progress=True), query, n)
+    if can(embedder, HasWords):
+        for remark in embedder.word_vectors().lost_symbols(query):
+            printing.tell(remark)
     printing.print_rows((table if as_json else table[:, :7]).to_dicts(), as_json)

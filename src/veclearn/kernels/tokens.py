@@ -5,11 +5,12 @@ A token buffer holds tokens, each ended by TOKEN_END or LINE_END: two bytes that
 
 import numpy as np
 
-from veclearn.kernels.compile import kernel
+from veclearn.kernels.compile import inline, kernel
 from veclearn.kernels.marks import END_OF_LINE, RARE
 from veclearn.kernels.simd import get, put
 
 TOKEN_END, LINE_END, GAP = 0xFF, 0xFE, 0xFD
+APOSTROPHE, _A, _S, _Z = b"'asz"
 
 # A distinct token's key: its place in the buffer, its hash, and how often it occurs.
 KEY_SIZE = 4
@@ -17,19 +18,52 @@ START, LENGTH, HASH, COUNT = range(KEY_SIZE)
 HASH_BITS = 31  # so that a hash is a positive int32
 
 
+@inline
+def _folded(text: np.ndarray, fold: np.ndarray, i: int) -> int:
+    """The letter or digit at a place, or 0."""
+    if i < 0 or i >= len(text):
+        return 0
+    byte = get(fold, get(text, i))
+    return byte if APOSTROPHE < byte < GAP else 0
+
+
+@inline
+def _is_inner(text: np.ndarray, fold: np.ndarray, i: int, contracted: np.ndarray) -> bool:
+    """Whether the apostrophe at a place is part of a word."""
+    after = _folded(text, fold, i + 1)
+    if not _folded(text, fold, i - 1) or not _A <= after <= _Z:
+        return False
+    if after != _S or _folded(text, fold, i + 2):
+        return True
+    word = 0
+    for back in range(7):  # a longer word is none of them, and would not fit
+        byte = _folded(text, fold, i - 1 - back)
+        if not byte:
+            break
+        word |= byte << 8 * back
+    found = False
+    for k in range(len(contracted)):
+        found |= get(contracted, k) == word
+    return found
+
+
 @kernel
 def fold_ascii(
-    text: np.ndarray, fold: np.ndarray, out: np.ndarray, rest: np.ndarray
+    text: np.ndarray, fold: np.ndarray, contracted: np.ndarray, out: np.ndarray, rest: np.ndarray
 ) -> tuple[int, int]:
-    """Map ASCII through `fold`, and move each space-delimited run that has other bytes to `rest`.
+    """Map bytes through `fold`, and move each space-delimited run where it gives GAP to `rest`.
 
     A run leaves GAP in `out` and is ended by NUL in `rest`. Returns the lengths of the two.
+    Where `fold` gives APOSTROPHE, it is kept inside a word, but before a last s only after the
+    words in `contracted`, whose bytes are packed into big-endian integers.
     """
     i = n = r = 0
     while i < len(text):
-        byte = get(text, i)
-        if byte < 0x80:
-            put(out, n, get(fold, byte))
+        byte = get(fold, get(text, i))
+        if byte != GAP:
+            put(out, n, byte)
+            if byte == APOSTROPHE and not _is_inner(text, fold, i, contracted):
+                put(out, n, TOKEN_END)
             i, n = i + 1, n + 1
             continue
         while i > 0 and get(text, i - 1) > 0x20:

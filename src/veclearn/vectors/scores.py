@@ -24,7 +24,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Only the `restrict` most frequent words count, in any letter case.
 
-    A question or a pair with another word is left out, and lowers the coverage.
+    A question or a pair with another word is left out, and lowers the coverage. So does a line
+    among them that cannot be read.
     """
     if analogies is None and pairs is None:
         raise OptionError("Word vectors are scored against a file: give --analogies or --pairs.")
@@ -34,7 +35,7 @@ def evaluate(
 
     def known(words: list[str]) -> list[str] | None:
         found = [folded.get(w.upper()) or folded.get(top.spelling(w).upper(), "") for w in words]
-        return found if all(found) else None
+        return found if found and all(found) else None
 
     result = {}
     if analogies is not None:
@@ -59,21 +60,30 @@ def _lines(path: PathLike, encoding: str | None) -> Iterator[str]:
 
 
 def _questions(path: PathLike, encoding: str | None) -> Iterator[tuple[str, list[str]]]:
-    section = ""
+    section, started = "", False
     for line in _lines(path, encoding):
         if line.startswith(":"):
             section = line.strip(": ")
         elif len(words := line.split()) == 4:
+            started = True
             yield section, words
+        elif started and words and not line.startswith("#"):
+            yield section, []
 
 
 def _pairs(path: PathLike, encoding: str | None) -> Iterator[tuple[list[str], float]]:
     pattern = re.compile(
         r'"?(.+?)"? *([\t;,|]| +) *"?(.+?)"? *\2 *"?([-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?)"?[\t;,|]*'
     )
+    separator = None
     for line in _lines(path, encoding):
-        if not line.startswith("#") and (match := pattern.fullmatch(line[:1000])):
+        if line.startswith("#"):
+            continue
+        if match := pattern.fullmatch(line[:1000]):
+            separator = match[2]
             yield [match[1], match[3]], float(match[4].replace(",", "."))
+        elif separator and separator in line.strip(separator):
+            yield [], 0.0
 
 
 def _analogy_scores(

@@ -2,6 +2,7 @@
 
 import copy
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -18,7 +19,14 @@ from veclearn.neighbours import Index
 from veclearn.vectors.ngrams import Ngrams, SubwordTable
 
 CUSTOM = "custom"  # in a file, for a tokenizer that was a Python function
+WORD_RULES = tuple(tokenizers.MARKED)
+LARGEST = 1e15  # in a file; the squared length of a vector with larger numbers can overflow
 SUGGESTED_FROM = 50_000  # words, the most frequent, which a misspelling is compared with
+
+
+def _folded(word: str) -> str:
+    """The same for two ways to type one word."""
+    return unicodedata.normalize("NFC", word.casefold()).replace("’", "'")
 
 
 class WordTable:
@@ -34,16 +42,33 @@ class WordTable:
         phrases: Sequence[Pairs] = (),
         subwords: SubwordTable | None = None,
     ) -> None:
-        self.words = list(words)
-        self.vectors = np.asarray(vectors, np.float32)
+        self.words = tokenizers.all_well_formed(list(words))
+        self.vectors = vectors
         self.counts = counts
         self.tokenizer, self.phrases, self.subwords = tokenizer, phrases, subwords
         self.settled = Settled()  # about the text that they were learned from
-        if self.vectors.ndim != 2 or len(self.vectors) != len(self.words) or not self.vectors.size:
+        self.remarks: list[str] = []  # on what was odd about their file, for the user
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """A row for each word. Searches remember their lengths, so assign to change them."""
+        view = self._vectors.view()
+        view.flags.writeable = False
+        return view
+
+    @vectors.setter
+    def vectors(self, vectors: Any) -> None:
+        frozen = isinstance(vectors, np.ndarray) and not vectors.flags.writeable
+        array = np.asarray(vectors, np.float32, copy=None if frozen else True)
+        if array.ndim != 2 or len(array) != len(self.words) or not array.size:
             raise InputError(
                 f"{len(self.words)} words need an array with one row for each, "
-                f"not one of shape {self.vectors.shape}."
+                f"not one of shape {array.shape}."
             )
+        self._vectors = array
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(self)[name]
 
     @property
     def dim(self) -> int:
@@ -106,10 +131,8 @@ class WordTable:
 
     def _with(self, words: list[str]) -> Self:
         other = copy.copy(self)
-        for name in list(vars(other)):
-            if isinstance(getattr(type(self), name, None), cached_property):
-                del vars(other)[name]
-        other.words, other.vectors = words, self.vectors[: len(words)]
+        other.words = words
+        other.vectors = self.vectors[: len(words)]
         other.counts = None if self.counts is None else self.counts[: len(words)]
         return other
 
@@ -118,9 +141,29 @@ class WordTable:
         if word in self.index or self.tokenizer in (None, CUSTOM):
             return word
         tokens = self.tokenize(word)
+        if self.tokenizer == "words" and tokens[1:] == ["s"] and word[-2:-1] in ("'", "’"):
+            return tokens[0]  # a possessive stands for its noun
         if len(tokens) == 1:
             return tokens[0]
-        return " ".join(word.lower().split()) if self.tokenizer == "words" else word
+        return " ".join(word.lower().split()) if self.tokenizer in WORD_RULES else word
+
+    def respellings(self, words: Iterable[str]) -> list[str]:
+        """Remarks on the queries that are answered as another word. Letter case does not count."""
+        spellings = {word: self.spelling(word) for word in words}
+        return [
+            f"{word!r} is read as {spelled!r}, since that is how this model cuts text."
+            for word, spelled in spellings.items()
+            if _folded(word) != _folded(spelled)
+        ]
+
+    def lost_symbols(self, text: str) -> list[str]:
+        """A remark if a text has words such as c++, or emoji, that this model's rule drops."""
+        if self.tokenizer != "words-1":
+            return []
+        if not any(re.search(r"[+#]", w) or not self.tokenize(w) for w in tokenizers.words(text)):
+            return []
+        read = " ".join(self.tokenize(text))
+        return [f"{text!r} is read as {read!r}, since that is how this model cuts text."]
 
     def _unseen(self, word: str) -> np.ndarray:
         if self.subwords and (guessed := self.subwords.guess([self.spelling(word)])[0]).any():
@@ -164,7 +207,7 @@ class WordTable:
         """A token as it is written, or else without punctuation, or else in lower case."""
         if token in self.index:
             return [token]
-        words = tokenizers.words(token, lower=False)
+        words = tokenizers.words_1(token, lower=False)
         return [word if word in self.index else word.lower() for word in words]
 
     @cached_property

@@ -123,10 +123,14 @@ class WordVectors(WordTable):
         return Pooling.of(self, self.weighting)
 
     def open(self, data: Any, reading: Reading) -> Source:
-        """Texts or, for None, the vocabulary."""
+        """Texts or, for None, the vocabulary. Tasks pass on their remarks, and so ours too."""
+        source: Source
         if data is None:
-            return Vocabulary(self.words, reading)
-        return open_texts(data, reading.after(self.settled))
+            source = Vocabulary(self.words, reading)
+        else:
+            source = open_texts(data, reading.after(self.settled))
+        source.remarks += [remark for remark in self.remarks if remark not in source.remarks]
+        return source
 
     def code_chunks(self, source: Source) -> Iterator[Chunk]:
         if not isinstance(source, Texts):
@@ -180,7 +184,7 @@ class WordVectors(WordTable):
 
     def from_torch(self, layer: Any) -> WordVectors:
         """These words with the weights of a layer that `to_torch` made."""
-        weights = layer.weight.detach().float().cpu().numpy()[FIRST_WORD:].copy()
+        weights = layer.weight.detach().float().cpu().numpy()[FIRST_WORD:]
         return WordVectors(
             self.words, weights, counts=self.counts, tokenizer=self.tokenizer, phrases=self.phrases
         )
@@ -205,12 +209,17 @@ class WordVectors(WordTable):
 def load_vectors(path: PathLike, *, limit: int | None = None) -> WordVectors:
     """Open a veclearn model or another tool's vectors, compressed or not.
 
-    `limit` keeps only the first words, which are the most frequent.
+    `limit` keeps only the first words, which are the most frequent. Whatever was odd about the
+    file, such as a wrong count or damaged keys, is in the result's `remarks`.
     """
     require_count(limit=limit)
     if not store.is_model(path):
         table = read_vectors(path, limit)
-        return WordVectors(table.words, table.vectors, counts=table.counts, subwords=table.subwords)
+        found = WordVectors(
+            table.words, table.vectors, counts=table.counts, subwords=table.subwords
+        )
+        found.remarks = table.remarks
+        return found
     saved = store.read(path)
     if "words" not in saved.meta:
         raise InputError(

@@ -9,24 +9,33 @@ from more_itertools import constrained_batches
 from veclearn.data import files
 from veclearn.data.text import tokenizers
 from veclearn.data.text.source import Text
-from veclearn.kernels.tokens import LINE_END, TOKEN_END, fill_gaps, fold_ascii
+from veclearn.kernels.tokens import APOSTROPHE, GAP, LINE_END, TOKEN_END, fill_gaps, fold_ascii
 
 Block = str | list[Text]
 _TOKEN_END, _LINE_END = chr(0xDC00 + TOKEN_END), chr(0xDC00 + LINE_END)  # as surrogate escapes
 _TOKEN_LENGTH = 6  # characters that a token in a list is reckoned at, with its end
 
 
-def _byte_table(rule: tokenizers.Tokenizer) -> np.ndarray:
-    """What each byte becomes under a rule, so that the rule is written only once."""
+def _byte_table(name: str) -> np.ndarray:
+    """What each byte becomes under a rule, so that the rule is written only once.
+
+    GAP sends a byte's surroundings through the full rule.
+    """
     table = np.arange(256, dtype=np.uint8)
     for byte in range(128):
-        tokens = rule(chr(byte))
+        tokens = tokenizers.TOKENIZERS[name](chr(byte))
         table[byte] = ord(tokens[0]) if tokens else TOKEN_END
     table[ord("\n")] = LINE_END
+    if name in tokenizers.MARKED:
+        table[128:] = GAP
+    if name == "words":
+        table[list(b"+#")] = GAP
+        table[APOSTROPHE] = APOSTROPHE  # too common for the full rule, so the kernel decides
     return table
 
 
-_TABLES = {name: _byte_table(rule) for name, rule in tokenizers.TOKENIZERS.items()}
+_TABLES = {name: _byte_table(name) for name in tokenizers.TOKENIZERS}
+_CONTRACTED = np.array([int.from_bytes(word.encode()) for word in tokenizers.CONTRACTED], np.int64)
 
 
 def file_blocks(pieces: Iterable[str]) -> Iterator[str]:
@@ -66,7 +75,7 @@ def token_buffer(block: Block, tokenizer: str) -> np.ndarray:
         if raw:
             parts.append(_from_text("\n".join([*map(str, texts), ""]), tokenizer))
         else:
-            lines = [_TOKEN_END.join(tokens) for tokens in texts]
+            lines = [_TOKEN_END.join(tokenizers.all_well_formed(list(tokens))) for tokens in texts]
             parts.append(_escaped(_LINE_END.join([*lines, ""])))
     return np.concatenate(parts)
 
@@ -76,16 +85,19 @@ def _escaped(text: str) -> np.ndarray:
 
 
 def _from_text(block: str, tokenizer: str) -> np.ndarray:
-    data = block.encode("utf-8", "replace")
+    try:
+        data = block.encode()
+    except UnicodeEncodeError:
+        data = tokenizers.well_formed(block).encode()
     table = _TABLES[tokenizer]
     if tokenizer == "whitespace":
         return np.frombuffer(data.translate(table.tobytes()), np.uint8)
     # ASCII needs only the table. The runs with other characters go through the full rule together.
     folded, rest = np.empty((2, len(data) + 1), np.uint8)
-    n_folded, n_rest = fold_ascii(np.frombuffer(data, np.uint8), table, folded, rest)
+    n_folded, n_rest = fold_ascii(np.frombuffer(data, np.uint8), table, _CONTRACTED, folded, rest)
     if not n_rest:
         return folded[:n_folded]
     runs = rest[:n_rest].tobytes().decode()
-    fillings = _escaped(_TOKEN_END.join(tokenizers.marked_words(runs)))
+    fillings = _escaped(_TOKEN_END.join(tokenizers.MARKED[tokenizer](runs)))
     out = np.empty(n_folded + len(fillings), np.uint8)
     return out[: fill_gaps(folded[:n_folded], fillings, out)]

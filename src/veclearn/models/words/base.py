@@ -14,7 +14,7 @@ from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, Source
 from veclearn.data.text.source import Texts
-from veclearn.data.text.tokenizers import TOKENIZERS, Tokenizer
+from veclearn.data.text.tokenizers import CHOICES, Tokenizer
 from veclearn.errors import InputError, option, require_choice, require_count, require_number
 from veclearn.machine import thread_count
 from veclearn.models.base import seed_of
@@ -37,8 +37,9 @@ class TextModel(TextEstimator):
 
     min_count: rarer words get no vector.
     epochs, learning_rate: of training.
-    tokenizer: "words" normalises, lower-cases, drops punctuation and segments Chinese;
-        "whitespace" keeps tokens as they are; a function takes a text and returns its tokens.
+    tokenizer: "words" normalises, lower-cases, segments Chinese and drops punctuation, but keeps
+        don't, c++ and emoji; "whitespace" keeps tokens as they are; a function takes a text and
+        returns its tokens.
     phrases: learn units such as new_york.
     text_column: the column that holds the texts, if the input is a table.
     encoding: that of the files, if it is not recognised.
@@ -93,7 +94,7 @@ class TextModel(TextEstimator):
         require_count(min_count=self.min_count, epochs=self.epochs)
         require_number(learning_rate=self.learning_rate)
         if not callable(self.tokenizer):
-            require_choice("tokenizer", self.tokenizer, TOKENIZERS)
+            require_choice("tokenizer", self.tokenizer, CHOICES)
         seed, n_threads = seed_of(self.random_state), thread_count(self.n_jobs)
         base = self._base()
         inherited = base.tokenizer if base and base.tokenizer != CUSTOM else None
@@ -115,7 +116,7 @@ class TextModel(TextEstimator):
             )
             if inherited:  # token lists say nothing of how the model cuts a text
                 corpus.tokenizer = inherited
-            for remark in source.remarks:
+            for remark in [*(base.remarks if base else []), *source.remarks]:
                 run.note(remark)
             run.note(
                 f"Read {corpus.n_tokens:,} words; "
@@ -195,6 +196,7 @@ def _names_a_file(text: object) -> bool:
 
 
 def vectors_of(corpus: Corpus, vectors: np.ndarray) -> WordVectors:
+    vectors.flags.writeable = False  # so that they need not be copied
     return WordVectors(
         corpus.words,
         vectors,

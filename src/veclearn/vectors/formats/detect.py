@@ -1,5 +1,6 @@
 """Telling vector files apart by their content."""
 
+import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -7,11 +8,11 @@ from typing import IO
 
 import numpy as np
 
-from veclearn.atomic import PathLike
 from veclearn.data import files
 from veclearn.errors import InputError
-from veclearn.vectors.formats import binary, fasttext, text
-from veclearn.vectors.table import WordTable
+from veclearn.paths import PathLike
+from veclearn.vectors.formats import binary, fasttext, keys, text
+from veclearn.vectors.table import LARGEST, WordTable
 
 MAX_DIM = 2**16
 _FOREIGN = {
@@ -27,47 +28,51 @@ _FOREIGN = {
     rb"(?s).{4}\0{4}\{": "a compressed model file. Decompress it",
     rb"\s*\Z": "empty. Name a model or a file of word vectors",
 }
-Chunks = Iterator[tuple[list[bytes], np.ndarray]]
+Rows = binary.Rows | text.Rows
 
 
 def read_vectors(path: PathLike, limit: int | None) -> WordTable:
     with files.open_bytes(path) as stream:
         head = stream.read(files.BLOCK)
-        if head.startswith(fasttext.MAGIC):
+        if head.startswith(fasttext.MAGIC) or fasttext.is_old(head):
             return fasttext.read(stream, head, path, limit)
-        promised, chunks = _rows(head, stream, path, limit)
-        return _collect(chunks, promised, path)
+        promised, rows = _rows(head, stream, path, limit)
+        return _collect(rows, promised, path, limit)
 
 
 def _rows(
     head: bytes, stream: IO[bytes], path: PathLike, limit: int | None
-) -> tuple[int | None, Chunks]:
+) -> tuple[int | None, Rows]:
     """How many rows there should be, if the file says, and the rows."""
     for pattern, what in _FOREIGN.items():
         if re.match(pattern, head):
             raise InputError(f"{path} is {what}.")
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16, as PowerShell writes
         head = (head + stream.read()).decode("utf-16", "replace").encode()
-    first, _, body = head.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")
+    head = head.removeprefix(b"\xef\xbb\xbf")
+    first, _, body = head.lstrip().partition(b"\n")
     shape = text.header(first)
-    second = body.lstrip().partition(b"\n")[0]
-    numbers = text.count_numbers(second)
-    if shape and 0 < shape[1] <= MAX_DIM and not (numbers == 1 < shape[1] and _is_text(body)):
-        rows, dim = min(shape[0], limit or shape[0]), shape[1]
-        if numbers < dim and not _is_text(body[: len(second) + 64 * dim]):
-            return rows, binary.read_rows(stream, body, rows, dim)
-        lines = itertools.islice(_numbered_lines(head, stream), 1, rows + 1)
-        return rows, text.read_rows(lines, dim, path)
+    if shape and 0 < shape[1] <= MAX_DIM:
+        promised, dim = shape
+        second = next((line for line in body.split(b"\n", 20)[:20] if line.strip()), b"")
+        fits = text.is_row(second, dim)
+        if not fits and not _is_text(body[: len(second) + 64 * dim]):
+            return promised, binary.Rows(stream, body, dim)
+        if fits or text.count_numbers(second) != 1:  # or else the first line is a row of one number
+            lines = itertools.islice(_numbered_lines(head, stream), 1, limit and limit + 1)
+            return promised, text.Rows(lines, dim, promised, path)
     # A key can end in a number, as "route 66" does, so the commonest count is the dimension.
-    counts = [text.count_numbers(line) for line in head.split(b"\n")[:20] if line.strip()]
+    sample = [line for line in head.split(b"\n", 20)[:20] if line.strip()]
+    with_keys = [line for line in sample if not line[:1].isspace()]
+    counts = [text.count_numbers(line) for line in with_keys or sample]
     dim = max(sorted(counts), key=counts.count, default=0)
-    if not dim or not text.count_numbers(first):
+    if not dim or not text.is_row(sample[0], 1):
         raise InputError(
             f"{path} is not a model or a file of word vectors: it starts with "
             f"{first[:30].decode('utf-8', 'replace')!r}. "
             "To learn vectors from text, run `veclearn fit word2vec`."
         )
-    return None, text.read_rows(itertools.islice(_numbered_lines(head, stream), limit), dim, path)
+    return None, text.Rows(itertools.islice(_numbered_lines(head, stream), limit), dim, None, path)
 
 
 def _is_text(data: bytes) -> bool:
@@ -77,32 +82,64 @@ def _is_text(data: bytes) -> bool:
 
 
 def _numbered_lines(head: bytes, stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    start = (head + stream.readline()).removeprefix(b"\xef\xbb\xbf").removesuffix(b"\n")
-    lines = itertools.chain(start.split(b"\n"), stream)
-    return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace() and line)
+    lines = itertools.chain(io.BytesIO(head + stream.readline()), stream)
+    return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
 
 
-def _collect(chunks: Chunks, promised: int | None, path: PathLike) -> WordTable:
+def _collect(rows: Rows, promised: int | None, path: PathLike, limit: int | None) -> WordTable:
     """The first of duplicate keys wins, as in gensim."""
-    words: dict[str, None] = {}
-    data, rows = bytearray(), 0
-    for keys, vectors in chunks:
-        usable = (np.abs(vectors) < np.finfo(np.float32).max).all(axis=1)
-        if not usable.all():
-            raise InputError(
-                f"{path}, row {rows + int(usable.argmin()) + 1}: the vector holds a value that is "
-                "not a finite number. Remove the row, or export the vectors again."
-            )
-        rows, fresh = rows + len(keys), []
-        for key in keys:
-            # Escapes keep apart the keys that were cut inside a character.
-            word = key.decode("utf-8", "backslashreplace")
-            fresh.append(word not in words)
-            words[word] = None
+    found: dict[bytes, None] = {}
+    repeated: list[bytes] = []
+    data = bytearray()
+    count = 0
+    for chunk_keys, vectors in rows:
+        if limit:
+            chunk_keys, vectors = chunk_keys[: limit - count], vectors[: limit - count]
+        _require_finite(vectors, count, path)
+        fresh = []
+        for key in chunk_keys:
+            fresh.append(key not in found)
+            found[key] = None
+        repeated += itertools.compress(chunk_keys, [not is_fresh for is_fresh in fresh])
         data += vectors[fresh].astype(np.float32).tobytes()
-    if not words or rows < (promised or 0):
-        raise InputError(
-            f"{path} is truncated: its first line promises more vectors than the {rows:,} that it "
-            "holds. Copy or download it again."
+        count += len(chunk_keys)
+        if count == limit:
+            break
+    if not count or (rows.is_cut and count < (promised or 0)):
+        raise _truncated(path, promised or 0, count)
+    words, remarks = keys.decoded(list(found), path)
+    if promised is not None and (count > promised or count < promised and count != limit):
+        doubt = " If it was cut short by mistake, copy it again." if count < promised else ""
+        remarks.append(
+            f"{path}: the first line promises {promised:,} vectors, but {count:,} were found "
+            f"and read.{doubt}"
         )
-    return WordTable(list(words), np.frombuffer(data, np.float32).reshape(len(words), -1))
+    if rows.is_cut and count != limit:
+        remarks.append(f"{path}: what follows row {count:,} is not a vector, and was skipped.")
+    if repeated:
+        remarks.append(
+            f"{path}: skipped {len(repeated):,} row(s) whose key came before: "
+            f"{keys.shown(keys.decoded(repeated, path)[0])}."
+        )
+    array = np.frombuffer(memoryview(data).toreadonly(), np.float32).reshape(len(words), -1)
+    table = WordTable(words, array)
+    table.remarks = remarks
+    return table
+
+
+def _require_finite(vectors: np.ndarray, rows_before: int, path: PathLike) -> None:
+    usable = (np.abs(vectors) < LARGEST).all(axis=1)
+    if not usable.all():
+        raise InputError(
+            f"{path}, row {rows_before + int(usable.argmin()) + 1}: the vector holds a value that "
+            "is huge or not a finite number. Remove the row, or export the vectors again."
+        )
+
+
+def _truncated(path: PathLike, promised: int, count: int) -> InputError:
+    if not promised:
+        return InputError(f"{path} holds no vectors, as its first line says. Export them again.")
+    return InputError(
+        f"{path} is truncated: its first line promises {promised:,} vectors, and it breaks off "
+        f"after {count:,}. Copy or download it again."
+    )

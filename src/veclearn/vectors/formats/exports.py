@@ -10,12 +10,20 @@ from veclearn.data.write import polars_writing
 from veclearn.paths import PathLike
 from veclearn.vectors.table import WordTable
 
-PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv")
+PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
+# TensorBoard finds tensors only through this file, and takes its paths from the file's folder.
+_PROJECTOR_CONFIG = b"""embeddings {
+  tensor_name: "words"
+  tensor_path: "vectors.tsv"
+  metadata_path: "metadata.tsv"
+}
+"""
 
 
 def write_projector(folder: Path, table: WordTable) -> None:
     np.savetxt(folder / "vectors.tsv", table.vectors, "%.9g", "\t")
     (folder / "metadata.tsv").write_bytes("".join(f"{_label(w)}\n" for w in table.words).encode())
+    (folder / "projector_config.pbtxt").write_bytes(_PROJECTOR_CONFIG)
 
 
 def _label(word: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 import numpy as np
+from more_itertools import chunked
 
 from veclearn.errors import InputError
 from veclearn.paths import PathLike
@@ -33,31 +34,67 @@ def count_numbers(line: bytes) -> int:
     return len(list(itertools.takewhile(is_number, reversed(line.split()[1:]))))
 
 
-def read_rows(
-    lines: Iterable[tuple[int, bytes]], dim: int, path: PathLike
-) -> Iterator[tuple[list[bytes], np.ndarray]]:
-    """Keys and vectors from numbered lines. A key is all but a line's last `dim` fields."""
-    lines = iter(lines)
-    while chunk := list(itertools.islice(lines, 1 + _NUMBERS_AT_ONCE // dim)):
+def is_row(line: bytes, dim: int) -> bool:
+    """Whether a line is a key, which may be blank, and at least `dim` numbers."""
+    return count_numbers(b"key" + line if line[:1].isspace() else line) >= dim
+
+
+class Rows:
+    """Keys and vectors from numbered lines. A key is all but a line's last `dim` fields.
+
+    After the `promised` number of rows, the first line that is no row ends them. Once they are all
+    read, `is_cut` says whether that happened, or the file ends too early and within a line.
+    """
+
+    def __init__(
+        self, lines: Iterable[tuple[int, bytes]], dim: int, promised: int | None, path: PathLike
+    ) -> None:
+        self.lines = lines
+        self.dim = dim
+        self.promised = promised
+        self.path = path
+        self.is_cut = False
+
+    def __iter__(self) -> Iterator[tuple[list[bytes], np.ndarray]]:
+        for chunk in chunked(self._row_lines(), 1 + _NUMBERS_AT_ONCE // self.dim):
+            yield self._parsed(chunk)
+
+    def _row_lines(self) -> Iterator[tuple[int, bytes]]:
+        rows, line = 0, b"\n"
+        for number, line in self.lines:
+            if self.promised is not None and rows >= self.promised and not is_row(line, self.dim):
+                self.is_cut = True
+                return
+            rows += 1
+            yield number, line
+        # A count that is one too high is a common slip, and so is a last line without its end.
+        self.is_cut = rows + 1 < (self.promised or 0) and not line.endswith(b"\n")
+
+    def _parsed(self, chunk: list[tuple[int, bytes]]) -> tuple[list[bytes], np.ndarray]:
+        dim = self.dim
         keys, fields = [], []
         for number, line in chunk:
             key, *numbers = line.rsplit(None, dim)
-            if len(numbers) != dim:
+            if len(numbers) == dim:
+                keys.append(key.lstrip(b" \t"))
+                fields += numbers
+            elif len(numbers) == dim - 1 and line[:1].isspace():  # the key is blank, or empty
+                keys.append(line[: len(line) - len(line.lstrip()) - 1])
+                fields += [key.lstrip(), *numbers]
+            else:
                 raise InputError(
-                    f"{path}, line {number}: expected a word and {dim} numbers, but the line has "
-                    f"{len(numbers) + 1} fields. If the file is truncated, copy it again."
+                    f"{self.path}, line {number}: expected a word and {dim} numbers, but the line "
+                    f"has {len(numbers) + 1} fields. If the file is truncated, copy it again."
                 )
-            keys.append(key.lstrip(b" \t"))
-            fields += numbers
         try:
             values = np.array(list(map(float, fields)))
         except ValueError as error:
-            number = next(number for number, line in chunk if count_numbers(line) < dim)
+            number = next(number for number, line in chunk if not is_row(line, dim))
             raise InputError(
-                f"{path}, line {number}: expected a word and {dim} numbers. "
+                f"{self.path}, line {number}: expected a word and {dim} numbers. "
                 "Correct or remove the line."
             ) from error
-        yield keys, values.reshape(-1, dim)
+        return keys, values.reshape(-1, dim)
 
 
 def write_rows(file: IO[bytes], words: list[str], vectors: np.ndarray) -> None:
