@@ -2,32 +2,30 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as PlainFigure
 
 from veclearn.atomic import replacing
 from veclearn.data.files import FIGURE_MARK
+from veclearn.errors import listed
 from veclearn.paths import PathLike
+from veclearn.views import fonts
 
 P = ParamSpec("P")
-_WIDE_FONTS = (
-    "Noto Sans CJK SC",
-    "Noto Sans CJK JP",
-    "PingFang SC",
-    "Microsoft YaHei",
-    "WenQuanYi Micro Hei",
-    "WenQuanYi Zen Hei",
-    "Arial Unicode MS",
-    "Noto Sans Devanagari",
-    "Noto Sans Thai",
-)
+_STYLE = {
+    "text.parse_math": False,  # a dollar sign in users' text is a dollar sign
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.constrained_layout.use": True,
+    "figure.dpi": 120,
+}
 
 
 class Figure(PlainFigure):
@@ -40,21 +38,26 @@ class Figure(PlainFigure):
         return buffer.getvalue()
 
 
+@contextmanager
+def _without_glyph_warnings() -> Iterator[None]:
+    """Matplotlib warns once for each character, and `save_figure` says it once for all."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     @functools.wraps(draw)
     def with_style(*args: P.args, **options: P.kwargs) -> Figure:
-        installed = font_manager.get_font_names()
-        style = {
-            "font.family": ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)],
-            "text.parse_math": False,  # a dollar sign in users' text is a dollar sign
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "figure.constrained_layout.use": True,
-            "figure.dpi": 120,
-        }
-        with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            return draw(*args, **options)
+        families = [fonts.USUAL]
+        while True:
+            style: Any = _STYLE | {"font.family": families}
+            with matplotlib.rc_context(style), _without_glyph_warnings():
+                figure = draw(*args, **options)
+            more = [f for f in fonts.families_for(fonts.lacking(figure)) if f not in families]
+            if not more:
+                return figure
+            families = families + more  # and it is drawn again, as a layout follows its fonts
 
     return with_style
 
@@ -63,13 +66,12 @@ def save_figure(figure: PlainFigure, path: PathLike, kind: str) -> list[str]:
     """Returns any remarks for the user. A PNG says what it is, so that it is never read as data."""
     format = Path(path).suffix[1:].lower()
     metadata = {"Software": f"{FIGURE_MARK}{kind}."} if format == "png" else None
-    with replacing(path) as draft, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with replacing(path) as draft, warnings.catch_warnings(action="ignore"):
         figure.savefig(draft, format=format, metadata=metadata)
-    if not any("Glyph" in str(warning.message) for warning in caught):
+    if not (lacking := sorted(fonts.lacking(figure))):
         return []
     return [
-        "Some characters have no font here. "
+        f"No installed font has {listed(lacking, 3)}, so {path} shows boxes for them. "
         "Install Noto Sans for their script, or write a .html map."
     ]
 
