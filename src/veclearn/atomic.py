@@ -3,7 +3,9 @@
 import errno
 import glob
 import os
+import secrets
 import shutil
+import stat
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -13,6 +15,7 @@ from pathlib import Path
 from veclearn.errors import OutputError
 from veclearn.paths import PathLike
 
+_IN_USE = (5, 32, 1224)  # Windows: access denied, a sharing violation, a mapped file
 _TICK = 100  # nanoseconds: the finest time that every usual file system keeps
 _STAMPS = 10**6  # ticks, which is a tenth of a second
 
@@ -44,6 +47,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft = folder / Path(path).name
         draft.touch()
         mode = (target if target.exists() else draft).stat().st_mode
+        draft.chmod(mode | stat.S_IRUSR | stat.S_IWUSR)  # a private file's draft is private too
         yield draft
         with open(draft, "rb+") as file:
             os.fsync(file.fileno())
@@ -69,7 +73,15 @@ def _publish(draft: Path, target: Path) -> None:
     written = draft.stat()
     period = written.st_mtime_ns // (_TICK * _STAMPS) - 1  # so that it is not in the future
     os.utime(draft, ns=(written.st_atime_ns, _stamp(period, written.st_size)))
-    os.replace(draft, target)
+    try:
+        os.replace(draft, target)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) not in _IN_USE:
+            raise
+        raise OutputError(
+            f"Cannot replace {target}: it is open in a program, or read-only. "
+            "Close it there, or choose another output name."
+        ) from error
 
 
 def _stamp(period: int, size: int) -> int:
@@ -97,9 +109,14 @@ def _scratch(home: Path, name: str, shown: PathLike) -> Iterator[Path]:
         owner = stale.name.removeprefix(prefix).partition("-")[0]
         if owner.isdecimal() and not psutil.pid_exists(int(owner)):
             shutil.rmtree(stale, ignore_errors=True)
-    own_prefix = f"{prefix}{os.getpid()}-"
-    with explained(shown), tempfile.TemporaryDirectory(prefix=own_prefix, dir=home) as folder:
-        yield Path(folder)
+    # Not tempfile's private folder: on Windows a file that is moved out of one stays private.
+    folder = home / f"{prefix}{os.getpid()}-{secrets.token_hex(4)}"
+    with explained(shown):
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

@@ -75,6 +75,7 @@ class Run:
         self.team = team or Team()
         self.report, self.path, self.resume = report, checkpoint, resume
         self.identity = json.loads(json.dumps(options or {}, default=_comparable))
+        self.is_seeded = self.identity.get("random_state") is not None
         self.saved_at = time.monotonic()
         self._state: Callable[[], State] | None = None
         self.signals = HeldSignals()

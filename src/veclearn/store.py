@@ -20,6 +20,8 @@ from veclearn.paths import PathLike
 FORMAT = 2
 CHECKPOINT = "checkpoint"  # the kind of a file that holds a fit's state
 CHECKED_BYTES = 2**26  # of each array; reading all of a larger one would undo mapping it
+# Windows cannot replace or remove a file while it is mapped, so there files are read whole.
+MAPS_FILES = os.name != "nt"
 _TYPES = {
     "BOOL": np.dtype(bool),
     **{f"F{8 * size}": np.dtype(f"<f{size}") for size in (2, 4, 8)},
@@ -94,7 +96,10 @@ def _head(path: PathLike, size: int) -> bytes:
 
 
 def read(path: PathLike) -> Saved:
-    """Open a model file of any format as one of today's. Its arrays are read-only memory maps."""
+    """Open a model file of any format as one of today's.
+
+    Its arrays are read-only, and mapped unless it is a checkpoint, which is about to be replaced.
+    """
     if not os.path.exists(path):
         raise InputError(f"Cannot read {path}: no such file. Name a model file.")
     if not is_model(path):
@@ -114,7 +119,7 @@ def read(path: PathLike) -> Saved:
                 f"{path} has model format {version}, and this veclearn reads up to {FORMAT}. "
                 "Upgrade veclearn."
             )
-        arrays = _mapped(path)
+        arrays = _arrays(path, mapped=MAPS_FILES and kind != CHECKPOINT)
         if version == 1 and kind != CHECKPOINT:
             meta, arrays = migrations.from_format_1(kind, meta, arrays)
         elif version != 1 and meta.pop("checksum") != _checksum(meta, arrays):
@@ -122,9 +127,10 @@ def read(path: PathLike) -> Saved:
     return Saved(kind, {k: v for k, v in meta.items() if k not in ("format", "kind")}, arrays)
 
 
-def _mapped(path: PathLike) -> dict[str, np.ndarray]:
+def _arrays(path: PathLike, mapped: bool) -> dict[str, np.ndarray]:
     """The library checks the layout but copies what it loads, so the arrays are mapped here."""
-    whole = np.asarray(np.memmap(path, np.uint8, "r"))
+    whole = np.asarray(np.memmap(path, np.uint8, "r") if mapped else np.fromfile(path, np.uint8))
+    whole.flags.writeable = False
     start = 8 + int.from_bytes(whole[:8].tobytes(), "little")
     layout = json.loads(whole[8:start].tobytes())
     del layout["__metadata__"]

@@ -7,6 +7,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 import numpy as np
 
 from veclearn import store
+from veclearn.machine import within_gpu_memory
 
 
 class Design(Protocol):
@@ -50,7 +51,8 @@ class LazyNetwork(Generic[D]):
                 module = devices.load_weights(devices.built(self.design.build, 0), self.weights)
             except (RuntimeError, TypeError, IndexError) as error:
                 raise store.damaged("This", "its weights do not fit its network") from error
-            self._module = module.to(devices.pick_device(device)).eval()
+            with within_gpu_memory():
+                self._module = module.to(devices.pick_device(device)).eval()
         return self._module
 
     def __getstate__(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from veclearn.machine import within_gpu_memory
 from veclearn.networks.devices import tensor
 from veclearn.networks.training import Objective
 
@@ -235,5 +236,5 @@ def apply(network: AutoencoderNetwork, half: str, values: np.ndarray) -> np.ndar
     """`encode` or `decode` on an array."""
     method = getattr(network, half)
     parts = np.array_split(values, 1 + len(values) // ROWS_AT_ONCE)
-    with torch.no_grad():
+    with torch.no_grad(), within_gpu_memory():
         return np.concatenate([method(tensor(part, network)).cpu().numpy() for part in parts])

@@ -1,5 +1,6 @@
 """Where networks run, and how their weights travel to and from arrays."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
@@ -10,20 +11,53 @@ from torch import nn
 
 from veclearn.device import chosen_device
 from veclearn.errors import OptionError, option
+from veclearn.machine import is_out_of_gpu_memory, within_gpu_memory
 
 M = TypeVar("M", bound=nn.Module)
 
 
 def pick_device(name: str) -> torch.device:
+    """The automatic choice is CUDA or the CPU. Any other, Apple's too, has to be named."""
     name = chosen_device.get() if name == "auto" else name
     if name == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        name = "cuda" if has_cuda() else "cpu"
     try:
-        return torch.empty(1, device=name).device
+        with within_gpu_memory():
+            return _probe(name)
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
-        raise OptionError(
-            f"{option('device')} {name!r} is not available here. Use auto or cpu."
-        ) from error
+        cause = "is not available here"
+        if "no kernel image" in str(error):
+            cause = "is a card that this build of PyTorch has no kernels for"
+        raise OptionError(f"{option('device')} {name!r} {cause}. Use auto or cpu.") from error
+
+
+def _probe(name: str) -> torch.device:
+    """A card that PyTorch has no kernels for is "available" and allocates, but cannot compute."""
+    one = torch.ones(1, device=name)
+    (one + one).item()
+    return one.device
+
+
+def has_cuda() -> bool:
+    with warnings.catch_warnings(action="ignore"):  # about an old card or driver
+        if not torch.cuda.is_available():
+            return False
+        try:
+            _probe("cuda")
+        except RuntimeError as error:
+            return is_out_of_gpu_memory(error)  # a busy card is reported, and not passed over
+    return True
+
+
+@contextmanager
+def deterministic_convolutions() -> Iterator[None]:
+    cudnn = torch.backends.cudnn
+    before = cudnn.deterministic, cudnn.benchmark
+    cudnn.deterministic, cudnn.benchmark = True, False
+    try:
+        yield
+    finally:
+        cudnn.deterministic, cudnn.benchmark = before
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -64,4 +98,6 @@ def tensor(values: np.ndarray, like: nn.Module) -> torch.Tensor:
     """An array on a network's device, with floats as float32."""
     dtype = np.float32 if values.dtype.kind == "f" else np.int64
     array = np.require(values, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
-    return torch.from_numpy(array).to(next(like.parameters()).device, non_blocking=True)
+    device = next(like.parameters()).device
+    # CUDA has taken its copy when the call returns. MPS reads the array later, when it may be gone.
+    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")

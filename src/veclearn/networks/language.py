@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from veclearn.machine import within_gpu_memory
 from veclearn.networks.devices import tensor
 from veclearn.networks.training import Objective
 
@@ -46,11 +47,13 @@ class LanguageNetwork(nn.Module):
 
 
 @torch.no_grad()
+@within_gpu_memory()
 def log_probabilities(network: LanguageNetwork, contexts: np.ndarray) -> np.ndarray:
     return network(tensor(contexts, network)).log_softmax(1).cpu().numpy()
 
 
 @torch.no_grad()
+@within_gpu_memory()
 def losses(network: LanguageNetwork, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
     """Each example's cross-entropy, and the likeliest token."""
     step = max(16, LOGITS_AT_ONCE // len(network.bias))

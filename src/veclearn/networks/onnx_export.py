@@ -15,9 +15,10 @@ from veclearn.networks.denoiser import DenoiserNetwork
 
 
 class _Encoder(nn.Module):
-    def __init__(self, network: AutoencoderNetwork, mean: np.ndarray, unit: float) -> None:
+    def __init__(self, network: AutoencoderNetwork, mean: np.ndarray, unit: np.ndarray) -> None:
         super().__init__()
-        self.network, self.unit = network, unit
+        self.network = network
+        self.unit = nn.Buffer(torch.tensor(unit, dtype=torch.float32))
         self.mean = nn.Buffer(torch.tensor(mean, dtype=torch.float32))
 
     def forward(self, features: Tensor) -> Tensor:
@@ -26,8 +27,9 @@ class _Encoder(nn.Module):
 
 
 def write_encoder(
-    network: AutoencoderNetwork, mean: np.ndarray, unit: float, about: str, path: Path
+    network: AutoencoderNetwork, mean: np.ndarray, unit: np.ndarray, about: str, path: Path
 ) -> None:
+    """The network takes each feature less its `mean`, divided by its `unit`."""
     _write(
         _Encoder(network, mean, unit),
         torch.zeros(2, len(mean)),

@@ -3,14 +3,15 @@
 import atexit
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import distributed, nn
 
-from veclearn.errors import OptionError, WorkerError
+from veclearn.errors import OptionError, WorkerError, option
+from veclearn.networks.devices import has_cuda
 from veclearn.team import Team
 
 T = TypeVar("T")
@@ -22,6 +23,14 @@ def _leave() -> None:
         distributed.destroy_process_group()
 
 
+def _backend() -> str:
+    """Gloo carries arrays and objects, and NCCL, which needs a card for each process, gradients."""
+    processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if distributed.is_nccl_available() and has_cuda() and processes <= torch.cuda.device_count():
+        return "cpu:gloo,cuda:nccl"
+    return "gloo"
+
+
 class TorchTeam(Team):
     def __init__(self) -> None:
         if not distributed.is_initialized():
@@ -30,11 +39,11 @@ class TorchTeam(Team):
                     "distributed=True needs several processes. Start the program with torchrun."
                 )
             if torch.cuda.is_available():
-                torch.cuda.set_device(
-                    int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
-                )
+                with suppress(RuntimeError):  # a card that cannot be used is passed over below
+                    local_rank = int(os.environ.get("LOCAL_RANK", 0))
+                    torch.cuda.set_device(local_rank % torch.cuda.device_count())
             with self.guard():
-                distributed.init_process_group("gloo")
+                distributed.init_process_group(_backend())
             atexit.register(_leave)
         self.rank = distributed.get_rank()
         self.size = distributed.get_world_size()
@@ -44,7 +53,8 @@ class TorchTeam(Team):
         try:
             yield
         except RuntimeError as error:
-            if "gloo" not in str(error).lower() and not isinstance(error, distributed.DistError):
+            names_backend = any(name in str(error).lower() for name in ("gloo", "nccl"))
+            if not names_backend and not isinstance(error, distributed.DistError):
                 raise
             raise WorkerError(
                 "Lost touch with another worker. Start the same command again with --resume."
@@ -67,5 +77,9 @@ class TorchTeam(Team):
         return values[0]  # type: ignore[return-value]
 
     def averaging(self, module: nn.Module) -> nn.Module:
+        if next(module.parameters()).device.type == "mps":
+            raise OptionError(
+                f"Processes cannot share a fit on mps. Set {option('device')} to cpu."
+            )
         with self.guard():
             return nn.parallel.DistributedDataParallel(module, broadcast_buffers=False)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,7 +12,13 @@ from torch import nn
 
 from veclearn import store
 from veclearn.errors import require_finite_loss
-from veclearn.networks.devices import has_bfloat16, load_weights, weights_of
+from veclearn.machine import within_gpu_memory
+from veclearn.networks.devices import (
+    deterministic_convolutions,
+    has_bfloat16,
+    load_weights,
+    weights_of,
+)
 from veclearn.networks.optimiser import Optimiser
 from veclearn.progress import Progress
 from veclearn.run import Run, State
@@ -141,6 +148,11 @@ class Training:
 
     def __call__(self, state: State | None) -> Record:
         """Train from the start, or from a checkpoint's state."""
+        repeatable = deterministic_convolutions() if self.run.is_seeded else nullcontext()
+        with within_gpu_memory(), repeatable:
+            return self._train(state)
+
+    def _train(self, state: State | None) -> Record:
         if state:
             self._restore(*state)
         record, plan, team = self.record, self.plan, self.run.team

@@ -11,6 +11,7 @@ import numpy as np
 
 from veclearn import store
 from veclearn.errors import OptionError, option, require_choice, require_count, require_number
+from veclearn.features.array import ArrayFeatures
 from veclearn.features.moments import Survey, survey
 from veclearn.features.rows import Rows, filled
 from veclearn.machine import require_memory, thread_count
@@ -68,7 +69,7 @@ class Autoencoder(DecodingModel):
     epochs: passes over the data. None suits its size. A twentieth of the rows is held out;
         training stops when their loss no longer falls, and `history_` holds both losses.
     batch_size, learning_rate, weight_decay: of training. None suits the data.
-    device: "cpu", "cuda" and so on. "auto" is the best there is.
+    device: "cpu", "cuda" and so on. "auto" is CUDA if it works, or else the CPU.
     """
 
     kind = "autoencoder"
@@ -233,7 +234,11 @@ class Autoencoder(DecodingModel):
         about = {"input": features.kind, **features.to_meta()}
         if features.roles().trained:
             about["features"] = features.feature_names()
-        write_encoder(self.network(), self.mean_, float(self.unit_), json.dumps(about), path)
+        mean, unit = self.mean_, self.unit_
+        if isinstance(features, ArrayFeatures) and features.scales is not None:
+            mean, unit = features.decode(mean), unit * np.array(features.scales)
+            about |= {"centres": None, "scales": None}  # nothing is left for the caller to do
+        write_encoder(self.network(), mean, unit, json.dumps(about), path)
 
     def _to_saved(self) -> store.Saved:
         saved = super()._to_saved()
