@@ -119,3 +119,10 @@ def test_a_text_models_column_and_encoding_are_not_asked_for_again(cli, name):
 def test_every_table_is_a_table_to_a_text_model(words):
     with pytest.raises(InputError, match="--text-column"):
         words.transform(saved("n\tbody\n1\tcat\n2\tdog\n", "r.tsv"))
+
+
+def test_a_text_model_keeps_its_id_column(cli):
+    texts = samples.topic_texts(40)[0]
+    pl.DataFrame({"ref": [f"R{i}" for i in range(40)], "body": texts}).write_csv("t.csv")
+    cli("fit", "word2vec", "t.csv", "--text-column", "body", "--id", "ref", "-o", "m")
+    assert vl.embed("m", "t.csv")["item"][:2].to_list() == ["R0", "R1"]

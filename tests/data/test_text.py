@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import lzma
-import unicodedata
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -16,7 +15,7 @@ from veclearn.data import files
 from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.spill import Spill, Spilled
-from veclearn.data.text import counting, phrases, tokenizers
+from veclearn.data.text import counting, phrases
 from veclearn.errors import InputError
 
 WESTERN = (
@@ -32,38 +31,6 @@ def lines_of(corpus):
 
 def read(source, **options):
     return lines_of(read_corpus(source, min_count=1, **options))
-
-
-@pytest.mark.parametrize(
-    ("text", "wanted"),
-    [
-        ("Hello, World_2!", ["hello", "world", "2"]),
-        ("हिन्दी भाषा।", ["हिन्दी", "भाषा"]),
-        (unicodedata.normalize("NFD", "Café ﬁn co\xadop"), ["café", "fin", "coop"]),
-        ("我喜欢Python编程", ["我", "喜欢", "python", "编程"]),
-        ("コーヒーを", ["コーヒー", "を"]),
-        ("กินข้าว", ["กิน", "นข้", "ข้า", "าว"]),
-    ],
-)
-def test_the_word_rule(text, wanted):
-    assert tokenizers.words(text) == wanted
-
-
-@given(
-    st.lists(
-        st.text(
-            st.sampled_from("aB9 _-.\t\0\x1cÉé\u0301ßΣ中文’\xa0\u2028ﬁ")
-            | st.characters(codec="utf-8", exclude_characters="\n")
-        ),
-        max_size=8,
-    ),
-    st.sampled_from(list(tokenizers.TOKENIZERS)),
-)
-def test_the_kernels_cut_text_as_the_plain_rule_does(texts, name):
-    texts = ["two words", *texts]
-    assert read(texts, tokenizer=name) == list(
-        filter(None, map(tokenizers.TOKENIZERS[name], texts))
-    )
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,7 @@ text = stack(
         help="Go on from a model or another tool's vectors.",
     ),
     options.text_column,
+    options.id,
     options.layout,
 )
 window = stack(
@@ -114,7 +115,7 @@ network = stack(
     training,
     click.option("--batch-size", type=int, help="[default: suits the data]"),
     click.option("--weight-decay", type=float, help="[default: suits the method]"),
-    click.option("--device", help="cpu, cuda, mps, ... [default: the best there is]"),
+    click.option("--device", help="cpu, cuda, mps, ... [default: cuda if it works, else cpu]"),
 )
 
 # For a method that has no entry in `BY_METHOD`, by what it reads.

@@ -14,6 +14,7 @@ from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells
 from veclearn.data.tables.layout import unique_names
 from veclearn.data.tables.origin import Origin
+from veclearn.data.text.tokenizers import well_formed
 from veclearn.errors import InputError
 from veclearn.paths import PathLike
 
@@ -38,7 +39,7 @@ def read_json(path: PathLike, origin: Origin) -> Iterator[Cells]:
     for batch in chunked(numbered, _AT_ONCE):
         places, records = zip(*batch, strict=True)
         columns = list(_columns(list(records)))
-        names = unique_names([_whole_characters(name) for name, _ in columns])
+        names = unique_names([well_formed(name) for name, _ in columns])
         texts = {name: series_of(cells) for name, (_, cells) in zip(names, columns, strict=True)}
         typed = {
             name: pl.Series([type(cell) in (int, float) for cell in cells], dtype=pl.Boolean)
@@ -153,7 +154,7 @@ def series_of(cells: list[Any]) -> pl.Series:
     if set(map(type, cells)) - {type(None)} == {list}:
         inner = {type(entry) for cell in cells for entry in cell or ()}
         if inner == {str}:
-            tokens = [cell and list(map(_whole_characters, cell)) for cell in cells]
+            tokens = [cell and list(map(well_formed, cell)) for cell in cells]
             return pl.Series(tokens, dtype=pl.List(pl.String))
         if float in inner and inner <= {int, float}:
             return pl.Series(cells, dtype=pl.List(pl.Float64), strict=False)
@@ -161,13 +162,4 @@ def series_of(cells: list[Any]) -> pl.Series:
     try:
         return pl.Series(texts, dtype=pl.String)
     except UnicodeEncodeError:
-        return pl.Series([text and _whole_characters(text) for text in texts], dtype=pl.String)
-
-
-def _whole_characters(text: str) -> str:
-    """JSON can hold half of an emoji, where a text was cut."""
-    return (
-        text
-        if text.isascii()
-        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    )
+        return pl.Series([text and well_formed(text) for text in texts], dtype=pl.String)

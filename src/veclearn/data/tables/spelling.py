@@ -134,6 +134,14 @@ class DecimalMark(Question):
     def parse(self, text: pl.Series, answer: str) -> pl.Series:
         return values.numbers(text, answer)
 
+    def possible(self, text: pl.Series) -> dict[str, pl.Series]:
+        """Trying both marks on every cell is slow, and the first cells usually settle it."""
+        if len(text) > 200 and (mark := self.shown_by(text.head(200).drop_nulls())):
+            found = self.parse(text, mark)
+            if found.null_count() == text.null_count():
+                return {mark: found}
+        return super().possible(text)
+
     def is_plain(self, name: str, text: pl.Series) -> bool:
         """Whether cells that are all numbers as programs write them can be taken as such."""
         if known := self.stated or self.answered.get(name):

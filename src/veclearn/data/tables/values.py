@@ -34,6 +34,8 @@ def present(cells: pl.Series, missing: frozenset[str] = MISSING) -> pl.Series:
 def json_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if type(value) in (int, float):
+        return repr(value)
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
@@ -55,6 +57,10 @@ def numbers(text: pl.Series, decimal: str) -> pl.Series:
     plain = text.cast(pl.Float64, strict=False)
     if decimal == "." and plain.null_count() == text.null_count():
         return plain
+    if decimal == "," and not text.str.contains(".", literal=True).any():
+        swapped = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if swapped.null_count() == text.null_count():
+            return swapped
     bare = (
         text.str.replace_all(_CURRENCY, "")
         .str.replace("−", "-")

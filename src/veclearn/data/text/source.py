@@ -14,6 +14,7 @@ from more_itertools import constrained_batches
 from veclearn.data import files
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import Source
+from veclearn.data.text.tokenizers import well_formed
 from veclearn.errors import InputError, listed
 from veclearn.paths import PathLike, item_name
 
@@ -55,7 +56,7 @@ class Texts(Source):
         import polars as pl
 
         shown = [text if isinstance(text, str) else " ".join(text) for text in self]
-        return pl.DataFrame({"text": shown}, {"text": pl.String})
+        return pl.DataFrame({"text": list(map(well_formed, shown))}, {"text": pl.String})
 
     def detail_names(self) -> list[str]:
         return ["text"]

@@ -42,6 +42,7 @@ class TextModel(TextEstimator):
         returns its tokens.
     phrases: learn units such as new_york.
     text_column: the column that holds the texts, if the input is a table.
+    id: the column that names them there.
     encoding: that of the files, if it is not recognised.
     start_from: a model, `WordVectors` or a file of either, to go on from. Its dimension,
         tokenizer and phrases are used.
@@ -64,6 +65,7 @@ class TextModel(TextEstimator):
     tokenizer: str | Tokenizer = "words"
     phrases: bool = False
     text_column: str | None = None
+    id: str | None = None
     encoding: str | None = None
     start_from: Any = None
     random_state: Any = None
@@ -82,8 +84,9 @@ class TextModel(TextEstimator):
             )
         is_column = np.ndim(X) == 1 if hasattr(X, "ndim") else isinstance(X, list | Iterator)
         of_files = isinstance(X, list) and any(isinstance(x, os.PathLike) for x in X[:1])
-        column = None if is_column and not of_files else self.text_column
-        return open_texts(X, Reading(self.encoding, text_column=column))
+        if is_column and not of_files:
+            return open_texts(X, Reading(self.encoding))
+        return open_texts(X, Reading(self.encoding, id=self.id, text_column=self.text_column))
 
     def _fit(self, X: Any, y: Any, run: Run) -> None:
         from threadpoolctl import threadpool_limits
