@@ -72,7 +72,8 @@ def _fit(
     if given.get("start_from") and given["n_components"]:
         raise click.UsageError("--from takes the dimension of its model, so leave out --dim.")
     answers = {name: given.pop(name) for name in options.SPELLING if name in given}
-    reading = Reading(**options.given(**answers), text_column=given.get("text_column"))
+    answers |= {name: given.get(name) for name in ("id", "text_column")}
+    reading = Reading(**options.given(**answers))
     data = open_source([Path(name) for name in inputs], reading, method.reads)
     model = method.estimator()(**options.given(**given))
     checkpoint = Path(f"{output}.checkpoint") if model.resumable else None
