@@ -87,6 +87,7 @@ def day(text):
         (["1 year", "12 years", "3 years"], [1, 12, 3]),
         (["2.60-", "1.5", "(3.25)"], [-2.6, 1.5, -3.25]),
         (["850", "1.200", "990", "2.450"], [850, 1200, 990, 2450]),
+        (["7", "1,485", "12", "230"], [7, 1485, 12, 230]),
         (["2:05 PM", "12:10 am", "9:00 AM"], ["14:05", "00:10", "09:00"]),
         (["59:30", "1:02:03", "41:07"], ["59:30", "62:03", "41:07"]),
         (
@@ -227,3 +228,8 @@ def test_gaps_in_an_array_are_counted_and_a_mask_is_a_gap():
 def test_labels_in_one_column_of_an_npz_file_are_details():
     np.savez("d.npz", x=np.eye(3), y=np.array([[4], [5], [4]]))
     assert vl.open_data("d.npz").column("y").to_list() == [4, 5, 4]
+
+
+def test_a_table_of_only_sparse_columns_is_learned():
+    cells = np.where(np.eye(3)[[0, 1, 2] * 4], np.arange(12)[:, None] + 0.5, np.nan)
+    assert set(roles(pl.DataFrame(cells, list("abc"))).values()) == {"number"}

@@ -59,6 +59,7 @@ class Profile:
         self.wanted = wanted or as_category
         self.guess = Guess("text") if as_category else None
         self.last_year: int | None = None
+        self.takes_sparse = self.wanted  # whether it is used though it is mostly empty
         self.fault: CellError | None = None  # the first cell that is not of the kind
         self.remark: str | None = None
         self._start()
@@ -157,7 +158,7 @@ class Profile:
         tally = self.tally
         if tally.low == tally.high == 1 and tally.count < n_rows and not self.plain:
             return Tick(self.name, "1")
-        if 2 * tally.count < n_rows and not self.wanted:
+        if 2 * tally.count < n_rows and not self.takes_sparse:
             return "mostly empty"
         if self.guess.kind == "number" and self._numbers_the_rows(n_rows):
             return "identifier"

@@ -80,17 +80,22 @@ class TableFeatures(Features):
                     profile.add(cells)
         scale = not plain if scale is None else scale
         decided = {name: profile.decide(n_rows, scale) for name, profile in profiles.items()}
+        reasons = [why for why in decided.values() if isinstance(why, str)]
+        if len(reasons) == len(decided) and reasons.count("mostly empty") > 1:
+            for profile in profiles.values():  # these are no labels, but all that there is
+                profile.takes_sparse = True
+            decided = {name: profile.decide(n_rows, scale) for name, profile in profiles.items()}
         refuse_columns([fault for fault in decided.values() if isinstance(fault, CellError)])
         left_out |= {name: reason for name, reason in decided.items() if isinstance(reason, str)}
         used = [column for column in decided.values() if isinstance(column, Column)]
         table.remarks += [remark for c in used if (remark := profiles[c.name].remark)]
         if not used:
-            reasons = listed(_reasons(left_out), 8)
+            causes = listed(_reasons(left_out), 8)
             remedy = "Choose some with --columns; for text, use `veclearn fit word2vec`."
             raise InputError(
                 " ".join(
                     [
-                        f"{table.name} has no column to learn from: {reasons}.",
+                        f"{table.name} has no column to learn from: {causes}.",
                         *table.remarks,
                         remedy,
                     ]

@@ -13,6 +13,7 @@ from veclearn.data.tables.origin import Origin
 from veclearn.data.tables.spelling import DateOrder, DecimalMark, Question, Unanswered
 from veclearn.errors import AmbiguousError, InputError
 
+_LARGEST = 1e140  # beyond which a sum of squares can overflow
 _MOST_FAULTS = 20  # that one message spells out
 
 
@@ -142,9 +143,11 @@ class Cells:
         return self._finite(name, found.to_numpy())
 
     def _finite(self, name: str, found: np.ndarray) -> np.ndarray:
-        if (infinite := np.isinf(found)).any():
-            cause = f"{self._about(name, int(np.argwhere(infinite)[0, 0]))} is infinite."
-            raise CellError(name, cause, "Correct or empty the cell, or use --missing inf.")
+        if (beyond := np.abs(found) > _LARGEST).any():
+            place = tuple(np.argwhere(beyond)[0])
+            what = "infinite" if np.isinf(found[place]) else "too large to compute with"
+            cause = f"{self._about(name, int(place[0]))} is {what}."
+            raise CellError(name, cause, "Correct or empty the cell, or name it with --missing.")
         return found
 
     def _numbers_in_text(self, name: str, unit: str | None) -> pl.Series:

@@ -234,10 +234,12 @@ class _Head:
         below = [cell for j in headed for cell in self._column(j)]
         years = [int(row[j]) for j in headed]
         steps = {b - a for a, b in pairwise(years)}
-        if 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in below) > len(below):
+        like_years = sum(bool(_YEAR.fullmatch(cell)) for cell in below)
+        if 2 * like_years > len(below):
             return False
         whole = [int(cell) for cell in below if cell.isdecimal() and len(cell) < 20]
-        may_be_data = len(whole) == len(below) and min(whole) < 2 * years[0] < 4 * max(whole)
+        in_range = len(whole) == len(below) and min(whole) < 2 * years[0] < 4 * max(whole)
+        may_be_data = in_range and 10 * (like_years + 1) > len(below)
         if may_be_data and not sure and len(years) < 3 and not steps & {1, -1, 5, 10}:
             raise AmbiguousError(
                 f"{self.origin.name}, {self.origin.at([self.places[i]])}: {years[0]} could be a "

@@ -161,19 +161,20 @@ class DecimalMark(Question):
         return clean[0] if len(clean) == 1 else None
 
     def by_values(self, readings: dict[str, pl.Series]) -> dict[str, pl.Series]:
-        """Beside 850 and 990, 1.200 is over a thousand."""
+        """Beside 850 and 990, 1.200 is over a thousand. So is 1,200 beside whole numbers."""
         point, comma = readings.values()
         certain = point.filter(point == comma).abs().to_numpy()
-        if not len(certain) or np.median(certain) < 100:
+        has_commas = (point.abs() > comma.abs()).any()
+        if not len(certain) or (certain.max() if has_commas else np.median(certain)) < 100:
             return readings
-        larger = "." if (point.abs() > comma.abs()).any() else ","
+        larger = "." if has_commas else ","
         return {larger: readings[larger]}
 
     def usual(self, cell: str) -> str | None:
         """Semicolons are the separator where the comma is the decimal mark."""
         if self.origin.separator == ";":
             return "," if "," in cell else None
-        return None if "," in cell else "."
+        return _the_only(self.answered) if "," in cell else "."
 
     def with_either_mark(self, text: pl.Series, found: pl.Series) -> pl.Series:
         """A column typed with both marks, if no cell such as 1,234 can be read both ways."""

@@ -8,7 +8,7 @@ EMPTY = frozenset([""])
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"])
 # These can be categories, but in a column of numbers or dates they can only mean "no value".
 MISSING_NUMBER = MISSING | {
-    *("-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "*", "**", "***", "??"),
+    *("-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "*", "**", "***", "~", "??"),
     *("none", "nil", "missing", "unknown", "not available", "no data", "(null)", "(blank)"),
     *("n.a.", "n.a", "n/d", "nd", "n.d.", "k.a."),
     *("#div/0!", "#value!", "#null!", "#num!", "#ref!", "#name?", "#nv"),
@@ -64,7 +64,7 @@ def numbers(text: pl.Series, decimal: str) -> pl.Series:
     bare = (
         text.str.replace_all(_CURRENCY, "")
         .str.replace("−", "-")
-        .str.replace(r"^\((.*)\)$|^([^-]+)-$", "-$1$2")
+        .str.replace(r"^\(-?(.*)\)$|^([^-]+)-$", "-$1$2")
     )
     digits = bare.str.replace_all(f"{_GROUPS}|[{',' if decimal == '.' else '.'}]", "").str.replace(
         ",", "."
