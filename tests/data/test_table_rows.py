@@ -133,6 +133,7 @@ def test_totals_and_quotes_are_followed_through_blocks(monkeypatch):
     ("text", "rows", "names"),
     [
         (",body\n0,one text\n1,another\n", 2, "unnamed_1,body"),
+        ("race,a,b\nyear,,\n1993,1.5,2\n1994,2.5,7\n1995,3,1\n", 3, "race,a,b"),
         (",0\n0,2.5\n1,3.5\n", 2, "unnamed_1,0"),
         ("0,1\n1,1\n0,0\n1,0\n0,1\n", 5, "column_1,column_2"),
         ("1,0\n0,1\n0,0\n0,0\n1,1\n", 5, "column_1,column_2"),

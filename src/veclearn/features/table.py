@@ -1,6 +1,6 @@
 """A table's columns as features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -63,44 +63,20 @@ class TableFeatures(Features):
         if id := table.id_column:
             left_out[id] = "names the items"
         plain = table.is_numeric_frame
-        profiles: dict[str, Profile] = {}
-        n_rows = 0
-        for cells in table:
-            for name in (name for name in cells.frame.columns if name not in left_out):
-                if name not in profiles:
-                    profiles[name] = Profile(
-                        name, as_category=name in exact, wanted=name in wanted, plain=plain
-                    )
-                profiles[name].add(cells)
-            n_rows += len(cells.frame)
-            report(Progress("surveying", n_rows, unit="rows"))
-        if again := [profile for profile in profiles.values() if profile.starts_again()]:
-            for cells in table:
-                for profile in again:
-                    profile.add(cells)
+
+        def new_profile(name: str) -> Profile:
+            return Profile(name, as_category=name in exact, wanted=name in wanted, plain=plain)
+
+        profiles, n_rows = _profiles(table, left_out, new_profile, report)
         scale = not plain if scale is None else scale
-        decided = {name: profile.decide(n_rows, scale) for name, profile in profiles.items()}
-        reasons = [why for why in decided.values() if isinstance(why, str)]
-        if len(reasons) == len(decided) and reasons.count("mostly empty") > 1:
-            for profile in profiles.values():  # these are no labels, but all that there is
-                profile.takes_sparse = True
-            decided = {name: profile.decide(n_rows, scale) for name, profile in profiles.items()}
-        refuse_columns([fault for fault in decided.values() if isinstance(fault, CellError)])
+        decided = _decisions(profiles, n_rows, scale)
         left_out |= {name: reason for name, reason in decided.items() if isinstance(reason, str)}
         used = [column for column in decided.values() if isinstance(column, Column)]
         table.remarks += [remark for c in used if (remark := profiles[c.name].remark)]
         if not used:
-            causes = listed(_reasons(left_out), 8)
+            cause = f"{table.name} has no column to learn from: {listed(_reasons(left_out), 8)}."
             remedy = "Choose some with --columns; for text, use `veclearn fit word2vec`."
-            raise InputError(
-                " ".join(
-                    [
-                        f"{table.name} has no column to learn from: {causes}.",
-                        *table.remarks,
-                        remedy,
-                    ]
-                )
-            )
+            raise InputError(" ".join([cause, *table.remarks, remedy]))
         is_pandas = table.frame_library == "pandas"
         named = not is_pandas or all(isinstance(name, str) for name in table.frame.columns)
         return cls(used, table.names, left_out, id, scale, table.frame_library, named), n_rows
@@ -207,6 +183,39 @@ class TableFeatures(Features):
             frame_library=meta["frame_library"],
             named=meta["named"],
         )
+
+
+def _profiles(
+    table: Table, skipped: Container[str], new_profile: Callable[[str], Profile], report: Callback
+) -> tuple[dict[str, Profile], int]:
+    """Each column's, and the number of rows. A few columns need a second pass."""
+    profiles: dict[str, Profile] = {}
+    n_rows = 0
+    for cells in table:
+        for name in (name for name in cells.frame.columns if name not in skipped):
+            if name not in profiles:
+                profiles[name] = new_profile(name)
+            profiles[name].add(cells)
+        n_rows += len(cells.frame)
+        report(Progress("surveying", n_rows, unit="rows"))
+    if again := [profile for profile in profiles.values() if profile.starts_again()]:
+        for cells in table:
+            for profile in again:
+                profile.add(cells)
+    return profiles, n_rows
+
+
+def _decisions(
+    profiles: dict[str, Profile], n_rows: int, scale: bool
+) -> dict[str, Column | CellError | str]:
+    decided = {name: profile.decide(n_rows, scale) for name, profile in profiles.items()}
+    reasons = [reason for reason in decided.values() if isinstance(reason, str)]
+    if len(reasons) == len(decided) and reasons.count("mostly empty") > 1:
+        for profile in profiles.values():  # these are no labels, but all that there is
+            profile.takes_sparse = True
+        decided = {name: profile.decide(n_rows, scale) for name, profile in profiles.items()}
+    refuse_columns([fault for fault in decided.values() if isinstance(fault, CellError)])
+    return decided
 
 
 def _reasons(left_out: dict[str, str]) -> list[str]:

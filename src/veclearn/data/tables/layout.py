@@ -284,7 +284,7 @@ class _Head:
         ):
             return False
         has_text = any(kind_of(cell) for j, cell in enumerate(row) if j not in self.kinds)
-        return spans or (_extent(row) > 1 and not has_text) or len(words) > 1 or self.width == 1
+        return spans or not has_text or len(words) > 1
 
     def names(self, start: int, end: int) -> list[str]:
         first, below = self.rows[start], self.rows[end:]
