@@ -14,7 +14,8 @@ from more_itertools import mark_ends
 from veclearn.data import files
 from veclearn.data.tables.cells import Cells
 from veclearn.data.tables.dialect import DECLARATION, find_dialect
-from veclearn.data.tables.layout import HEAD_ROWS, Layout, find_layout, kind_of
+from veclearn.data.tables.head import HEAD_ROWS, kind_of
+from veclearn.data.tables.layout import Layout, find_layout
 from veclearn.data.tables.margins import Chunks, without_margins
 from veclearn.data.tables.origin import Origin
 from veclearn.data.tables.quoting import Row, Splitter

@@ -10,7 +10,9 @@ from typing import Any
 
 from veclearn.data.reading import SEPARATOR_NAMES, Reading
 from veclearn.data.source import match_column
-from veclearn.data.tables.layout import HEAD_ROWS, names_columns
+from veclearn.data.tables.head import HEAD_ROWS
+from veclearn.data.tables.header import names_columns
+from veclearn.data.tables.layout import MOST_TITLE_ROWS
 
 LONGEST_CELL = 2**26
 ONE_COLUMN = ""
@@ -115,7 +117,7 @@ def _is_as_at_fit(rows: list[list[str]], reading: Reading) -> bool:
     """Whether rows have the header that a model's own input had or, without one, its width."""
     columns = reading.settled.columns
     if reading.settled.header:
-        return any(names_columns(row, columns) for row in rows[:30])
+        return any(names_columns(row, columns) for row in rows[:MOST_TITLE_ROWS])
     return 2 * sum(len(row) == len(columns) > 1 for row in rows) > len(rows)
 
 

@@ -10,12 +10,14 @@ import polars as pl
 from veclearn.data.source import match_column
 from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells
-from veclearn.data.tables.layout import kind_of
+from veclearn.data.tables.head import kind_of
 
 Chunks = Iterator[tuple[Cells, bool]]  # each with whether it is the last
 _LAST_ROWS = 60  # among which notes are looked for
 _SUMMED = 30  # columns, at most
-_NOTE = re.compile(r"(?i)((data )?sources?|notes?|quelle|fuente|fonte|注|资料来源)\b.*[:：]|[*©†(]")
+_NOTE = re.compile(
+    r"(?i)((data )?sources?|notes?|quelle|fuente|fonte|注|资料来源)\b.*[:：]|[*©†(`]"
+)
 _SUMMARY = re.compile(
     r"(?i)\b((sub)?totals?|totale|totaal|totalt|sum|summe|suma|somme|(ins)?gesamt\w*|razem|celkem"
     r"|all|overall|average|mean|итого|всего)\b|合计|总计|合計|總計"

@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.tables.dialect import LONGEST_CELL, Dialect
-from veclearn.data.tables.layout import Layout, kind_of
+from veclearn.data.tables.head import kind_of
+from veclearn.data.tables.layout import Layout
 
 _NEWLINE = ord("\n")
 

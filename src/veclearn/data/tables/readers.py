@@ -11,7 +11,7 @@ from veclearn.data import files, suffixes
 from veclearn.data.source import CELLS_AT_ONCE
 from veclearn.data.tables.cells import Cells
 from veclearn.data.tables.delimited import read_delimited
-from veclearn.data.tables.layout import unique_names
+from veclearn.data.tables.header import unique_names
 from veclearn.data.tables.origin import Origin
 from veclearn.data.tables.records import read_json, series_of
 from veclearn.errors import InputError

@@ -12,7 +12,7 @@ from more_itertools import chunked
 from veclearn.data import files
 from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells
-from veclearn.data.tables.layout import unique_names
+from veclearn.data.tables.header import unique_names
 from veclearn.data.tables.origin import Origin
 from veclearn.data.text.tokenizers import well_formed
 from veclearn.errors import InputError

@@ -13,7 +13,8 @@ import python_calamine as calamine
 
 from veclearn.data.tables import dates
 from veclearn.data.tables.cells import Cells
-from veclearn.data.tables.layout import HEAD_ROWS, find_layout
+from veclearn.data.tables.head import HEAD_ROWS
+from veclearn.data.tables.layout import find_layout
 from veclearn.data.tables.margins import without_margins
 from veclearn.data.tables.origin import Origin
 from veclearn.errors import InputError, listed

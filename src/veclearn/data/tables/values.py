@@ -61,6 +61,8 @@ def numbers(text: pl.Series, decimal: str) -> pl.Series:
         swapped = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if swapped.null_count() == text.null_count():
             return swapped
+    if text.str.contains("[０-９]").any():
+        text = text.str.normalize("NFKC")
     bare = (
         text.str.replace_all(_CURRENCY, "")
         .str.replace("−", "-")

@@ -1,0 +1,171 @@
+"""Whether a row is a header, how many rows it has, and the names that they give."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+
+from veclearn.data.source import plain_name
+from veclearn.data.tables.head import Head, extent, kind_of
+from veclearn.errors import AmbiguousError
+
+_MOST_ROWS = 4
+_YEAR = re.compile(r"(1[89]|20)\d\d")
+
+
+def names_columns(row: Sequence[str], columns: Sequence[str]) -> bool:
+    """Whether a row is the header of a table with mostly these columns."""
+    cells = {plain_name(cell) for cell in row if cell.strip()}
+    shared = len(cells & {plain_name(name) for name in columns})
+    return 2 * shared > len(columns) or shared == len(cells) > 1
+
+
+def is_complete(row: list[str]) -> bool:
+    """Whether each column has a name of its own. An index that pandas saved needs none."""
+    return len(set(row[1:]) - {""}) == len(row) - 1
+
+
+def uncommented(name: str) -> str:
+    return re.sub(r"^# +(?!of )", "", name)
+
+
+def is_header(head: Head, i: int) -> bool:
+    headings, values = head.headings_and_values(i)
+    if headings:
+        return True
+    if not values:
+        is_whole = not head.numeric or all(head.rows[i][1 : head.width])
+        return is_whole and not _comes_again(head, i)
+    if not (_is_a_scale(head, i) or _has_years(head, i)):
+        return False
+    if not head.origin.reading.header:
+        place = head.origin.at([head.places[i]])
+        head.origin.remark(
+            f"the numbers in {place} are taken as the header; --no-header overrides this."
+        )
+    return True
+
+
+def _comes_again(head: Head, i: int) -> bool:
+    """A heading is not among its column's values, except where files were joined."""
+    first = head.rows[i]
+    below = [row for row in head.rows[i + 1 :] if row != first or len(first) == 1]
+    return any(a and a == b for row in below for a, b in zip(first, row, strict=False))
+
+
+def _ordered_numbers(row: list[str]) -> list[float]:
+    """A row's numbers, if there are several and they only rise or only fall."""
+    cells = [cell for cell in row if kind_of(cell) not in ("", "word")]
+    if len(cells) < 2 or not all(re.fullmatch(r"[0-9]+([.,][0-9]+)?", cell) for cell in cells):
+        return []
+    numbers = [float(cell.replace(",", ".")) for cell in cells]
+    signs = {(b > a) - (b < a) for a, b in pairwise(numbers)}
+    return numbers if signs in ({1}, {-1}) else []
+
+
+def _is_a_scale(head: Head, i: int) -> bool:
+    """Whether a row's numbers are in order, unlike those below: wavelengths, or 0, 1, 2."""
+    if head.rows[i][:2] == ["", "0"] and head.width == 2:
+        return True  # a pandas series
+    scale = _ordered_numbers(head.rows[i])
+    if not scale or (len(scale) > 2 and any(map(_ordered_numbers, head.rows[i + 1 : i + 4]))):
+        return False
+    if len(scale) >= 8:
+        return True
+    steps = {b - a for a, b in pairwise(scale)}
+    is_new = not any(cell in head.column(j) for j, cell in head.over_numbers(i).items())
+    if steps == {1} and scale[0] == 0:
+        has_fractions = any(not cell.isdigit() for j in head.numeric for cell in head.column(j))
+        return len(scale) > 3 or is_new or has_fractions
+    is_spectrum = len(scale) > 2 and scale[0] >= 200
+    return len(steps) == 1 and is_new and (is_spectrum or (scale[0] == 1 and len(scale) > 3))
+
+
+def _has_years(head: Head, i: int) -> bool:
+    """Whether the columns of numbers are headed by years, and hold something else."""
+    cells = head.over_numbers(i)
+    below = [cell for j in cells for cell in head.column(j)]
+    like_years = sum(bool(_YEAR.fullmatch(cell)) for cell in below)
+    if not all(map(_YEAR.fullmatch, cells.values())) or 2 * like_years > len(below):
+        return False
+    years = list(map(int, cells.values()))
+    is_a_run = len(years) > 2 or any(abs(b - a) in (1, 5, 10) for a, b in pairwise(years))
+    whole = [int(cell) for cell in below if cell.isdecimal() and len(cell) < 20]
+    in_range = len(whole) == len(below) > 0 and min(whole) < 2 * years[0] < 4 * max(whole)
+    is_rare = 10 * (like_years + 1) <= len(below)
+    if in_range and not (is_rare or is_a_run or head.origin.reading.header):
+        raise AmbiguousError(
+            f"{head.origin.name}, {head.origin.at([head.places[i]])}: {years[0]} could be a "
+            "year that heads its column, or a value. Say which with --header or --no-header."
+        )
+    return True
+
+
+def header_end(head: Head, start: int) -> int:
+    """The row after the header's last."""
+    end, spans = start + 1, not is_complete(head.rows[start][: head.width])
+    for i in range(start + 1, min(start + _MOST_ROWS, len(head.rows) - 1)):
+        if goes_on(head, start, i):
+            end = i + 1
+        elif not (spans and head.has_headings(i)):
+            break
+    # pandas gives the name of the index a row of its own.
+    names_index = spans and start + 1 < end < len(head.rows) - 1 and extent(head.rows[end]) == 1
+    return end + names_index
+
+
+def goes_on(head: Head, start: int, i: int) -> bool:
+    """Whether row i is more of the header: units, or names under those that span columns."""
+    row, cells = head.rows[i], head.over_numbers(i)
+    spans = not is_complete(head.rows[start][: head.width])
+    texts = [cell for j, cell in enumerate(row) if j not in head.numeric]
+    if row[0].startswith("#"):
+        return False
+    if head.headings_and_values(i)[1]:
+        are_years = all(_YEAR.fullmatch(cell) for cell in row if cell)
+        years_below = any(map(_YEAR.fullmatch, head.column(head.width - 1)))
+        return spans and not row[0] and are_years and not years_below
+    if not cells:
+        return set(row) == {"", "-"} and bool(texts) and not any(texts)  # a dash for "no unit"
+    has_data_below = len(head.rows) > 2 * i + 1
+    if has_data_below and any(cell in head.column(j) for j, cell in cells.items()):
+        return False
+    return spans or not any(map(kind_of, texts)) or len(set(cells.values())) > 1
+
+
+def header_names(head: Head, start: int, end: int) -> list[str]:
+    first, below, places = head.rows[start], head.rows[end:], head.places[start + 1 : end]
+    labels = {row[0] for row in below if len(row) == head.width and "." not in row[0]}
+    if len(first) == head.width - 1 and len(labels) == len(below) > 1:
+        first = ["", *first]  # R leaves its row names without a heading
+    first = first[: max(extent(first), head.width)]
+    if places and not is_complete(first):
+        head.origin.remark(f"the header goes on in {head.origin.at(places)}; its names are joined.")
+        return unique_names(_joined(head.rows[start:end])[: max(len(first), head.width)])
+    if places:
+        text = " ".join(filter(None, head.rows[start + 1]))
+        head.origin.skipped("units or notes under the header", places, text)
+    return unique_names([uncommented(first[0]), *first[1:]])
+
+
+def _joined(rows: list[list[str]]) -> list[str]:
+    """A name from all the header's rows. A heading also spans the empty cells to its right."""
+    names, spanning = [], ""
+    for top, *lower in zip_longest(*rows, fillvalue=""):
+        spanning = top or spanning
+        parts = [top or (spanning if any(lower) else ""), *lower]
+        names.append(top if set(parts) == {top} else " ".join(filter(None, parts)))
+    return names
+
+
+def unique_names(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for j, given in enumerate(names):
+        # Polars would take names such as * and ^a$ for patterns.
+        base = name = re.sub(r"^(\*|\^.*\$)$", r"\1_", given) or f"unnamed_{j + 1}"
+        while name in taken:
+            copies[base] += 1
+            name = f"{base}_{copies[base] + 1}"
+        taken[name] = None
+    return list(taken)
