@@ -89,6 +89,11 @@ def day(text):
         (["850", "1.200", "990", "2.450"], [850, 1200, 990, 2450]),
         (["7", "1,485", "12", "230"], [7, 1485, 12, 230]),
         (["３．５", "12", "７"], [3.5, 12, 7]),
+        (["5.6K", "482", "$1.2M", "950"], [5600, 482, 1.2e6, 950]),
+        (["$1.50", " $-   ", "($2.25)", "1.5D+01"], [1.5, 0, -2.25, 15]),
+        (["1:20.25", "59:01.5"], ["01:20.250", "59:01.500"]),
+        (["01.2022", "12.2023"], [day("2022-01-01"), day("2023-12-01")]),
+        (["2023-W01", "2023-W10"], [day("2023-01-02"), day("2023-03-06")]),
         (["2:05 PM", "12:10 am", "9:00 AM"], ["14:05", "00:10", "09:00"]),
         (["59:30", "1:02:03", "41:07"], ["59:30", "62:03", "41:07"]),
         (
@@ -122,7 +127,7 @@ def test_the_order_of_a_date_is_found_from_its_column(layout, step):
 
 
 def test_a_time_zone_is_taken_off():
-    cells = ["2020-01-01T10:00:00Z", "2020-01-01 12:30+02:30", "2020-01-01T05:00:00-0500"]
+    cells = ["2020-01-01T10:00:00Z", "2020-01-01 12:30+02:30", "2020/01/01 11:00:00 AM GMT+1"]
     assert restored(saved(cells))["x"].to_list() == [datetime.datetime(2020, 1, 1, 10)] * 3
 
 
@@ -158,6 +163,8 @@ def test_an_open_reading_is_asked_about(cells, separator, option):
         ("seat", [f"{i}{'ABC'[i % 3]}" for i in range(20)], "mixed units: a, b, c"),
         ("customer_id", [*map(str, range(5, 24)), "guest"], "identifier"),
         ("label", ["fraud"] * 3 + [""] * 17, "mostly empty"),
+        ("price", [f"{'$€'[i % 2]}{i}" for i in range(20)], "mixed units: $, €"),
+        ("gdp", [str(412_345_678_901 + 98_765 * i) for i in range(20)], "integer"),
         ("paid", ["1", "", "", ""] * 5, "tick"),
     ],
 )
@@ -170,6 +177,7 @@ def test_a_name_and_its_cells_give_the_role(name, cells, role):
     [
         (["EU", "APAC", "NA"], True),
         (["Ca", "K", "Na"], True),
+        (["Europe", "Asia", "NA"], True),
         (["M", "F", "NA"], False),
         (["red", "tan", "NA"], False),
     ],

@@ -112,6 +112,18 @@ def test_a_cell_is_as_it_was_typed(file, column, cell):
         ("# by day, all shops, in euros\n" + SHOPS, "above the table"),
         ("shop,sold,price\nname,pieces,EUR\n" + BODY, "units"),
         ("shop,sold,price\n,-,-\n" + BODY, "units"),
+        (
+            SHOPS.replace(",", " | ").replace("\n", "\n----+----+----\n", 1).replace(" ", ""),
+            "a ruled line, line 2",
+        ),
+        (SHOPS + "\nMean,20.5,9.67\nSD,13.1,9.9\n", "lines 9, 10: 'Mean'"),
+        (
+            SHOPS.replace("\ns,", "\nSubtotal,30,6.5\ns,") + "Subtotal,93,51.5\nTotal,123,58\n",
+            "subtotals, lines 5, 9",
+        ),
+        (SHOPS.replace("\np", "\nTotal,123,58\np"), "line 2: 'Total'"),
+        ("LOG5,north,1234\n" + SHOPS, "above the table"),
+        ("Table 12\nall shops\n" + SHOPS + "______\n© an office\nas of May\n", "notes"),
         (SHOPS.replace(",", "   "), ""),
         (SHOPS.replace("\n", "\n\n"), ""),
         ("'" + SHOPS.replace(",", "','").replace("\n", "'\n'")[:-1], ""),
@@ -140,6 +152,12 @@ def test_totals_and_quotes_are_followed_through_blocks(monkeypatch):
     [
         (",body\n0,one text\n1,another\n", 2, "unnamed_1,body"),
         ("race,a,b\nyear,,\n1993,1.5,2\n1994,2.5,7\n1995,3,1\n", 3, "race,a,b"),
+        (",a,a\ny,2020,2021\nk,,\np,1.5,2\nq,3.5,1\nr,4,7\ns,2,3\n", 4, "y k,a 2020,a 2021"),
+        ("sample,400,410,420\np,0.1,0.2,0.5\nq,0.3,0.4,0.9\n", 2, "sample,400,410,420"),
+        ("#day wind\n#d m/s\n1 2.5\n3 4.5\n7 1.5\n", 3, "#day,wind"),
+        ("# my data\n1.5 2 7\n3 4.5 1\n", 2, "column_1,column_2,column_3"),
+        ("# x\n1.5\n2.5\n0.5\n", 3, "x"),
+        ("body weight\n42.5 kg\n61 kg\n", 2, "body weight"),
         (",0\n0,2.5\n1,3.5\n", 2, "unnamed_1,0"),
         ("0,1\n1,1\n0,0\n1,0\n0,1\n", 5, "column_1,column_2"),
         ("1,0\n0,1\n0,0\n0,0\n1,1\n", 5, "column_1,column_2"),
@@ -231,11 +249,32 @@ def test_a_spreadsheet_is_read_as_a_person_sees_it():
     assert (mixed.numbers("density")[0], mixed.numbers("dose")[0]) == (1.125, 2.5)
 
 
+def test_an_opendocument_sheet_has_its_merged_cells():
+    table = vl.open_data(FILES / "merged.ods")
+    assert table.column("region").to_list() == ["north"] * 3 + ["south"] * 2
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["# x y\n", "1.5 2.5\n", "3.1 0.2\n", "4.4 7.0\n"],
+        ["land,Sales,\n,2019,2020\n", "p,1.5,2\n", "q,3,5\n", "r,9,4\n"],
+    ],
+)
+def test_a_row_alone_under_its_header_has_its_code(lines):
+    model = vl.PCA(2).fit(opened("".join(lines)))
+    whole = model.transform("t.csv")
+    np.testing.assert_allclose(model.transform(opened("".join(lines[:2]))), whole[:1])
+
+
 def test_nested_cells_are_written_as_text(cli):
     shutil.copy(FILES / "vector-column.parquet", "t.parquet")
     cli("fit", "pca", "t.parquet", "-o", "m")
     cli("suggest", "m", "t.parquet", "-n", 3, "-o", "s.csv")
     assert all(len(json.loads(cell)) == 4 for cell in pl.read_csv("s.csv")["embedding"])
+    cli("embed", "m", "t.parquet", "-o", "c.csv")
+    cli("restore", "m", "c.csv", "-o", "r.csv")
+    assert len(json.loads(pl.read_csv("r.csv")["embedding"][0])) == 4
 
 
 def test_lists_of_tokens_stay_tokens():

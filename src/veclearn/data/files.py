@@ -20,7 +20,14 @@ from veclearn.paths import PathLike
 BLOCK = 2**21
 _SAMPLE = 2**16
 # These fit Western text as well as its own code page does, and no usual program writes them.
-_NEVER_SEEN = ("hp-roman8", *(f"iso8859-{part}" for part in (3, 4, 10, 14, 16)))
+_NEVER_SEEN = (
+    "hp-roman8",
+    *(f"iso8859-{part}" for part in (3, 4, 10, 14, 16)),
+    *(
+        f"cp{page}"
+        for page in (720, 737, 775, 855, 856, 857, 860, 861, 862, 863, 864, 865, 869, 1006, 1125)
+    ),
+)
 CONTACT_SHEET = "contact sheet"
 FIGURE_MARK = "veclearn: "  # starts the Software entry of the PNG figures that we draw
 

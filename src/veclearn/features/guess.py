@@ -19,6 +19,9 @@ _SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|serial|ticket|account
 _COUNTED_NAME = re.compile(
     r"(?i)(^|[\W_])(age|year|month|week|day|hour|minute|second|time)s?($|[\W_])"
 )
+_AMOUNT_NAME = re.compile(
+    r"(?i)gdp|bytes|size|amount|revenue|sales|total|value|cap\b|debt|assets|volume|price|time|usd"
+)
 _BIRTH_NAME = re.compile(r"(?i)born|birth|(^|[\W_])dob($|[\W_])")
 TICKS = frozenset(
     ["x", "✓", "✔", "✗", "☑", "☒", "√", "true", "y", "1", "on", "checked", "selected"]
@@ -59,7 +62,9 @@ def is_serial(name: str, low: float, high: float) -> bool:
     if low < 1e4 or len(f"{low:.0f}") != digits:
         return False
     in_milliseconds = 1e12 <= low <= high <= (dates.this_year() - 1968) * 365.25 * 86_400e3
-    return bool(_SERIAL_NAME.search(name)) or (digits >= 11 and not in_milliseconds)
+    return bool(_SERIAL_NAME.search(name)) or (
+        digits >= 11 and not in_milliseconds and not _AMOUNT_NAME.search(name)
+    )
 
 
 def has_leading_zeros(cells: pl.Series) -> bool:
@@ -73,6 +78,8 @@ def guess_kind(cells: pl.Series) -> Guess | None:
     if kind.is_numeric() or kind == pl.Duration:
         return Guess("number")
     if kind in (pl.Date, pl.Datetime):
+        return Guess("date")
+    if kind == pl.String and _are_dotted_months(cells):
         return Guess("date")
     if kind == pl.String and cells.cast(pl.Float64, strict=False).null_count() <= len(cells) // 50:
         return Guess("number")
@@ -93,11 +100,24 @@ def guess_kind(cells: pl.Series) -> Guess | None:
     )
 
 
+def _are_dotted_months(cells: pl.Series) -> bool:
+    first = [cell for cell in cells.head(50) if cell]
+    are_months = all(re.fullmatch(r"(0[1-9]|1[0-2])\.(19|20)\d\d", cell) for cell in first)
+    return are_months and any(cell.startswith("0") for cell in first)
+
+
 def _as_numbers(text: pl.Series) -> Guess | None:
     """A few stray words leave it a column of numbers, in which they are then reported."""
     odd = text.filter(~values.is_number(text))
+    if len(odd) and values.is_number(values.split_units(odd)[0]).all():
+        return None
     if 2 * len(odd) < len(text) and (odd.n_unique() <= 3 or 20 * len(odd) < len(text)):
-        return Guess("number")
+        signs = values.currencies(text)
+        return (
+            Guess("text", doubt=f"mixed units: {', '.join(signs)}")
+            if signs[1:]
+            else Guess("number")
+        )
     return None
 
 
@@ -118,6 +138,9 @@ def _with_units(text: pl.Series) -> Guess | None:
     has_unit = values.is_number(number)
     units = unit.filter(has_unit).unique().sort().to_list()
     is_amount = (has_unit | values.is_number(text)).sum() >= 0.95 * len(text)
+    has_multiples = text.filter(has_unit).str.contains(r"\d([kKMB]| ?bn)$").all()
+    if is_amount and units and has_multiples and (len(units) > 1 or not has_unit.all()):
+        return Guess("number", values.IN_MULTIPLES)
     if is_amount and len(units) == 1 and not has_leading_zeros(number):
         return Guess("number", units[0])
     is_time = dates.seconds(text).is_not_null()

@@ -251,6 +251,9 @@ class Profile:
         others = [text for text in self.spellings if text.lower() != "na"]
         if "Na" in self.spellings:
             return all(text.istitle() for text in others) and "No" not in others
+        regions = {text.lower() for text in others}
+        if regions & {"europe", "asia"} and not regions & {"north america", "america", "americas"}:
+            return "NA" in self.spellings
         are_codes = all(
             text.isupper() and text.isalpha() and 2 <= len(text) <= 5 for text in others
         )

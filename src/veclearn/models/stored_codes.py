@@ -90,7 +90,7 @@ class StoredCodes:
             if not np.nan_to_num(table.first.numbers(c.name, c.unit) % 1).any()
         }
         whole = whole if vectors or 2 * len(whole) < len(numbers) else set()
-        self._code_columns = [*(vectors or [c for c in numbers if c.name not in whole])]
+        self._code_columns = [*vectors] or [c for c in numbers if c.name not in whole]
         self._keys += [name for name, why in features.left_out.items() if why == "identifier"]
         self._whole_columns = [name for name in table.names if name in whole]
 

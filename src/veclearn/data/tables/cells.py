@@ -157,13 +157,18 @@ class Cells:
         if (not gaps or gaps == (text == "").sum()) and self._decimal.is_plain(name, text):
             return plain
         text = self._present(name)
+        factors: pl.Series | float = 1.0
         if unit:
             number, units = values.split_units(text)
-            text = number.zip_with((units == unit).fill_null(False), text)
+            known = values.MULTIPLES if unit == values.IN_MULTIPLES else {unit: 1.0}
+            text = number.zip_with(units.is_in(list(known)).fill_null(False), text)
+            factors = units.replace_strict(known, default=1.0, return_dtype=pl.Float64)
         found = values.numbers(text, self._answer(self._decimal, name, text) or ".")
         if not self._decimal.stated and found.null_count() > text.null_count():
             found = self._decimal.with_either_mark(text, found)
-        return self._whole(name, text, found, f"a number of {unit}" if unit else "a number")
+        return self._whole(
+            name, text, found * factors, f"a number of {unit}" if unit else "a number"
+        )
 
     def days(self, name: str, last_year: int | None = None) -> np.ndarray:
         """Since 1970. Two digits are a year in the century that ends in `last_year`."""

@@ -15,14 +15,15 @@ DATELIKE = (
     r"|(\pL{3,9},? )?(\d{1,2}(st|nd|rd|th)?[ -]\pL{3,9}\.?,?[ -]\d\d"
     r"|\pL{3,9}\.?[ -]\d{1,2}(st|nd|rd|th)?,?[ -]\d{4}))"
 )
-MONTHLIKE = (
-    r"^(\d{4}[-/M]\d\d?|\d\d?[-/]\d{4}|\pL{3,9}[ -](\d\d)?\d\d|\d{4}[ -]?Q[1-4]|Q[1-4][ -]\d{4})$"
+MONTHLIKE = (  # or a week, or a quarter
+    r"^(\d{4}[-/M]\d\d?|\d\d?[-/.]\d{4}|\pL{3,9}[ -](\d\d)?\d\d"
+    r"|\d{4}-W\d\d|\d{4}[ -]?Q[1-4]|Q[1-4][ -]\d{4})$"
 )
 SHORT_YEAR = r"^(\d\d?[-/. ](\d\d?|\pL+)[-/. ]\d\d($|[ T,])|\pL+-\d\d$)"
 _CLOCK = r"(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)? ?([AaPp]\.?[Mm]\.?)?"
 _DAY_AND_TIME = (
     r"^(.*?)(?:[ T,]+(\d\d?:[\d:.,]*\d(?: ?[AaPp]\.?[Mm]\.?)?)"
-    r" ?(?:Z|UTC|GMT)?(?:([+-]\d\d):?(\d\d)?)?)?$"
+    r" ?(?:Z|UTC|[A-Z]{2,3}T)?(?:([+-]\d\d?):?(\d\d)?)?)?$"
 )
 _IN_WORDS = (
     r"^P?(?:(\d+) ?(?:D|d|days?),? ?)?T?(?:([\d.]+) ?(?:H|h|hrs?|hours?),? ?)?"
@@ -35,6 +36,7 @@ _SHAPES: dict[str, tuple[str | None, ...]] = {
     r"^\d\d?-\d\d?-\d{4}$": ("%d-%m-%Y", "%m-%d-%Y", None),
     r"^\d\d?-\d\d?-\d\d$": ("%d-%m-%y", "%m-%d-%y", None),
     r"^\d\d-\d\d-\d\d$": (None, None, "%y-%m-%d"),
+    r"^\d{4}-W\d\d-1$": ("%G-W%V-%u",) * 3,
     r"^\d\d?-\pL+-\d{4}$": ("%d-%B-%Y",) * 3,
     r"^\d\d?-\pL+-\d\d$": ("%d-%B-%y",) * 3,
     r"^\pL+-\d\d?-\d{4}$": ("%B-%d-%Y",) * 3,
@@ -44,6 +46,7 @@ _RESPELLINGS = (
     (r"(\d)(?:st|nd|rd|th)\b|日$", "$1"),
     (r"(?i)\bsept\b", "Sep"),
     (r"[/., 年月]+", "-"),
+    (r"^\d{4}-W\d\d$", "$0-1"),
     (r"^Q(\d)-(\d{4})$", "${2}Q$1"),
     *((rf"^(\d{{4}})-?Q{quarter + 1}$", f"$1-{3 * quarter + 1}") for quarter in range(4)),
     (r"^(\d{4})[-M](\d\d?)-?$", "$1-$2-1"),
@@ -68,7 +71,7 @@ def days(text: pl.Series, order: str, last_year: int | None = None) -> pl.Series
     text = text.str.replace(r"^(\d\d?:[\d:]+) +(\d.*\d{4})$", "$2 $1")  # the time first
     day, clock, hours, minutes = text.str.extract_groups(_DAY_AND_TIME).struct.unnest()
     time = seconds(clock.fill_null("0:00"))
-    east = 60 * hours.cast(float) + minutes.cast(float).fill_null(0) * (
+    east = 60 * hours.cast(float, strict=False) + minutes.cast(float, strict=False).fill_null(0) * (
         1 - 2 * hours.str.starts_with("-").cast(float)
     )
     return _whole_days(day, order, last_year) + (time - 60 * east.fill_null(0)) / 86_400
@@ -109,7 +112,7 @@ def span_of_short_years(years: Collection[int], *, past: bool = False) -> tuple[
     before = sorted({now - (now - year) % 100 for year in years})
     widest, turn = max(((b - a, a) for a, b in pairwise(before)), default=(0, now))
     if 2 * (before[0] + 100 - before[-1]) >= widest:  # today cuts no run
-        ahead = 100 if not past and before[-1] + 100 <= now + 5 else 0
+        ahead = 100 if not past and before[-1] + 100 <= now + 10 else 0
         return before[0] + ahead, before[-1] + ahead
     ahead = 100 if not past and turn + 100 <= now + 30 else 0
     return turn + widest - 100 + ahead, turn + ahead
@@ -126,12 +129,12 @@ def seconds(text: pl.Series, short: str = "h:mm") -> pl.Series:
     clock = rf"^(-)?(?:(\d+) days?,? )?{_CLOCK}$"
     minus, *parts, half = text.str.extract_groups(clock).struct.unnest()
     whole_days, first, second, third, fraction = (
-        p.str.replace(",", ".").cast(float) for p in parts
+        p.str.replace(",", ".").cast(float, strict=False) for p in parts
     )
     is_afternoon = half.str.contains("^[Pp]").cast(float)
     first = (first % 12 + 12 * is_afternoon).fill_null(first)
     found = 3600 * first + 60 * second + third.fill_null(0)
-    if short == "m:ss":
+    if short.startswith("m:"):
         found = found.zip_with(third.is_not_null(), found / 60)
     found += 86_400 * whole_days.fill_null(0) + fraction.fill_null(0)
     found = found.zip_with(minus.is_null(), -found)
@@ -148,13 +151,17 @@ def _in_words(text: pl.Series) -> pl.Series:
 
 def notation_of(text: pl.Series) -> str:
     """How a column of times is written. 59:30 and 3:05.2 are minutes and seconds."""
+    fraction = ".fff" if text.str.contains(r":\d\d[.,]\d*[1-9]").any() else ""
     if text.str.contains(r"^-?((2[5-9]|[3-9]\d|\d{3,}):\d\d|\d+:\d\d[.,]\d+)$").any():
-        return "m:ss"
-    return "h:mm" if text.str.contains(r"^-?\d+:\d\d( ?\D*)$").all() else "h:mm:ss"
+        return f"m:ss{fraction}"
+    return "h:mm" if text.str.contains(r"^-?\d+:\d\d( ?\D*)$").all() else f"h:mm:ss{fraction}"
 
 
 def clock(found: float, notation: str) -> str:
     """Seconds, written in a notation."""
+    if notation.endswith(".fff"):
+        whole, thousandths = divmod(round(abs(found) * 1000), 1000)
+        return f"{'-' * (found < 0)}{clock(whole, notation.removesuffix('.fff'))}.{thousandths:03}"
     steps = round(abs(found) / (60 if notation == "h:mm" else 1))
     larger, last = divmod(steps, 60)
     start = f"{larger // 60:02}:{larger % 60:02}" if notation == "h:mm:ss" else f"{larger:02}"

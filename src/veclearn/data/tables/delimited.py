@@ -14,7 +14,7 @@ from more_itertools import mark_ends
 from veclearn.data import files
 from veclearn.data.tables.cells import Cells
 from veclearn.data.tables.dialect import DECLARATION, find_dialect
-from veclearn.data.tables.head import HEAD_ROWS, kind_of
+from veclearn.data.tables.head import HEAD_ROWS, is_rule, kind_of
 from veclearn.data.tables.layout import Layout, find_layout
 from veclearn.data.tables.margins import Chunks, without_margins
 from veclearn.data.tables.origin import Origin
@@ -99,6 +99,7 @@ class _Body:
         self.splitter, self.layout, self.origin = splitter, layout, origin
         self.width = len(layout.names)
         self.comments: list[int] = []
+        self.rules: list[int] = []
         self.strays: list[int] = []
 
     def read(self, blocks: Iterable[str], line: int) -> Chunks:
@@ -120,6 +121,7 @@ class _Body:
                 cells = replace(cells, frame=cells.frame.select(original))
             yield cells, is_last
         self.origin.skipped("a comment" if len(self.comments) == 1 else "comments", self.comments)
+        self.origin.skipped("a ruled line", self.rules)
         if self.strays:
             self.origin.remark(
                 f"kept a quote without a partner as text, {self.origin.at(self.strays)}."
@@ -135,6 +137,9 @@ class _Body:
                 continue
             if lines[row.line].lstrip().startswith("#") and self._is_comment(cells):
                 self.comments.append(place)
+                continue
+            if len(cells) != self.width and is_rule(lines[row.line]):
+                self.rules.append(place)
                 continue
             if len(cells) != self.width:
                 self._check_width(row, place)
@@ -153,11 +158,9 @@ class _Body:
             return True
         numeric = [kind_of(cells[j].strip()) for j in self.layout.numeric]
         is_text = bool(numeric) and "number" not in numeric and "stamp" not in numeric
-        return (
-            (is_text and cells[0].startswith("# "))
-            or cells[0] == "#"
-            and self.splitter.dialect.is_aligned
-        )
+        if self.splitter.dialect.is_aligned:
+            return is_text or cells[0] == "#"
+        return is_text and cells[0].startswith("# ")
 
     def _check_width(self, row: Row, place: int) -> None:
         """Cells may be left off the end of a row, unless nothing shows which they are."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from veclearn.data.reading import SEPARATOR_NAMES, Reading
 from veclearn.data.source import match_column
-from veclearn.data.tables.head import HEAD_ROWS
+from veclearn.data.tables.head import HEAD_ROWS, is_rule
 from veclearn.data.tables.header import names_columns
 from veclearn.data.tables.layout import MOST_TITLE_ROWS
 
@@ -54,7 +54,7 @@ class Dialect:
     def first_rows(self, lines: list[str]) -> list[list[str]]:
         """Those that have a cell, and are neither comments nor wrongly quoted."""
         rows = itertools.islice(_well_quoted(self.reader(lines, strict=True)), HEAD_ROWS)
-        filled = [row for row in rows if any(map(str.strip, row))]
+        filled = [row for row in rows if any(map(str.strip, row)) and not is_rule(" ".join(row))]
         return [row for row in filled if not row[0].startswith("#")] or filled
 
 
@@ -134,6 +134,8 @@ def _are_one_column(rows: list[list[str]], separator: str, reading: Reading) -> 
     if not (agreement := max(_agreement(rows), _agreement(lower))):
         return True
     first, below = rows[0], rows[1:]
+    if separator == SPACES and _are_one_value(first, below):
+        return True
     if len(first) > 1:
         return 2 * sum(len(row) > 1 for row in rows) < len(rows) and not _is_heading(first)
     wanted = reading.text_column or reading.settled.text_column
@@ -141,12 +143,17 @@ def _are_one_column(rows: list[list[str]], separator: str, reading: Reading) -> 
         return True
     if separator == "," and all(re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row)) for row in below):
         return True  # numbers with decimal commas
-    if separator == SPACES:
-        return all(len(row) == 2 for row in below) and not all(map(_NUMBER.fullmatch, below[0]))
-    has_titles = all(len(row) > 1 for row in rows[-3:]) and _is_heading(
-        next(row for row in rows if len(row) > 1)
-    )
-    return agreement < (0.8 if len(first[0].split()) <= 2 and not has_titles else 0.4)
+    # Between its title and its notes, a table is an unbroken run of rows.
+    runs = (len(list(run)) for length, run in itertools.groupby(map(len, rows)) if length > 1)
+    has_a_table = max(runs) >= max(3, len(rows) / 2)
+    return not has_a_table and agreement < (0.8 if len(first[0].split()) <= 2 else 0.4)
+
+
+def _are_one_value(first: list[str], below: list[list[str]]) -> bool:
+    """Whether two words a line are such as `Room 12` under one heading, or `42.2 kg`."""
+    if not below or any(len(row) != 2 for row in below) or all(map(_NUMBER.fullmatch, below[0])):
+        return False
+    return len(first) == 1 or len({row[1] for row in below}) == 1
 
 
 def _is_heading(row: list[str]) -> bool:

@@ -13,6 +13,7 @@ _STAMP = re.compile(r"\d+([-/:]\d+|\.\d\d?\.\d\d(\d\d)?\b)[\d\s.,/:T+-]*(Z|UTC|[
 _NUMBER = re.compile(
     r"[<>≤≥]? ?[-+(−]?[$€£¥]? ?[-+]?[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)? ?[-%$€£¥)]?|[-+]?[iI]nf"
 )
+_RULE = re.compile(r'[-=_+|:,;"\s]*')
 
 
 def kind_of(cell: str) -> str:
@@ -20,6 +21,11 @@ def kind_of(cell: str) -> str:
     if cell.lower() in MISSING_NUMBER:
         return ""
     return "stamp" if _STAMP.fullmatch(cell) else "number" if _NUMBER.fullmatch(cell) else "word"
+
+
+def is_rule(line: str) -> bool:
+    """Such as `----+-----`, which database clients draw round a table."""
+    return bool(_RULE.fullmatch(line)) and bool(re.search("---|===|___", line))
 
 
 def extent(row: list[str]) -> int:
@@ -35,11 +41,20 @@ class Head:
         uncommented = [row for row in rows if not row[0].startswith("#")] or rows
         lengths = Counter(map(len, uncommented))
         self.length = max(lengths, key=lambda n: (lengths[n], n))  # of a usual row
-        self.width = max(extent(row) for row in rows if len(row) == self.length)
+        if origin.separator == " " and not self._is_numbered():
+            rows[:] = [
+                [f"# {row[1]}", *row[2:]] if row[0] == "#" and row[1:] else row for row in rows
+            ]
+        self.width = max((extent(row) for row in rows if len(row) == self.length), default=1)
         lower = [row for row in rows[len(rows) // 2 :] if 2 * len(row) > self.length]
         self._lower = lower[:: 1 + len(lower) * self.width // _EXAMINED_CELLS]
         kinds = {j: self._kind_of_column(j) for j in range(self.width)}
         self.numeric = {j: kind for j, kind in kinds.items() if kind != "word"}
+
+    def _is_numbered(self) -> bool:
+        """Whether a `#` at the start is a column's name, and no comment's mark."""
+        first = [row[0] for row in self.rows[:3]]
+        return first == ["#", "1", "2"] and len(self.rows[0]) == self.length
 
     def column(self, j: int) -> list[str]:
         """Some of its filled cells of data."""

@@ -9,7 +9,7 @@ from veclearn.data.source import plain_name
 from veclearn.data.tables.head import Head, extent, kind_of
 from veclearn.errors import AmbiguousError
 
-_MOST_ROWS = 4
+_MOST_ROWS = 10  # statistics offices put several lines about each column under its name
 _YEAR = re.compile(r"(1[89]|20)\d\d")
 
 
@@ -63,16 +63,22 @@ def _ordered_numbers(row: list[str]) -> list[float]:
     return numbers if signs in ({1}, {-1}) else []
 
 
+def _steps(numbers: list[float]) -> set[float]:
+    return {round(b - a, 9) for a, b in pairwise(numbers)}
+
+
 def _is_a_scale(head: Head, i: int) -> bool:
     """Whether a row's numbers are in order, unlike those below: wavelengths, or 0, 1, 2."""
     if head.rows[i][:2] == ["", "0"] and head.width == 2:
         return True  # a pandas series
     scale = _ordered_numbers(head.rows[i])
-    if not scale or (len(scale) > 2 and any(map(_ordered_numbers, head.rows[i + 1 : i + 4]))):
+    steps = _steps(scale)
+    below = [_ordered_numbers(row) for row in head.rows[i + 1 : i + 4]]
+    alike = [other for other in below if other and (len(steps) > 1 or len(_steps(other)) == 1)]
+    if not scale or (len(scale) > 2 and alike):
         return False
     if len(scale) >= 8:
         return True
-    steps = {b - a for a, b in pairwise(scale)}
     is_new = not any(cell in head.column(j) for j, cell in head.over_numbers(i).items())
     if steps == {1} and scale[0] == 0:
         has_fractions = any(not cell.isdigit() for j in head.numeric for cell in head.column(j))
@@ -105,7 +111,7 @@ def header_end(head: Head, start: int) -> int:
     """The row after the header's last."""
     end, spans = start + 1, not is_complete(head.rows[start][: head.width])
     for i in range(start + 1, min(start + _MOST_ROWS, len(head.rows) - 1)):
-        if goes_on(head, start, i):
+        if goes_on(head, start, i) or (spans and _adds_known_names(head, start, i)):
             end = i + 1
         elif not (spans and head.has_headings(i)):
             break
@@ -114,19 +120,27 @@ def header_end(head: Head, start: int) -> int:
     return end + names_index
 
 
+def _adds_known_names(head: Head, start: int, i: int) -> bool:
+    """Whether row i completes names that the model has, however few rows there are below."""
+    known = set(head.origin.reading.settled.columns)
+    without, with_it = (known & set(_joined(head.rows[start:end])) for end in (i, i + 1))
+    return len(with_it) > len(without)
+
+
 def goes_on(head: Head, start: int, i: int) -> bool:
     """Whether row i is more of the header: units, or names under those that span columns."""
     row, cells = head.rows[i], head.over_numbers(i)
     spans = not is_complete(head.rows[start][: head.width])
     texts = [cell for j, cell in enumerate(row) if j not in head.numeric]
     if row[0].startswith("#"):
-        return False
+        return head.rows[start][0].startswith("#") and not head.headings_and_values(i)[1]
     if head.headings_and_values(i)[1]:
-        are_years = all(_YEAR.fullmatch(cell) for cell in row if cell)
-        years_below = any(map(_YEAR.fullmatch, head.column(head.width - 1)))
-        return spans and not row[0] and are_years and not years_below
+        are_years = all(map(_YEAR.fullmatch, cells.values()))
+        years_below = any(map(_YEAR.fullmatch, head.column(max(cells))))
+        is_named_below = not head.rows[start][0] and extent(head.rows[i + 1]) == 1  # as by pandas
+        return spans and len(cells) > 1 and ((are_years and not years_below) or is_named_below)
     if not cells:
-        return set(row) == {"", "-"} and bool(texts) and not any(texts)  # a dash for "no unit"
+        return bool(texts) and set(row) <= {"", "-", "--"}  # for "no unit", or as a rule
     has_data_below = len(head.rows) > 2 * i + 1
     if has_data_below and any(cell in head.column(j) for j, cell in cells.items()):
         return False

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from veclearn.data.tables import header
-from veclearn.data.tables.head import Head, extent
+from veclearn.data.tables.head import Head, extent, is_rule
 from veclearn.data.tables.origin import Origin
 
 MOST_TITLE_ROWS = 40
@@ -19,7 +20,8 @@ class Layout:
 
 def find_layout(raw: list[list[str]], places: Sequence[int], origin: Origin) -> Layout:
     """`raw` has a row that is not blank. `places` are the rows' numbers, for messages."""
-    kept = [i for i, row in enumerate(raw) if any(cell.strip() for cell in row)]
+    filled = [i for i, row in enumerate(raw) if any(cell.strip() for cell in row)]
+    kept = [i for i in filled if not is_rule(" ".join(raw[i]))] or filled
     rows = [[cell.strip() for cell in raw[i]] for i in kept]
     head = Head(rows, [places[i] for i in kept], origin)
     start, origin.has_header = _start(head)
@@ -30,6 +32,9 @@ def find_layout(raw: list[list[str]], places: Sequence[int], origin: Origin) -> 
         while start and head.is_data(start - 1):
             start -= 1  # a first row with many empty cells is no title
         names, first_row = [f"column_{j + 1}" for j in range(head.width)], kept[start]
+    rules = [i for i in filled if i <= first_row and i not in kept]
+    origin.skipped("a ruled line", [places[i] for i in rules])
+    first_row += first_row in rules
     origin.skipped("what is above the table", head.places[:start], " ".join(filter(None, rows[0])))
     return Layout(names, first_row, [j for j in head.numeric if j < len(names)])
 
@@ -92,18 +97,19 @@ def _is_a_better_header(head: Head, start: int, i: int) -> bool:
         return False
     is_set_apart = head.follows_a_gap(i) and not head.follows_a_gap(i + 1)
     is_fuller = _filled(row) > max(map(_filled, head.rows[start:i]))
-    return is_set_apart or (is_fuller and header.is_complete(row))
+    is_mixed_above = i == start + 1 and all(head.headings_and_values(start))  # as loggers write
+    return is_set_apart or ((is_fuller or is_mixed_above) and header.is_complete(row))
 
 
 def _header_above(head: Head, start: int) -> int | None:
     """A comment with a word for each column, or a header that is short of some."""
-    for i in reversed(range(start)):
-        row = head.rows[i]
-        if not row[0].startswith("#"):
-            is_names = 1 < len(row) == _filled(row) and len(row[0]) < 20
-            return i if is_names and i == start - 1 and not head.follows_a_gap(start) else None
-        names = row[1:] if row[0] == "#" and extent(row) > head.width else row
-        if extent(names) == head.width > 1:
-            head.rows[i] = names
-            return i
-    return None
+    comments = list(takewhile(lambda i: head.rows[i][0].startswith("#"), reversed(range(start))))
+    fitting = [i for i in comments if extent(head.rows[i]) == head.width]
+    if head.width == 1:
+        fitting = [i for i in fitting if len(head.rows[i][0].split()) <= 2]
+    if fitting:  # the last, unless it holds units
+        return next((i for i in fitting if "/" not in "".join(head.rows[i])), fitting[0])
+    if comments or not start or head.follows_a_gap(start):
+        return None
+    row = head.rows[start - 1]
+    return start - 1 if 1 < len(row) == _filled(row) and len(row[0]) < 20 else None

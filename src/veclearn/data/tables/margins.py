@@ -5,22 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from veclearn.data.source import match_column
-from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells
 from veclearn.data.tables.head import kind_of
+from veclearn.data.tables.totals import without_totals
 
 Chunks = Iterator[tuple[Cells, bool]]  # each with whether it is the last
 _LAST_ROWS = 60  # among which notes are looked for
-_SUMMED = 30  # columns, at most
 _NOTE = re.compile(
     r"(?i)((data )?sources?|notes?|quelle|fuente|fonte|注|资料来源)\b.*[:：]|[*©†(`]"
-)
-_SUMMARY = re.compile(
-    r"(?i)\b((sub)?totals?|totale|totaal|totalt|sum|summe|suma|somme|(ins)?gesamt\w*|razem|celkem"
-    r"|all|overall|average|mean|итого|всего)\b|合计|总计|合計|總計"
 )
 
 
@@ -39,7 +33,8 @@ def without_margins(chunks: Iterable[tuple[Cells, bool]]) -> Iterator[Cells]:
             headers += cells.places[is_header].tolist()
             cells = cells.filter(~(is_empty | is_header))
             if is_last:
-                cells = _without_totals(_without_notes(cells), chunks if number else None)
+                whole = (lambda: (chunk for chunk, _ in chunks)) if number else None
+                cells = without_totals(_without_notes(cells), whole)
             short += cells.places[cells.frame.to_series(-1).is_null().to_numpy()].tolist()
         if cells.frame.to_series(-1).has_nulls():
             cells = replace(cells, frame=cells.frame.fill_null(""))
@@ -117,68 +112,3 @@ def _is_note(
         return False
     is_unlike = bool(_NOTE.match(text)) or len(text) > 20 + 2 * max(map(len, column))
     return is_unlike and (len(row) > 2 or row[-1] is None or not any(" " in c for c in column))
-
-
-def _without_totals(cells: Cells, whole: Iterable[tuple[Cells, bool]] | None) -> Cells:
-    """`whole` is the table, if these cells are only its end. Ours name their rows, in `item`."""
-    origin, count = cells.origin, len(cells.frame)
-    if count < 3 or cells.frame.columns[0] == "item":
-        return cells
-    labels = {row: _summary_label(cells, row) for row in range(max(2, count - 3), count)}
-    first = next((row for row in labels if all(labels[i] for i in range(row, count))), count - 1)
-    for row in reversed(range(first, count)):
-        label, place = labels[row], int(cells.places[row])
-        if not label and (whole or row < 4 or not _is_set_apart(cells, row)):
-            break
-        chunks = (chunk for chunk, _ in whole) if whole else [cells]
-        above = (chunk.filter(chunk.places < cells.places[first]) for chunk in chunks)
-        if not _adds_up(cells.slice(row, 1), above, label):
-            if label.lower().startswith("total"):
-                origin.remark(f"kept {label!r}, {origin.at([place])}: it is not the rows' sum.")
-            break
-        origin.skipped("a row that sums up the others", [place], label)
-        cells = cells.slice(0, row)
-    return cells
-
-
-def _texts(cells: Cells, row: int) -> list[str]:
-    return [(cell or "").strip() for cell in cells.frame.row(row)]
-
-
-def _summary_label(cells: Cells, row: int) -> str:
-    label = next((cell for cell in _texts(cells, row) if kind_of(cell) == "word"), "")
-    return label if len(label.split()) <= 3 and _SUMMARY.search(label) else ""
-
-
-def _is_set_apart(cells: Cells, row: int) -> bool:
-    """Whether a row has a name such as World, or lacks one. Bare numbers can add up by chance."""
-    texts = _texts(cells, row)
-    return "word" in map(kind_of, texts) or bool(_texts(cells, row - 1)[0] and not texts[0])
-
-
-def _adds_up(row: Cells, above: Iterable[Cells], label: str) -> bool:
-    """Under a label such as Total one column is proof, to within rounding. Without, all must be."""
-    columns = zip(row.frame.columns, _texts(row, 0), strict=True)
-    names = [name for name, cell in columns if kind_of(cell) == "number"][:_SUMMED]
-    sums, counts = np.zeros((2, 2, len(names)))  # under either decimal mark
-    for cells in above if names else []:
-        found = _numbers(cells, names)
-        sums += np.nansum(found, axis=2)
-        counts += (~np.isnan(found)).sum(axis=2)
-    stated = _numbers(row, names)[:, :, 0]
-    if label.lower() in ("mean", "average"):
-        sums /= np.maximum(counts, 1)
-    agree = (
-        np.isclose(sums, stated, rtol=0.01 if label else 1e-4, atol=0) & (counts > 1) & (sums != 0)
-    )
-    if label:
-        return bool(agree.any())
-    return bool(len(names) > 1 and (agree & (np.abs(sums) >= 10)).any(axis=0).all())
-
-
-def _numbers(cells: Cells, names: list[str]) -> np.ndarray:
-    """(decimal marks, columns, rows)."""
-    text = pl.concat([pl.Series(dtype=pl.String), *(cells[name].alias("") for name in names)])
-    both = [values.numbers(text.str.strip_chars(), mark).to_numpy() for mark in ".,"]
-    finite = np.where(np.abs(both) < 1e300, both, np.nan)
-    return finite.reshape(2, len(names), len(cells.frame))

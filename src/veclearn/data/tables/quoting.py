@@ -111,12 +111,8 @@ class Splitter:
     def regular(self, block: str, names: list[str]) -> Regular | None:
         """None unless the quotes are as RFC 4180 has them, and every row has all its cells."""
         dialect = self.dialect
-        if (
-            dialect.is_aligned
-            or not dialect.delimiter.isascii()
-            or "\n# " in f"\n{block[:2]}"
-            or "\n# " in block
-        ):
+        has_comments = block.startswith("# ") or "\n# " in block
+        if dialect.is_aligned or not dialect.delimiter.isascii() or has_comments:
             return None
         # A first line of our own gives Polars the width, and cannot be taken for zlib's magic.
         text = f"-{dialect.delimiter * (len(names) - 1)}\n{block}".encode("utf-8", "replace")

@@ -56,6 +56,8 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     """With a column for each field of a struct, named as `size.width`."""
 
     def fields(column: pl.Series) -> list[pl.Series]:
+        if isinstance(column.dtype, pl.BaseExtension):  # such as pandas' periods
+            return fields(column.ext.storage())
         if column.dtype != pl.Struct:
             return [column]
         inner = (part.alias(f"{column.name}.{part.name}") for part in column.struct.unnest())

@@ -4,8 +4,9 @@ import datetime
 import os
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -18,8 +19,11 @@ from veclearn.data.tables.layout import find_layout
 from veclearn.data.tables.margins import without_margins
 from veclearn.data.tables.origin import Origin
 from veclearn.errors import InputError, listed
-from veclearn.paths import PathLike
+from veclearn.paths import PathLike, suffix
 
+Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, as row and column
+_WITH_MERGED_CELLS = (".xlsx", ".xlsm", ".xls")  # that calamine can tell of
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _FORMULA = re.compile(rb'<c r="([A-Z]+)\d+"([^>]*)><f\b[^<]*(?:</f>)?(?:<v>([^<]*)</v>)?')
 
 
@@ -38,7 +42,7 @@ def read_spreadsheet(path: PathLike, origin: Origin, wanted: str | None) -> Iter
             "a spreadsheet and save it, to calculate them."
         )
     top, left = sheet.start or (0, 0)
-    _fill_merged(raw, sheet.merged_cell_ranges or [], top, left)
+    _fill_merged(raw, _merged_ranges(path, sheet), top, left)
     rows = [list(map(_text, row)) for row in raw]
     places = np.arange(len(rows)) + top + 1
     if not any(cell.strip() for row in rows[:HEAD_ROWS] for cell in row):
@@ -66,7 +70,8 @@ def _chosen_sheet(book: Any, path: PathLike, wanted: str | None, origin: Origin)
         s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible
     ]
     names = [wanted] if wanted else visible or book.sheet_names
-    sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+    has_merged = suffix(path) in _WITH_MERGED_CELLS
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=has_merged) for name in names]
     largest = max(sheet.height * sheet.width for sheet in sheets)
     sheet = next(sheet for sheet in sheets if 4 * sheet.height * sheet.width >= largest)
     origin.name = f"{path}:{sheet.name}"
@@ -75,7 +80,31 @@ def _chosen_sheet(book: Any, path: PathLike, wanted: str | None, origin: Origin)
     return sheet
 
 
-def _fill_merged(raw: list[list[Any]], ranges: list[Any], top: int, left: int) -> None:
+def _merged_ranges(path: PathLike, sheet: Any) -> Iterable[Range]:
+    if suffix(path) in _WITH_MERGED_CELLS:
+        return sheet.merged_cell_ranges or []
+    if suffix(path) != ".ods":
+        return []
+    with zipfile.ZipFile(path) as archive:
+        xml = archive.read("content.xml")
+    if not re.search(rb'rows-spanned="(?!1")', xml):
+        return []
+    tables = ElementTree.fromstring(xml).iter(f"{_ODS}table")
+    return [span for t in tables if t.get(f"{_ODS}name") == sheet.name for span in _spans(t)]
+
+
+def _spans(table: ElementTree.Element) -> Iterator[Range]:
+    i = 0
+    for row in table.iter(f"{_ODS}table-row"):
+        j = 0
+        for cell in row:
+            if (rows := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                yield (i, j), (i + rows - 1, j)
+            j += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+        i += int(row.get(f"{_ODS}number-rows-repeated", 1))
+
+
+def _fill_merged(raw: list[list[Any]], ranges: Iterable[Range], top: int, left: int) -> None:
     """A merged cell holds for all its rows. One that spans only columns is a heading."""
     for (first, column), (last, _) in ranges:
         i, j = first - top, column - left

@@ -13,6 +13,8 @@ MISSING_NUMBER = MISSING | {
     *("n.a.", "n.a", "n/d", "nd", "n.d.", "k.a."),
     *("#div/0!", "#value!", "#null!", "#num!", "#ref!", "#name?", "#nv"),
 }
+MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}
+IN_MULTIPLES = "K, M, B"  # as the unit of a column that has such as 5.6K
 BOOLEANS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 
 _GROUPS = r"[ '’\u{a0}\u{202f}]"
@@ -61,8 +63,9 @@ def numbers(text: pl.Series, decimal: str) -> pl.Series:
         swapped = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if swapped.null_count() == text.null_count():
             return swapped
-    if text.str.contains("[０-９]").any():
-        text = text.str.normalize("NFKC")
+    if text.str.contains(r"[０-９]|\dD[+-]|[$€£] *-$|^- *[$€£]$").any():
+        text = text.str.normalize("NFKC").str.replace(r"(\d)D([+-]\d+)$", "${1}e$2")  # Fortran's
+        text = text.str.replace(r"^[$€£] *-$|^- *[$€£]$", "0")  # an accountant's zero
     bare = (
         text.str.replace_all(_CURRENCY, "")
         .str.replace("−", "-")
@@ -86,8 +89,14 @@ def is_number(text: pl.Series) -> pl.Series:
 
 def split_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """`70.2 kg` as the text of its number, and its unit in lower case and the singular."""
-    number, unit = text.str.extract_groups(rf"^([-+−]?[\d.,' ]*\d) ?({_UNIT})$").struct.unnest()
+    number, unit = text.str.extract_groups(
+        rf"^([-+−]?[$€£]?[\d.,' ]*\d) ?({_UNIT})$"
+    ).struct.unnest()
     return number, unit.str.to_lowercase().str.replace(r"^(\pL{2,}?)s?\.?$", "$1")
+
+
+def currencies(text: pl.Series) -> list[str]:
+    return text.str.extract("([$€£¥₹])").drop_nulls().unique().sort().to_list()
 
 
 def number_lists(cells: pl.Series) -> pl.Series:

@@ -1,0 +1,128 @@
+"""Rows that sum up others. A name such as Total raises the question, and the numbers answer it."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import polars as pl
+
+from veclearn.data.tables import values
+from veclearn.data.tables.cells import Cells
+from veclearn.data.tables.head import kind_of
+
+_NOUN = "a row that sums up the others"
+_SUMMED = 30  # columns, at most
+_MOST_AT_THE_END = 8
+_MOST_SUBTOTALS = 200
+_TOTAL = (
+    r"(?i)\b((sub-?)?totals?|totale|totaal|totalt|sum|(zwischen)?summe|suma|somme|(ins)?gesamt\w*"
+    r"|razem|celkem|all|overall|итого|всего)\b|合计|总计|小计|合計|總計"
+)
+_MEAN = r"(?i)^(mean|average|avg|mittelwert)\W*$"
+_STATISTIC = r"(?i)^(sd|std\.? ?(dev\w*)?|sem?|var\w*|median|min\w*|max\w*|count|n)\W*$"
+
+
+def without_totals(cells: Cells, whole: Callable[[], Iterable[Cells]] | None) -> Cells:
+    """`whole` reads the table, if these cells are only its end. Ours name their rows, in `item`."""
+    if len(cells.frame) < 3 or cells.frame.columns[0] == "item":
+        return cells
+    if whole is None:
+        return _without_first_total(_without_last_totals(_without_subtotals(cells), None))
+    return _without_last_totals(cells, whole)
+
+
+def _without_last_totals(cells: Cells, whole: Callable[[], Iterable[Cells]] | None) -> Cells:
+    """One row that adds up proves those beside it, such as the largest and the smallest value."""
+    origin, count = cells.origin, len(cells.frame)
+    first = count
+    while first > max(2, count - _MOST_AT_THE_END) and _label(cells, first - 1):
+        first -= 1
+    if first == count and not whole and count > 4 and _is_set_apart(cells, count - 1):
+        first -= 1
+
+    def sums_up(row: int, end: int) -> bool:
+        chunks = whole() if whole else [cells]
+        above = (chunk.filter(chunk.places < cells.places[end]) for chunk in chunks)
+        return _adds_up(cells.slice(row, 1), above)
+
+    for end in range(first, count):  # a row of data can have such a name too
+        if any(sums_up(row, end) for row in range(end, count)):
+            origin.skipped(_NOUN, cells.places[end:].tolist(), _label(cells, end))
+            return cells.slice(0, end)
+    if (label := _label(cells, count - 1)).lower().startswith(("total", "grand total")):
+        origin.remark(f"kept {label!r}, {origin.at([cells.places[-1]])}: it is not the rows' sum.")
+    return cells
+
+
+def _without_subtotals(cells: Cells) -> Cells:
+    """Each is the sum of the rows since the one before."""
+    named = np.zeros(len(cells.frame), bool)
+    for column in cells.frame[:, :2]:
+        is_short = column.str.len_bytes() < 40
+        named |= (is_short & column.str.contains(_TOTAL)).fill_null(False).to_numpy()
+    rows = np.flatnonzero(named).tolist()
+    kept = np.ones(len(named), bool)
+    if 1 < len(rows) <= _MOST_SUBTOTALS:
+        for before, row in zip([-1, *rows], rows, strict=False):
+            section = cells.slice(before + 1, row - before - 1)
+            kept[row] = not (row > before + 2 and _adds_up(cells.slice(row, 1), [section]))
+    if 2 * (~kept).sum() < len(rows):  # then the few add up by chance
+        return cells
+    cells.origin.skipped("subtotals", cells.places[~kept].tolist())
+    return cells.filter(kept)
+
+
+def _without_first_total(cells: Cells) -> Cells:
+    rest, label = cells.slice(1, len(cells.frame)), _label(cells, 0)
+    if not re.search(_TOTAL, label) or not _adds_up(cells.slice(0, 1), [rest]):
+        return cells
+    cells.origin.skipped(_NOUN, [cells.places[0]], label)
+    return rest
+
+
+def _texts(cells: Cells, row: int) -> list[str]:
+    return [(cell or "").strip() for cell in cells.frame.row(row)]
+
+
+def _label(cells: Cells, row: int) -> str:
+    """A row's first word or two, if they name a summary."""
+    label = next((cell for cell in _texts(cells, row) if kind_of(cell) == "word"), "")
+    is_summary = any(re.search(names, label) for names in (_TOTAL, _MEAN, _STATISTIC))
+    return label if is_summary and len(label.split()) <= 3 else ""
+
+
+def _is_set_apart(cells: Cells, row: int) -> bool:
+    """Whether a row has a name such as World, or lacks one. Bare numbers can add up by chance."""
+    texts = _texts(cells, row)
+    return "word" in map(kind_of, texts) or bool(_texts(cells, row - 1)[0] and not texts[0])
+
+
+def _adds_up(row: Cells, above: Iterable[Cells]) -> bool:
+    """Under a label such as Total some columns must agree, to within rounding. Without, all."""
+    label = _label(row, 0)
+    if re.search(_STATISTIC, label):
+        return False
+    columns = zip(row.frame.columns, _texts(row, 0), strict=True)
+    names = [name for name, cell in columns if kind_of(cell) == "number"][:_SUMMED]
+    sums, counts = np.zeros((2, 2, len(names)))  # under either decimal mark
+    for cells in above if names else []:
+        found = _numbers(cells, names)
+        sums += np.nansum(found, axis=2)
+        counts += (~np.isnan(found)).sum(axis=2)
+    stated = _numbers(row, names)[:, :, 0]
+    if re.search(_MEAN, label):
+        sums /= np.maximum(counts, 1)
+    agree = (
+        np.isclose(sums, stated, rtol=0.01 if label else 1e-4, atol=0) & (counts > 1) & (sums != 0)
+    )
+    if label:  # other columns can hold rates, but among many, one agrees by chance
+        return bool(agree.any(axis=0).sum() >= max(1, len(names) / 4))
+    return bool(len(names) > 1 and (agree & (np.abs(sums) >= 10)).any(axis=0).all())
+
+
+def _numbers(cells: Cells, names: list[str]) -> np.ndarray:
+    """(decimal marks, columns, rows)."""
+    text = pl.concat([pl.Series(dtype=pl.String), *(cells[name].alias("") for name in names)])
+    both = [values.numbers(text.str.strip_chars(), mark).to_numpy() for mark in ".,"]
+    finite = np.where(np.abs(both) < 1e300, both, np.nan)
+    return finite.reshape(2, len(names), len(cells.frame))
