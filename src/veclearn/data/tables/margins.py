@@ -104,7 +104,9 @@ def _is_note(
     column = [other[j] or "" for other in above]
     if j and not apart:
         return False
-    if apart or (" " in text and all(kind_of(cell.strip()) != "word" for cell in column)):
+    kinds = {kind_of(cell.strip()) for cell in column}
+    is_among_numbers = "word" not in kinds and (kinds != {""} or row[-1] is None)
+    if apart or (" " in text and is_among_numbers):
         return True
     reading = cells.origin.reading
     texts = reading.text_column or reading.settled.text_column
