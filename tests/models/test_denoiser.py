@@ -57,13 +57,14 @@ def test_it_learns_other_noises(noise):
 def test_the_noise_estimate_follows_brightness_and_grain():
     rng, clean = np.random.default_rng(0), samples.scenes(1, 300)[0, ..., None] / 255
     (white,) = estimate_noise([clean + rng.normal(size=clean.shape) * 0.1 * clean**0.5])
-    assert np.interp([0.3, 0.7], *white.curves[0]) == pytest.approx(
+    (curve,) = white.curves
+    assert np.interp([0.3, 0.7], curve.brightness, curve.variances**0.5) == pytest.approx(
         [0.1 * 0.3**0.5, 0.1 * 0.7**0.5], rel=0.12
     )
     grain = ndimage.gaussian_filter(rng.normal(0, 0.2, clean.shape), (0.8, 0.8, 0))
     (model,) = estimate_noise([np.linspace(0, 1, 300)[:, None, None] + grain])
     assert isinstance(model, CorrelatedNoise)
-    assert model.draw(clean, rng).std() == pytest.approx(grain.std(), rel=0.15)
+    assert model.draw(clean, 1, rng).std() == pytest.approx(grain.std(), rel=0.15)
 
 
 def test_it_learns_noise_with_a_grain_from_noisy_images_alone():

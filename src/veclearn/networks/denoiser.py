@@ -1,7 +1,7 @@
 """The denoiser's network and its loss."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import torch
@@ -13,6 +13,8 @@ from veclearn.networks.training import Objective
 
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 CODE_GRID = 3
+BLUR_TAPS = (1.0, 2.0, 3.0, 2.0, 1.0)  # as wide as the first layer sees around every pixel
+QUIET_START = 0.1  # of the usual weights, so that untrained branches do not drown that blur
 INNER_SCALE = 4  # of the values inside the network, against the image's. Saved models depend on it.
 
 
@@ -65,6 +67,25 @@ class DenoiserNetwork(nn.Module):
         self.downs = nn.ModuleList(nn.Conv2d(a, b, 2, 2, bias=False) for a, b in pairs)
         self.ups = nn.ModuleList(nn.Conv2d(b, 4 * a, 1, bias=False) for a, b in pairs)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.no_grad()
+    def start_as_blur(self) -> None:
+        """Set the outer layers to take away each pixel's difference from its neighbours.
+
+        Where noise outweighs detail, nearly all of it must cancel, which a network that starts by
+        changing nothing learns slowly.
+        """
+        taps = torch.tensor(BLUR_TAPS) / sum(BLUR_TAPS)
+        detail = -torch.outer(taps, taps)
+        detail[2, 2] += 1
+        # In the order of `pixel_shuffle`: a feature for each channel and each pixel of a 2 x 2 cell.
+        places = product(range(self.head.in_channels), range(2), range(2))
+        for feature, (channel, row, column) in enumerate(places):
+            self.head.weight[feature] = 0
+            self.head.weight[feature, channel, row : row + 5, column : column + 5] = detail
+            self.tail.weight[feature, feature, 1, 1] = -1
+        for branch in (*self.ups, *(m.second for m in self.modules() if isinstance(m, _Residual))):
+            branch.get_parameter("weight").mul_(QUIET_START)
 
     def _padded(self, side: int, device: torch.device) -> Tensor:
         """The places of an axis, mirrored up to whole cells, with the first layer's margin.

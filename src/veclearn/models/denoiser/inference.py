@@ -1,6 +1,7 @@
 """Applying a trained denoiser to pixels of any size, depth and colour."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,11 +9,12 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from veclearn.data.images import pixels as px
-from veclearn.models.denoiser.noise_estimate import white_deviation
+from veclearn.models.denoiser.noise_curve import NoiseCurve
 from veclearn.models.denoiser.tiles import Window, tiles
 
 PIXELS_AT_ONCE = 2**18  # of small frames
 PROBE = 64  # the side of the crops in which an image's noise is measured
+PROBE_GRID = 12  # places along a side, at most, from which the crops are chosen
 LEEWAY = 1.3  # times the measured noise's power, which a network may remove
 
 _thread_pools = functools.cache(ThreadpoolController)
@@ -85,27 +87,40 @@ class Cleaner:
         """The share of the change to apply: a network cannot rightly remove more than the noise."""
         if not self.white_noise or min(image.shape[:2]) < 32:
             return 1.0
-        side = min(PROBE, *image.shape[:2])
-        tops, lefts = (_probe_places(length, side) for length in image.shape[:2])
-        crops = np.stack([image[y : y + side, x : x + side] for y in tops for x in lefts])
-        crops = crops[np.isfinite(crops).all(axis=(1, 2, 3))]
+        crops = _probes(image)
         removed = np.mean(self._change(crops) ** 2) if len(crops) else 0
         if not removed:
             return 1.0
-        present = np.mean([(white_deviation(crop) or 0) ** 2 for crop in crops])
+        channels = np.moveaxis(crops, 3, 0)
+        present = np.mean([NoiseCurve.of(list(planes)).mean_variance for planes in channels])
         return float(min(1, LEEWAY * present / removed))
 
 
 def _is_mask(plane: np.ndarray) -> bool:
-    """Flat nearly everywhere, and not merely dark: a good part of it is fully on."""
+    """Flat nearly everywhere, and fully on in a good part: in areas, not in single photons."""
     if plane.shape[1] < 2:
         return False
-    return bool(
-        np.mean(plane[:, 1:] == plane[:, :-1]) > 0.8 and np.mean(plane == plane.max()) > 0.01
+    same, on = plane[:, 1:] == plane[:, :-1], plane[:, 1:] == plane.max()
+    return bool(same.mean() > 0.8 and on.mean() > 0.01 and same[on].mean() > 0.5)
+
+
+def _probes(image: np.ndarray) -> np.ndarray:
+    """Up to 9 crops, spread from dark to bright by the share of the light that they hold.
+
+    Shot noise is where the light is, and crops at fixed places may all fall on the background.
+    """
+    side = min(PROBE, *image.shape[:2])
+    tops, lefts = (
+        np.linspace(0, length - side, min(PROBE_GRID, math.ceil(length / side))).astype(int)
+        for length in image.shape[:2]
     )
-
-
-def _probe_places(length: int, side: int) -> np.ndarray:
-    """The middles of up to three equal stretches."""
-    count = min(3, 1 + length // 400)
-    return ((np.arange(count) + 0.5) / count * (length - side)).astype(int)
+    crops = np.stack([image[y : y + side, x : x + side] for y in tops for x in lefts])
+    crops = crops[np.isfinite(crops).all(axis=(1, 2, 3))]
+    if not len(crops):
+        return crops
+    count = math.prod(min(3, 1 + length // 400) for length in image.shape[:2])
+    brightness = crops.mean(axis=(1, 2, 3), dtype=float)
+    order = np.argsort(brightness)
+    light = np.cumsum(brightness[order] - brightness.min())
+    chosen = np.searchsorted(light, (np.arange(count) + 0.5) / count * light[-1])
+    return crops[order[chosen]]

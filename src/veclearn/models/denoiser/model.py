@@ -53,6 +53,7 @@ SIZES = {
 }
 DEFAULT_MINUTES = 3.0
 MOST_PASSES = 300  # over noise that is not drawn afresh, which a network would come to remember
+FEWEST_STEPS = 400  # that a timed run may take, however few the pixels
 STEPS_A_MINUTE = 3000  # roughly, on two cores
 GPU_SPEED = 20  # a guess, over two cores
 CODE_SIDE = 256  # pixels; a larger image is shrunk to this for its code
@@ -142,6 +143,8 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         design = Design(patches.channels, SIZES[size].widths, SIZES[size].blocks, _gain(patches))
         with devices.using_threads(thread_count(self.n_jobs)):
             network = devices.built(design.build, plan.seed).to(device)
+            if patches.models:
+                network.start_as_blur()
             objective = nets.DenoiserObjective(network, lambda rng: patches.batch(rng, batch))
             record = training.Training(objective, plan, run)(run.restore(input=patches.checksum))
         if plan.minutes:
@@ -184,7 +187,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             learning_rate=self.learning_rate or SIZES[name].learning_rate,
             steps=1 + int(steps) if self.epochs else self.steps,
             minutes=minutes,
-            most_steps=None if patches.noise else max(200, int(steps)),
+            most_steps=None if patches.noise else max(FEWEST_STEPS, int(steps)),
             weight_decay=self.weight_decay,
             seed=plan_seed(seed_of(self.random_state)),
         )

@@ -3,85 +3,113 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, signal
 
-PATCH = 6
+from veclearn.models.denoiser.noise_curve import NoiseCurve
+
 CELL = 12
-MOST_PATCHES = 40_000
-MOST_PLANES = 2000
 SMALL_IMAGE = 128 * 128  # pixels, under which an image cannot tell its own noise
-PATCHES_A_LEVEL = 8_000  # for each brightness at which the noise is measured
 COLOURED = 5  # fine texture reaches about 4, and taking it for noise would wipe it out
-
-
-def _patches(planes: list[np.ndarray]) -> np.ndarray:
-    rng = np.random.default_rng(0)
-    planes = planes[:MOST_PLANES]
-    found = [np.empty((0, PATCH * PATCH))]
-    for plane in planes:
-        if min(plane.shape) >= PATCH:
-            windows = sliding_window_view(plane, (PATCH, PATCH))
-            n_windows = windows.shape[0] * windows.shape[1]
-            count = min(n_windows, MOST_PATCHES // len(planes))
-            chosen = rng.choice(n_windows, count, replace=False)
-            rows, columns = np.divmod(chosen, windows.shape[1])
-            found.append(windows[rows, columns].reshape(count, -1).astype(float))
-    patches = np.concatenate(found)
-    return patches[np.ptp(patches, axis=1) > 0]  # not saturated or blank
-
-
-def _deviation(patches: np.ndarray) -> float:
-    """Images use few of a patch's directions, and the rest hold noise (Chen et al. 2015)."""
-    noise = 0.0
-    spreads = patches.var(axis=1)
-    fewest = max(4 * PATCH * PATCH, len(patches) // 10)
-    for _ in range(6):
-        if len(patches) < fewest:
-            break
-        variances = np.linalg.eigvalsh(np.cov(patches.T))
-        while variances.mean() > np.median(variances) and len(variances) > 3:
-            variances = variances[:-1]
-        noise = max(variances.mean(), 0)
-        # Sharp edges use every direction, so patches that vary more than noise could are dropped.
-        flat = spreads < 1.8 * noise
-        if flat.all():
-            break
-        patches, spreads = patches[flat], spreads[flat]
-    return float(np.sqrt(noise))
+NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
+BLANK = 1e-14  # a variance that is only float32's rounding
+TINY = 1e-12  # keeps the count of photons finite where there is no noise
+BLUR_WIDTHS = np.geomspace(0.3, 6, 17)  # in pixels, from no change to about a network's reach
+RISING = 2  # in variance, over four times the light: between Gaussian noise's 1 and shot noise's 4
 
 
 def white_deviation(image: np.ndarray) -> float | None:
     """The deviation of noise that is independent between pixels; None for too small an image."""
     if min(image.shape[:2]) < 32:
         return None
-    return _deviation(_patches([image[..., c] for c in range(image.shape[2])]))
+    return WhiteNoise.of([image]).deviation
 
 
 @dataclass(frozen=True)
 class WhiteNoise:
-    """Independent noise whose deviation follows the brightness, as a camera's does."""
+    """Independent noise whose variance follows the brightness, as a camera's does."""
 
-    curves: list[tuple[np.ndarray, np.ndarray]]  # brightnesses and deviations, for each channel
+    curves: list[NoiseCurve]  # for each channel
+    blacks: list[float | None]  # the value of no light, for each channel that has shot noise
     deviation: float
 
     @classmethod
     def of(cls, images: list[np.ndarray]) -> "WhiteNoise":
-        curves = []
+        curves, blacks = [], []
         for channel in range(images[0].shape[2]):
-            patches = _patches([image[..., channel] for image in images])
-            patches = patches[np.argsort(patches.mean(axis=1))]
-            groups = np.array_split(patches, max(1, len(patches) // PATCHES_A_LEVEL))
-            brightness = [group.mean() if len(group) else 0.0 for group in groups]
-            curves.append((np.array(brightness), np.array([_deviation(group) for group in groups])))
-        variance = np.mean([np.mean(deviations**2) for _, deviations in curves])
-        return cls(curves, float(np.sqrt(variance)))
+            planes = [image[..., channel] for image in images]
+            curves.append(NoiseCurve.of(planes))
+            blacks.append(_black(curves[-1], planes))
+        variance = np.mean([curve.mean_variance for curve in curves])
+        return cls(curves, blacks, float(np.sqrt(variance)))
 
-    def draw(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        smooth = ndimage.uniform_filter(image, (5, 5, 1))
-        planes = [np.interp(smooth[..., c], *curve) for c, curve in enumerate(self.curves)]
-        deviations = np.dstack(planes)
-        return deviations.astype(np.float32) * rng.standard_normal(image.shape, np.float32)
+    def draw(self, image: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
+        """Noise with `strength` times the deviation of the image's own."""
+        smooth = ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
+        noise = np.empty(image.shape, np.float32)
+        for c, (curve, black) in enumerate(zip(self.curves, self.blacks, strict=True)):
+            if black is None:
+                noise[..., c] = strength * _gaussian(curve, smooth[..., c], rng)
+            else:
+                gain = _gain(curve, black, smooth[..., c])
+                noise[..., c] = _thinning(image[..., c] - black, gain, strength, rng)
+        return noise
+
+    def add(self, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A noisy shot of an image that has no noise."""
+        noisy = clean.copy()
+        for c, (curve, black) in enumerate(zip(self.curves, self.blacks, strict=True)):
+            if black is None:
+                noisy[..., c] += _gaussian(curve, clean[..., c], rng)
+            else:
+                gain = _gain(curve, black, clean[..., c])
+                noisy[..., c] = black + gain * rng.poisson((clean[..., c] - black).clip(0) / gain)
+        return noisy
+
+    def best_blur(self, image: np.ndarray) -> np.ndarray:
+        """The Gaussian blur with the least error, by Stein's unbiased estimate of it."""
+
+        def risk(width: float) -> float:
+            own_weight = ndimage.gaussian_filter1d([1.0], width, mode="constant")[0] ** 2
+            residual = image - ndimage.gaussian_filter(image, (width, width, 0))
+            return float(np.mean(residual**2) + 2 * own_weight * self.deviation**2)
+
+        width = min(BLUR_WIDTHS, key=risk)
+        return ndimage.gaussian_filter(image, (width, width, 0))
+
+
+def _gaussian(curve: NoiseCurve, brightness: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    deviations = np.interp(brightness, curve.brightness, np.sqrt(curve.variances))
+    return deviations * rng.standard_normal(brightness.shape, np.float32)
+
+
+def _gain(curve: NoiseCurve, black: float, brightness: np.ndarray) -> np.ndarray:
+    """The value of one photon. Past the brightest level it holds, so the variance keeps rising."""
+    gains = curve.variances / np.maximum(curve.brightness - black, TINY)
+    return np.maximum(np.interp(brightness, curve.brightness, gains), TINY)
+
+
+def _black(curve: NoiseCurve, planes: list[np.ndarray]) -> float | None:
+    """The lowest value, if the noise grows with the light above it as shot noise does.
+
+    The darkest level cannot tell, as Gaussian noise is weaker too where black clips it.
+    """
+    black = min(float(plane.min()) for plane in planes)
+    quarter = black + (curve.brightness[-1] - black) / 4
+    dim_variance = np.interp(quarter, curve.brightness, curve.variances)
+    return black if curve.variances.max() > RISING * dim_variance else None
+
+
+def _thinning(
+    light: np.ndarray, gain: np.ndarray, strength: float, rng: np.random.Generator
+) -> np.ndarray:
+    """The change when each photon is kept by chance, and the brightness is then restored.
+
+    Those kept and those lost are independent however few there are, and black stays black.
+    Gaussian noise added to a few photons gives neither.
+    """
+    chance = 1 / (1 + strength**2)
+    photons = np.rint(light / gain).clip(1).astype(np.int64)
+    return light * (rng.binomial(photons, chance) / (chance * photons) - 1)
 
 
 @dataclass(frozen=True)
@@ -104,23 +132,30 @@ class CorrelatedNoise:
         spectra = np.fft.fft2(cells, axes=(1, 2), norm="ortho")
         return cls(_kernels(spectra), deviation, _colouring(spectra))
 
-    def draw(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, image: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
+        """Noise with `strength` times the deviation of the image's own."""
         height, width, channels = image.shape
         white = rng.standard_normal((height + CELL - 1, width + CELL - 1, 1, channels), np.float32)
-        return signal.fftconvolve(white, self.kernels, "valid", axes=(0, 1)).sum(axis=3)
+        return strength * signal.fftconvolve(white, self.kernels, "valid", axes=(0, 1)).sum(axis=3)
 
 
 def _colouring(spectra: np.ndarray) -> float:
     """Judged at high frequencies, where the images themselves have little power."""
+    # Bright cells and channels have more shot noise than dark ones, which is no sign of a grain.
+    strengths = np.sqrt(np.mean(np.abs(spectra) ** 2, axis=(1, 2), keepdims=True))
+    spectra = spectra / np.maximum(strengths, 1e-30)
     frequencies = np.fft.fftfreq(CELL)
     radius = np.hypot(*np.meshgrid(frequencies, frequencies))
     high = spectra[:, (radius > 0.25) & (radius < 0.4)]
     highest = spectra[:, radius > 0.52]
-    highest_power = np.median(np.abs(highest) ** 2)
-    falling = np.median(np.abs(high) ** 2) / (highest_power + 1e-30)
+    noisy = strengths[:, 0, 0] > BLANK**0.5  # (cells, channels)
+    high_power, highest_power = (
+        np.abs(band.swapaxes(1, 2)[noisy]) ** 2 for band in (high, highest)
+    )
+    falling = np.median(high_power) / (np.median(highest_power) + 1e-30)
     # The power of the channels' sum, against what independent channels would give.
-    summed_power = np.median(np.abs(highest.sum(axis=2)) ** 2)
-    shared = summed_power / (highest_power * spectra.shape[3] + 1e-30)
+    summed_power = np.mean(np.abs(highest.sum(axis=2)) ** 2)
+    shared = summed_power / (np.mean(np.sum(np.abs(highest) ** 2, axis=2)) + 1e-30)
     return float(max(falling, shared**2))
 
 
@@ -155,7 +190,7 @@ def _flat_cells(image: np.ndarray) -> np.ndarray:
     ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
     around = ndimage.convolve(variances.reshape(rows, columns), ring, mode="mirror").ravel()
     order = np.argsort(around)
-    order = order[variances[order] > 1e-14][: max(8, len(order) // 10)]
+    order = order[variances[order] > BLANK][: max(8, len(order) // 10)]
     return flat[order].reshape(-1, CELL, CELL, image.shape[2])
 
 

@@ -11,11 +11,14 @@ from veclearn.data.images.pixels import Range
 from veclearn.data.images.source import Images
 from veclearn.errors import InputError, option
 from veclearn.models.denoiser.noise import Noise
-from veclearn.models.denoiser.noise_estimate import CorrelatedNoise, estimate_noise
+from veclearn.models.denoiser.noise_estimate import CorrelatedNoise, WhiteNoise, estimate_noise
 
 SMALL_PATCH, PATCH = 40, 64
 MOST_VALUES = 2**27  # held in memory; larger sets are cropped
-RECORRUPTION = 0.5  # the `a` of `Patches`, as its paper has it
+# The `a` of `Patches`. Its paper's 0.5 gives targets so noisy that minutes of training gain less.
+RECORRUPTION = 1.0
+FEW_PIXELS = 256**2  # in all, under which a network remembers the noise before it has learned much
+SIMULATED_SHARE = 0.5  # of the examples from so few pixels; the others teach what a blur loses
 ENOUGH_IMAGES = 5000  # small ones, from which turning and mirroring them does more harm than good
 GREY_SHARE = 0.1  # of a colour model's examples: enough to clean grey images, at little cost
 FAINT = 2  # a noise level that keeps the weight of the faintest noise finite
@@ -79,6 +82,9 @@ class Patches:
 
     Recorrupted-to-recorrupted (Pang et al. 2021): with n drawn like the image's own noise,
     y + a n and y - n / a have independent noise, so one can be the target for the other.
+    For shot noise, that splits each pixel's photons between the two.
+
+    Very few pixels are eked out with simulated shots: their best blur, with fresh noise like theirs.
     """
 
     def __init__(
@@ -94,6 +100,11 @@ class Patches:
         shortest = np.array([min(image.shape[:2]) for image in self.images])
         usual = int(np.median(shortest))
         self.side = PATCH if usual >= 2 * PATCH else min(SMALL_PATCH, usual)
+        alone = noise is None and targets is None
+        scarce = alone and sum(image[..., 0].size for image in self.images) < FEW_PIXELS
+        if scarce and usual >= 16:
+            # Whole images would show each pixel's noise in one place, where it is soon remembered.
+            self.side = min(self.side, 3 * usual // 4)
         self.cropped = usual > self.side
         # Many small, whole images need no more variety, and which way is up tells much about them.
         self.upright = not self.cropped and len(self.images) >= ENOUGH_IMAGES
@@ -108,7 +119,12 @@ class Patches:
         self.checksum = 0
         for image in itertools.chain(*sides):
             self.checksum = zlib.crc32(np.ascontiguousarray(image).data, self.checksum)
-        self.models = estimate_noise(self.images) if noise is None and targets is None else []
+        self.models = estimate_noise(self.images) if alone else []
+        self.blurred = {
+            i: model.best_blur(self.images[i])
+            for i, model in enumerate(self.models)
+            if scarce and isinstance(model, WhiteNoise)
+        }
         self.deviation = 255 * float(np.median([model.deviation for model in self.models] or [0]))
         self.correlated = any(isinstance(model, CorrelatedNoise) for model in self.models)
         if self.models and self.deviation < 0.05:
@@ -117,6 +133,20 @@ class Patches:
                 "If the images are clean, name the noise "
                 f"to train against with {option('noise')}, such as gaussian:25."
             )
+
+    def _pair(
+        self, i: int, place: tuple[slice, slice], rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """An input and its target, before any `noise` is added."""
+        patch = self.images[i][place]
+        if not self.models:
+            return patch, (self.targets or self.images)[i][place]
+        model = self.models[i]
+        if self.blurred and isinstance(model, WhiteNoise) and rng.random() < SIMULATED_SHARE:
+            clean = self.blurred[i][place]
+            return model.add(clean, rng), clean
+        extra = model.draw(patch, RECORRUPTION, rng)
+        return patch + extra, patch - extra / RECORRUPTION**2
 
     def batch(
         self, rng: np.random.Generator, size: int
@@ -127,10 +157,7 @@ class Patches:
             image = self.images[i]
             top, left = (rng.integers(length - self.side + 1) for length in image.shape[:2])
             place = np.s_[top : top + self.side, left : left + self.side]
-            pair = image[place], (self.targets or self.images)[i][place]
-            if self.models:
-                extra = self.models[i].draw(pair[0], rng)
-                pair = pair[0] + RECORRUPTION * extra, pair[0] - extra / RECORRUPTION
+            pair = self._pair(i, place, rng)
             turns, flipped = divmod(int(rng.integers(1 if self.upright else 8)), 2)
             mirror = -1 if flipped else 1
             inputs.append(np.rot90(pair[0], turns)[::mirror])

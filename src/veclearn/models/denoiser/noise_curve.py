@@ -1,0 +1,120 @@
+"""The variance of independent noise at each brightness, measured in noisy planes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+PATCH = 6
+MOST_PATCHES = 40_000
+MOST_PLANES = 2000
+LEVELS = 12  # of brightness; shot noise changes by about a tenth of its most from one to the next
+ENOUGH_PATCHES = 200  # at a level. They overlap, and so many give a variance to about a sixth.
+FEWEST_PATCHES = PATCH**2  # in a small image, where a rough level is better than a mixed one
+TEXTURED = 2  # times the noise's power, which noise alone gives to one patch in a hundred
+PLAIN_SHARE = 0.5  # of a level's patches, which must look like noise for it to stand alone
+WHITE = 1.4  # the most power that such patches have in the middle band, over that in the high one
+LEAK = 0.2  # the power of clean photos in the high band, over that in the middle one
+
+_COSINES = fft.dct(np.eye(PATCH), axis=0, norm="ortho")
+_BASIS = np.kron(_COSINES, _COSINES).astype(np.float32)
+_ORDER = np.add.outer(np.arange(PATCH), np.arange(PATCH)).ravel()
+# Orders 0 and 1 are a patch's level and slopes, which do not reach the high band.
+_MIDDLE, _HIGH = _BASIS[(_ORDER > 1) & (_ORDER < PATCH)], _BASIS[_ORDER >= PATCH]
+
+
+@dataclass(frozen=True)
+class NoiseCurve:
+    """Patches are grouped by brightness. In each group those with little power at middle
+    frequencies are chosen, and the noise is their power at high ones (Colom and Buades 2013).
+    """
+
+    brightness: np.ndarray  # rising
+    variances: np.ndarray
+    shares: np.ndarray  # of the patches. The rest are blank or saturated, and have no noise.
+
+    @classmethod
+    def of(cls, planes: list[np.ndarray], most_patches: int = MOST_PATCHES) -> Self:
+        patches = _patches(planes[:MOST_PLANES], most_patches)
+        means = patches.mean(axis=1)
+        # Less a pixel, so that blank patches are exactly zero and a high level costs no precision.
+        detail = (patches - patches[:, :1]).astype(np.float32)
+        middle, high = (_power(detail, band) for band in (_MIDDLE, _HIGH))
+        varied = np.flatnonzero(middle + high > 0)
+        if not len(varied):
+            return cls(np.zeros(1), np.zeros(1), np.zeros(1))
+        varied = varied[np.argsort(means[varied])]
+        fewest = int(np.clip(len(varied) // (2 * LEVELS), FEWEST_PATCHES, ENOUGH_PATCHES))
+        groups = np.split(varied, _level_starts(means[varied], fewest))
+        flats = [group[_flattest(middle[group], high[group], fewest // 2)] for group in groups]
+        brightness = np.array([means[flat].mean() for flat in flats])
+        in_middle = np.array([middle[flat].mean() for flat in flats])
+        in_high = np.array([high[flat].mean() for flat in flats])
+        variances = (in_high - LEAK * (in_middle - in_high).clip(0)).clip(0)
+        sizes = np.array([len(group) for group in groups])
+        plain = np.array([len(flat) for flat in flats]) >= PLAIN_SHARE * sizes
+        plain &= in_middle <= WHITE * in_high
+        bound = _bound(brightness - patches.min(), variances, plain)
+        return cls(brightness, np.minimum(variances, bound), sizes / len(patches))
+
+    @property
+    def mean_variance(self) -> float:
+        return float(self.variances @ self.shares)
+
+
+def _patches(planes: list[np.ndarray], most: int) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    found = [np.empty((0, PATCH * PATCH))]
+    for plane in planes:
+        if min(plane.shape) >= PATCH:
+            windows = sliding_window_view(plane, (PATCH, PATCH))
+            n_windows = windows.shape[0] * windows.shape[1]
+            count = min(n_windows, most // len(planes))
+            chosen = rng.choice(n_windows, count, replace=False)
+            rows, columns = np.divmod(chosen, windows.shape[1])
+            found.append(windows[rows, columns].reshape(count, -1))
+    return np.concatenate(found, dtype=float)
+
+
+def _power(patches: np.ndarray, band: np.ndarray) -> np.ndarray:
+    coefficients = (patches @ band.T).astype(float)
+    return np.einsum("nk,nk->n", coefficients, coefficients) / len(band)
+
+
+def _level_starts(means: np.ndarray, fewest: int) -> list[int]:
+    """Where sorted means are cut into levels.
+
+    The steps are even in the square root, as shot noise's deviation is. Groups of equal size would
+    spend every level on a dark background, and mix the few bright patches in with it.
+    """
+    if len(means) < 2 * fewest:
+        return []
+    roots = np.sqrt(means - means[0])
+    steps = np.linspace(0, roots[-fewest // 2], LEVELS + 1)[1:-1]
+    starts = [0]
+    for start in np.searchsorted(roots, steps):
+        if starts[-1] + fewest <= start <= len(means) - fewest:
+            starts.append(int(start))
+    return starts[1:]
+
+
+def _flattest(middle: np.ndarray, high: np.ndarray, fewest: int) -> np.ndarray:
+    """The patches whose middle band holds no more than noise could, or else the flattest tenth."""
+    order = np.argsort(middle)
+    counts = np.arange(1, len(order) + 1)
+    noise = np.cumsum(high[order]) / counts  # as each number of the flattest patches would give it
+    plausible = counts[middle[order] <= TEXTURED * noise]
+    return order[: max(plausible.max(initial=0), len(order) // 10, fewest)]
+
+
+def _bound(light: np.ndarray, variances: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    """The most noise that each level can have, judged by the plain ones.
+
+    A level that holds only edges or texture would pass them off as noise.
+    """
+    if not plain.any():
+        return np.full(len(light), variances.min())
+    between = np.interp(light, light[plain], variances[plain])
+    return between * np.maximum(light / light[plain][-1], 1)  # above them, as shot noise would rise
