@@ -221,8 +221,9 @@ BY_METHOD: dict[str, Decorator] = {
         options.skip_broken,
         click.option(
             "--noise",
-            help="To add to clean images: gaussian:25, gaussian:5-50, poisson:25, salt-pepper:5% "
-            "or multiplicative.",
+            help="To add to clean images: gaussian:25, gaussian:5-50, poisson:25 (shot noise), "
+            "speckle:20% (x * (1 + n), as in radar and ultrasound), salt-pepper:5%, or "
+            "multiplicative (a textbook's exercise that darkens the image; not speckle).",
         ),
         click.option(
             "--targets", metavar="FOLDER", help="Clean or second noisy shots, with the same names."

@@ -1,7 +1,9 @@
 """The denoiser's network and its loss."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise, product
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from veclearn.networks.devices import tensor
-from veclearn.networks.training import Objective
+from veclearn.networks.training import Objective, Plan, Training
+from veclearn.run import Run, State
 
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 CODE_GRID = 3
@@ -36,6 +39,24 @@ def _reach(blocks: Sequence[int]) -> int:
         convolutions = 2 * n_blocks * stages
         reach += cell * (convolutions + 1)  # and one cell for the change of scale
     return reach
+
+
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    """cuDNN otherwise keeps 10 bits of each input to a float32 convolution."""
+    setting: tuple[object, str, object]
+    # Newer PyTorch has a new setting, and refuses to read the old one once they differ.
+    if hasattr(torch.backends.cudnn, "conv"):
+        setting = torch.backends.cudnn.conv, "fp32_precision", "ieee"
+    else:
+        setting = torch.backends.cudnn, "allow_tf32", False
+    owner, name, off = setting
+    before = getattr(owner, name)
+    setattr(owner, name, off)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
 
 
 def _stage(width: int, n_blocks: int) -> nn.Sequential:
@@ -78,7 +99,7 @@ class DenoiserNetwork(nn.Module):
         taps = torch.tensor(BLUR_TAPS) / sum(BLUR_TAPS)
         detail = -torch.outer(taps, taps)
         detail[2, 2] += 1
-        # In the order of `pixel_shuffle`: a feature for each channel and each pixel of a 2 x 2 cell.
+        # In the order of `pixel_shuffle`: a feature for each channel and pixel of a 2 x 2 cell.
         places = product(range(self.head.in_channels), range(2), range(2))
         for feature, (channel, row, column) in enumerate(places):
             self.head.weight[feature] = 0
@@ -102,8 +123,8 @@ class DenoiserNetwork(nn.Module):
         for axis in (2, 3):
             images = images.index_select(axis, self._padded(images.shape[axis], images.device))
         weight = self.head.weight
-        # bfloat16 would round faint noise away.
-        with torch.autocast(images.device.type, enabled=False):
+        # bfloat16 and TF32 would round faint noise away.
+        with torch.autocast(images.device.type, enabled=False), _without_tf32():
             weight = weight * self.gain if self.gain else weight - weight.mean((2, 3), keepdim=True)
             x = F.conv2d(images, INNER_SCALE * weight, stride=2)
         if torch.is_autocast_enabled(images.device.type):
@@ -136,6 +157,29 @@ class DenoiserObjective(Objective):
     def forward(self, rng: np.random.Generator) -> Tensor:
         inputs, targets, weights = (_images(part, self) for part in self.batch(rng))
         return ((self.network(inputs) - targets).square() * weights).mean() * 255**2
+
+
+class DenoiserTraining(Training):
+    """Its checkpoints hold the size and the batch, which another device would choose otherwise."""
+
+    def __init__(self, objective: Objective, plan: Plan, run: Run, size: str, batch: int) -> None:
+        super().__init__(objective, plan, run)
+        self.sizing = size, batch
+
+    def _state(self) -> State:
+        meta, arrays = super()._state()
+        return meta | {"sizing": self.sizing}, arrays
+
+    def _restore(self, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+        super()._restore({name: meta[name] for name in meta if name != "sizing"}, arrays)
+
+
+def saved_sizing(state: State | None) -> tuple[str, int] | None:
+    """The network's size and the patches in a batch, if a checkpoint holds them."""
+    if state is None or "sizing" not in state[0]:
+        return None
+    size, batch = state[0]["sizing"]
+    return size, batch
 
 
 @torch.no_grad()

@@ -116,6 +116,7 @@ def _probes(image: np.ndarray) -> np.ndarray:
     )
     crops = np.stack([image[y : y + side, x : x + side] for y in tops for x in lefts])
     crops = crops[np.isfinite(crops).all(axis=(1, 2, 3))]
+    crops = crops[crops.max(axis=(1, 2, 3)) > crops.min(axis=(1, 2, 3))]  # not blank or saturated
     if not len(crops):
         return crops
     count = math.prod(min(3, 1 + length // 400) for length in image.shape[:2])

@@ -89,7 +89,8 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     """Learns to clean images of any size and depth. Needs PyTorch.
 
     noise: what to add to clean images: "gaussian:25", "gaussian:5-50", "poisson:25",
-        "salt-pepper:5%" or "multiplicative". None means that the images are noisy already.
+        "speckle:20%", "salt-pepper:5%" or "multiplicative", which is a textbook's exercise and not
+        speckle. None means that the images are noisy already.
     minutes: the time that training takes, 3 by default. `steps_` holds how many steps fitted.
     steps: a fixed length instead. With the same `size` and seed it repeats a timed run.
     size: "small", "medium" or "large". None suits the time and the device.
@@ -125,7 +126,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _fit(self, X: Any, y: Any, run: Run) -> None:
         from veclearn.networks import denoiser as nets
-        from veclearn.networks import devices, training
+        from veclearn.networks import devices
 
         images = open_images(X, Reading())
         targets = open_images(y, Reading()) if _are_images(y) else None
@@ -139,21 +140,23 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         patches = Patches(images, targets, noise, run.note)
         for line in (*images.remarks, _announcement(patches, self.noise)):
             run.note(line)
-        size, batch, plan = self._plan(patches, device.type)
+        state = run.restore(input=patches.checksum)
+        size, batch = nets.saved_sizing(state) or self._sizing(patches, device.type)
+        plan = self._plan(patches, size, batch)
         design = Design(patches.channels, SIZES[size].widths, SIZES[size].blocks, _gain(patches))
         with devices.using_threads(thread_count(self.n_jobs)):
             network = devices.built(design.build, plan.seed).to(device)
             if patches.models:
                 network.start_as_blur()
             objective = nets.DenoiserObjective(network, lambda rng: patches.batch(rng, batch))
-            record = training.Training(objective, plan, run)(run.restore(input=patches.checksum))
+            record = nets.DenoiserTraining(objective, plan, run, size, batch)(state)
         if plan.minutes:
             run.note(
                 f"Trained for {record.step:,} steps; "
                 f"--steps {record.step} --size {size} gives the same schedule."
             )
         if noise:
-            learned_from, self.white_noise_ = "clean images", noise.kind == "gaussian"
+            learned_from, self.white_noise_ = "clean images", noise.is_white
         elif targets:
             learned_from, self.white_noise_ = "pairs", False
         else:
@@ -171,27 +174,32 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             "network": design.to_meta(),
         }
 
-    def _plan(self, patches: Patches, device: str) -> tuple[str, int, "Plan"]:
-        """The network's size, the patches in a batch, and the schedule."""
+    def _passes(self, patches: Patches) -> float:
+        return self.epochs or (np.inf if patches.noise else MOST_PASSES)
+
+    def _minutes(self) -> float | None:
+        return None if self.steps or self.epochs else self.minutes or DEFAULT_MINUTES
+
+    def _sizing(self, patches: Patches, device: str) -> tuple[str, int]:
+        """The network's size and the patches in a batch, which suit the time and the device."""
+        speed = 1 if device == "cpu" else GPU_SPEED
+        useful = self.steps or self._passes(patches) * patches.pixels / SIZES["medium"].batch_pixels
+        budget = min(speed * (self._minutes() or np.inf), useful / STEPS_A_MINUTE)
+        size = self.size or _size_for(budget)
+        return size, self.batch_size or SIZES[size].batch_pixels * min(speed, 8) // patches.side**2
+
+    def _plan(self, patches: Patches, size: str, batch: int) -> "Plan":
         from veclearn.networks.training import Plan
 
-        speed = 1 if device == "cpu" else GPU_SPEED
-        passes = self.epochs or (np.inf if patches.noise else MOST_PASSES)
-        minutes = None if self.steps or self.epochs else self.minutes or DEFAULT_MINUTES
-        useful = self.steps or passes * patches.pixels / SIZES["medium"].batch_pixels
-        budget = min(speed * (minutes or np.inf), useful / STEPS_A_MINUTE)
-        name = self.size or _size_for(budget)
-        batch = self.batch_size or SIZES[name].batch_pixels * min(speed, 8) // patches.side**2
-        steps = passes * patches.pixels / (batch * patches.side**2)
-        plan = Plan(
-            learning_rate=self.learning_rate or SIZES[name].learning_rate,
+        steps = self._passes(patches) * patches.pixels / (batch * patches.side**2)
+        return Plan(
+            learning_rate=self.learning_rate or SIZES[size].learning_rate,
             steps=1 + int(steps) if self.epochs else self.steps,
-            minutes=minutes,
+            minutes=self._minutes(),
             most_steps=None if patches.noise else max(FEWEST_STEPS, int(steps)),
             weight_decay=self.weight_decay,
             seed=plan_seed(seed_of(self.random_state)),
         )
-        return name, batch, plan
 
     def network(self) -> "DenoiserNetwork":
         """The PyTorch module. It takes (n, channels, height, width) floats in any units."""

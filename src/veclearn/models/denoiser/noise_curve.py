@@ -16,6 +16,9 @@ FEWEST_PATCHES = PATCH**2  # in a small image, where a rough level is better tha
 TEXTURED = 2  # times the noise's power, which noise alone gives to one patch in a hundred
 PLAIN_SHARE = 0.5  # of a level's patches, which must look like noise for it to stand alone
 WHITE = 1.4  # the most power that such patches have in the middle band, over that in the high one
+MOST_TILT = 2.5  # as when neighbours' noise correlates by 0.4; clean photos are mostly steeper
+ALIKE = 0.85  # the interquartile range of the log of that ratio, which is 0.7 for noise alone
+TINY = 1e-30  # keeps the log of no power finite
 LEAK = 0.2  # the power of clean photos in the high band, over that in the middle one
 
 _COSINES = fft.dct(np.eye(PATCH), axis=0, norm="ortho")
@@ -36,8 +39,9 @@ class NoiseCurve:
     shares: np.ndarray  # of the patches. The rest are blank or saturated, and have no noise.
 
     @classmethod
-    def of(cls, planes: list[np.ndarray], most_patches: int = MOST_PATCHES) -> Self:
-        patches = _patches(planes[:MOST_PLANES], most_patches)
+    def of(cls, planes: list[np.ndarray], *, noisy: bool = False) -> Self:
+        """Unless the planes are known to be `noisy`, what is in doubt is taken for detail."""
+        patches = _patches(planes[:MOST_PLANES])
         means = patches.mean(axis=1)
         # Less a pixel, so that blank patches are exactly zero and a high level costs no precision.
         detail = (patches - patches[:, :1]).astype(np.float32)
@@ -48,14 +52,18 @@ class NoiseCurve:
         varied = varied[np.argsort(means[varied])]
         fewest = int(np.clip(len(varied) // (2 * LEVELS), FEWEST_PATCHES, ENOUGH_PATCHES))
         groups = np.split(varied, _level_starts(means[varied], fewest))
+        middle /= _tilt(middle[varied], high[varied])
         flats = [group[_flattest(middle[group], high[group], fewest // 2)] for group in groups]
         brightness = np.array([means[flat].mean() for flat in flats])
         in_middle = np.array([middle[flat].mean() for flat in flats])
         in_high = np.array([high[flat].mean() for flat in flats])
         variances = (in_high - LEAK * (in_middle - in_high).clip(0)).clip(0)
         sizes = np.array([len(group) for group in groups])
-        plain = np.array([len(flat) for flat in flats]) >= PLAIN_SHARE * sizes
-        plain &= in_middle <= WHITE * in_high
+        if noisy:
+            plain = in_middle <= MOST_TILT * in_high
+        else:
+            mostly_flat = np.array([len(flat) for flat in flats]) >= PLAIN_SHARE * sizes
+            plain = mostly_flat & (in_middle <= WHITE * in_high)
         bound = _bound(brightness - patches.min(), variances, plain)
         return cls(brightness, np.minimum(variances, bound), sizes / len(patches))
 
@@ -64,14 +72,14 @@ class NoiseCurve:
         return float(self.variances @ self.shares)
 
 
-def _patches(planes: list[np.ndarray], most: int) -> np.ndarray:
+def _patches(planes: list[np.ndarray]) -> np.ndarray:
     rng = np.random.default_rng(0)
     found = [np.empty((0, PATCH * PATCH))]
     for plane in planes:
         if min(plane.shape) >= PATCH:
             windows = sliding_window_view(plane, (PATCH, PATCH))
             n_windows = windows.shape[0] * windows.shape[1]
-            count = min(n_windows, most // len(planes))
+            count = min(n_windows, MOST_PATCHES // len(planes))
             chosen = rng.choice(n_windows, count, replace=False)
             rows, columns = np.divmod(chosen, windows.shape[1])
             found.append(windows[rows, columns].reshape(count, -1))
@@ -98,6 +106,18 @@ def _level_starts(means: np.ndarray, fewest: int) -> list[int]:
         if starts[-1] + fewest <= start <= len(means) - fewest:
             starts.append(int(start))
     return starts[1:]
+
+
+def _tilt(middle: np.ndarray, high: np.ndarray) -> float:
+    """The noise's own power in the middle band, over that in the high one.
+
+    A detector that lags, or slight resampling, tilts nearly every patch alike. Texture does not.
+    """
+    ratios = np.log(middle + TINY) - np.log(high + TINY)
+    low, median, upper = np.quantile(ratios, [0.25, 0.5, 0.75])
+    if upper - low > ALIKE or median > np.log(MOST_TILT):
+        return 1.0
+    return float(max(np.exp(median), 1))
 
 
 def _flattest(middle: np.ndarray, high: np.ndarray, fewest: int) -> np.ndarray:

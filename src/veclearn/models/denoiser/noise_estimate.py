@@ -21,7 +21,8 @@ def white_deviation(image: np.ndarray) -> float | None:
     """The deviation of noise that is independent between pixels; None for too small an image."""
     if min(image.shape[:2]) < 32:
         return None
-    return WhiteNoise.of([image]).deviation
+    curves = [NoiseCurve.of([image[..., c]]) for c in range(image.shape[2])]
+    return float(np.sqrt(np.mean([curve.mean_variance for curve in curves])))
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class WhiteNoise:
         curves, blacks = [], []
         for channel in range(images[0].shape[2]):
             planes = [image[..., channel] for image in images]
-            curves.append(NoiseCurve.of(planes))
+            curves.append(NoiseCurve.of(planes, noisy=True))
             blacks.append(_black(curves[-1], planes))
         variance = np.mean([curve.mean_variance for curve in curves])
         return cls(curves, blacks, float(np.sqrt(variance)))

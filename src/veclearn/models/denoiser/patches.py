@@ -84,7 +84,7 @@ class Patches:
     y + a n and y - n / a have independent noise, so one can be the target for the other.
     For shot noise, that splits each pixel's photons between the two.
 
-    Very few pixels are eked out with simulated shots: their best blur, with fresh noise like theirs.
+    Very few pixels are eked out with simulated shots: their best blur, with fresh noise.
     """
 
     def __init__(
