@@ -13,6 +13,7 @@ COLOURED = 5  # fine texture reaches about 4, and taking it for noise would wipe
 NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
 BLANK = 1e-14  # a variance that is only float32's rounding
 TINY = 1e-12  # keeps the count of photons finite where there is no noise
+DITHER = 0.25  # of a photon, which adds at most a sixteenth to the variance
 BLUR_WIDTHS = np.geomspace(0.3, 6, 17)  # in pixels, from no change to about a network's reach
 RISING = 2  # in variance, over four times the light: between Gaussian noise's 1 and shot noise's 4
 
@@ -53,6 +54,8 @@ class WhiteNoise:
             else:
                 gain = _gain(curve, black, smooth[..., c])
                 noise[..., c] = _thinning(image[..., c] - black, gain, strength, rng)
+                if not _whole_photons(image[..., c], float(np.median(gain))):
+                    noise[..., c] += strength * _dither(smooth[..., c] - black, gain, rng)
         return noise
 
     def add(self, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -90,14 +93,36 @@ def _gain(curve: NoiseCurve, black: float, brightness: np.ndarray) -> np.ndarray
 
 
 def _black(curve: NoiseCurve, planes: list[np.ndarray]) -> float | None:
-    """The lowest value, if the noise grows with the light above it as shot noise does.
+    """The value of no light, if the noise grows with the light above it as shot noise does.
 
     The darkest level cannot tell, as Gaussian noise is weaker too where black clips it.
     """
     black = min(float(plane.min()) for plane in planes)
     quarter = black + (curve.brightness[-1] - black) / 4
     dim_variance = np.interp(quarter, curve.brightness, curve.variances)
-    return black if curve.variances.max() > RISING * dim_variance else None
+    if curve.variances.max() <= RISING * dim_variance:
+        return None
+    gain = float(np.median(_gain(curve, black, curve.brightness)))
+    if _whole_photons(planes[0], gain):
+        return black
+    # Read noise reaches below a detector's offset, which is where the variance would come to zero.
+    return max(black, float(curve.brightness[0] - curve.variances[0] / gain))
+
+
+def _whole_photons(plane: np.ndarray, gain: float) -> bool:
+    """Whether no value lies within half a photon of the lowest, as with a counting detector."""
+    light = plane - plane.min()
+    return not np.any((light > 0) & (light < gain / 2))
+
+
+def _dither(light: np.ndarray, gain: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Faint noise that hides a pixel's exact value.
+
+    Where photons differ in size, that value would tell the network that the target has none of
+    them, and it would learn to leave black dots.
+    """
+    photon = np.maximum(gain, np.median(gain))
+    return DITHER * np.sqrt(photon * np.clip(light, 0, photon)) * rng.standard_normal(light.shape)
 
 
 def _thinning(
