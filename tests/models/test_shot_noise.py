@@ -36,7 +36,7 @@ def best_blur(noisy, clean):
 @pytest.mark.parametrize("name", ["shot-noise", "shot-noise-guard"])
 def test_it_beats_the_best_blur_and_leaves_the_clean_image_alone(name):
     noisy, clean = (np.array(Image.open(FIXTURES / name / f"{n}.png")) for n in ("noisy", "clean"))
-    model = vl.Denoiser(steps=200, batch_size=2, random_state=0, n_jobs=1).fit(noisy)
+    model = vl.Denoiser(steps=300, batch_size=4, random_state=0, n_jobs=1).fit(noisy)
     level = (noisy * 1.0 - clean).std()
     assert model.settings_["estimated_noise"] == pytest.approx(level, rel=0.15)
     assert model.denoise_in_place(noisy.copy()[None, ..., None]) > 0.9
