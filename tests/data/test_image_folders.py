@@ -178,3 +178,13 @@ def test_denoising_refuses_broken_files_before_the_work_or_skips_them(
     monkeypatch.setattr(type(denoiser), "denoise_in_place", lambda *_: pytest.fail("too late"))
     with pytest.raises(InputError, match=r"1\.png.*--skip-broken"):
         vl.denoise_files(denoiser, "in", "other")
+
+
+def test_floats_among_8_bit_pictures_are_on_their_scale():
+    Path("mixed").mkdir()
+    scenes = samples.scenes(4, 16)
+    for i, scene in enumerate(scenes):
+        Image.fromarray(scene).save(f"mixed/{i}.png")
+    tifffile.imwrite("mixed/4.tif", scenes[0].astype(np.float32))
+    codes = vl.PCA(2).fit_transform("mixed")
+    np.testing.assert_allclose(codes[4], codes[0], atol=1e-4)

@@ -51,7 +51,7 @@ class PixelFeatures(Features):
         if not images.is_batch:
             side = side or DEFAULT_SIDE
             forms = _survey(images, side, n_threads)
-            dtype = np.result_type(*{form.dtype for form in forms})
+            dtype = _common_type(images, {np.dtype(form.dtype) for form in forms})
             size = _shrunk(np.median([form.size for form in forms], axis=0), side)
             channels = _usual_channels(forms)
             for form in forms:
@@ -146,6 +146,18 @@ class PixelFeatures(Features):
     def from_meta(cls, meta: dict[str, Any]) -> Self:
         height, width, channels = meta["shape"]
         return cls((height, width, channels), meta["dtype"], meta["layout"], meta["white"])
+
+
+def _common_type(images: Images, types: set[np.dtype]) -> np.dtype:
+    """Where only some images have a type that says what white is, the others follow those."""
+    with_white = {dtype for dtype in types if px.full_scale(dtype) > 1}
+    common = np.result_type(*(with_white or types))
+    if with_white and (others := sorted(t.name for t in types - with_white if t.kind != "b")):
+        images.remarks.append(
+            f"Images of type {', '.join(others)} do not say what white is. It is taken as "
+            f"{px.full_scale(common):,.0f}, as in the others, or as 1 if no value is above 2."
+        )
+    return common
 
 
 def _survey(images: Images, side: int, n_threads: int) -> list[_Form]:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from veclearn.machine import within_gpu_memory
 from veclearn.networks.devices import tensor
 from veclearn.networks.training import Objective, Plan, Training
 from veclearn.run import Run, State
@@ -182,12 +183,14 @@ def saved_sizing(state: State | None) -> tuple[str, int] | None:
     return size, batch
 
 
+@within_gpu_memory()
 @torch.no_grad()
 def clean(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
     """(n, height, width, channels) in and out."""
     return network(_images(images, network)).permute(0, 2, 3, 1).cpu().numpy()
 
 
+@within_gpu_memory()
 @torch.no_grad()
 def pooled_codes(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
     """The deepest features, averaged over each cell of a coarse grid, at unit length."""

@@ -75,8 +75,8 @@ def denoise_files(
             remark(
                 report,
                 f"{len(cautious)} image(s), such as {cautious[0]}, were hardly changed: they are "
-                "nearly clean, or their noise is correlated between pixels, which this model "
-                "cannot remove. Fit a denoiser on them without --noise.",
+                "nearly clean, or their noise is unlike what the model learned. A denoiser that is "
+                "fitted on these images alone, without --noise, learns theirs.",
             )
 
 
