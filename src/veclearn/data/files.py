@@ -28,6 +28,7 @@ _NEVER_SEEN = (
         for page in (720, 737, 775, 855, 856, 857, 860, 861, 862, 863, 864, 865, 869, 1006, 1125)
     ),
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
 CONTACT_SHEET = "contact sheet"
 FIGURE_MARK = "veclearn: "  # starts the Software entry of the PNG figures that we draw
 
@@ -269,3 +270,12 @@ def lines_of(blocks: Iterable[str]) -> Iterator[str]:
         pending.append(rest)
     if last := "".join(pending):
         yield last
+
+
+def well_formed(text: str) -> str:
+    """With U+FFFD for each surrogate, such as half an emoji in JSON, which UTF-8 cannot hold."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text

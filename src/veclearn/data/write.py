@@ -77,13 +77,12 @@ def write_table(path: PathLike, frames: Iterable["pl.DataFrame"]) -> None:
 def _inert(frame: "pl.DataFrame") -> "pl.DataFrame":
     import polars as pl
 
-    from veclearn.data.tables.values import as_text
-
     def quoted(text: pl.Expr) -> pl.Expr:
         risky = text.str.contains(f"^(?:{FORMULA})") & ~text.str.contains(PLAIN_NUMBER)
         return pl.when(risky).then("'" + text).otherwise(text)
 
-    frame = frame.with_columns(*(as_text(column) for column in frame if column.dtype.is_nested()))
+    lists = [c.cast(pl.List(pl.String)).list.join(", ") for c in frame if c.dtype == pl.List]
+    frame = frame.with_columns(*(("[" + text + "]").alias(text.name) for text in lists))
     names = pl.select(quoted(pl.lit(pl.Series(frame.columns)))).to_series()
     columns = [quoted(pl.lit(c)) if c.dtype == pl.String else pl.lit(c) for c in frame]
     return pl.select(column.alias(name) for column, name in zip(columns, names, strict=True))

@@ -10,11 +10,11 @@ import polars as pl
 from more_itertools import chunked
 
 from veclearn.data import files
+from veclearn.data.files import well_formed
 from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells
 from veclearn.data.tables.header import unique_names
 from veclearn.data.tables.origin import Origin
-from veclearn.data.text.tokenizers import well_formed
 from veclearn.errors import InputError
 from veclearn.paths import PathLike
 

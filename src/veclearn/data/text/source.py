@@ -12,9 +12,9 @@ import numpy as np
 from more_itertools import constrained_batches
 
 from veclearn.data import files
+from veclearn.data.files import well_formed
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import Source
-from veclearn.data.text.tokenizers import well_formed
 from veclearn.errors import InputError, listed
 from veclearn.paths import PathLike, item_name
 

@@ -88,7 +88,7 @@ def _from_text(block: str, tokenizer: str) -> np.ndarray:
     try:
         data = block.encode()
     except UnicodeEncodeError:
-        data = tokenizers.well_formed(block).encode()
+        data = files.well_formed(block).encode()
     table = _TABLES[tokenizer]
     if tokenizer == "whitespace":
         return np.frombuffer(data.translate(table.tobytes()), np.uint8)

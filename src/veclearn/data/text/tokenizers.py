@@ -7,10 +7,11 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
+from veclearn.data.files import well_formed
+
 Tokenizer = Callable[[str], list[str]]
 SPACES = " \t\n\r\v\f\0"
 _ASCII_RUN = re.compile("[A-Za-z0-9]+")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _TOKEN = re.compile(f"[^{SPACES}]+")
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\U00020000-\U000323af]"
@@ -147,15 +148,6 @@ def words_1(text: str, lower: bool = True) -> list[str]:
 def whitespace(text: str) -> list[str]:
     """Tokens as they are written, between ASCII spaces."""
     return _TOKEN.findall(well_formed(text))
-
-
-def well_formed(text: str) -> str:
-    """With U+FFFD for each surrogate, such as half an emoji in JSON, which UTF-8 cannot hold."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return _SURROGATE.sub("\ufffd", text)
-    return text
 
 
 def all_well_formed(tokens: list[str]) -> list[str]:
