@@ -7,6 +7,7 @@ import numpy as np
 from more_itertools import constrained_batches
 
 from veclearn.data import files
+from veclearn.data.files import well_formed
 from veclearn.data.text import tokenizers
 from veclearn.data.text.source import Text
 from veclearn.kernels.tokens import APOSTROPHE, GAP, LINE_END, TOKEN_END, fill_gaps, fold_ascii
@@ -88,7 +89,7 @@ def _from_text(block: str, tokenizer: str) -> np.ndarray:
     try:
         data = block.encode()
     except UnicodeEncodeError:
-        data = files.well_formed(block).encode()
+        data = well_formed(block).encode()
     table = _TABLES[tokenizer]
     if tokenizer == "whitespace":
         return np.frombuffer(data.translate(table.tobytes()), np.uint8)
