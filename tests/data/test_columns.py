@@ -209,6 +209,11 @@ def test_one_refusal_lists_every_column_at_fault():
     assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)
 
 
+def test_a_stray_letter_is_no_unit():
+    with pytest.raises(InputError, match="'12a' is not a number"):
+        roles(saved([*(f"{i}.5" for i in range(20)), "12a"]))
+
+
 def test_another_unit_is_refused():
     model = vl.PCA(1).fit(saved(["5 kg", "7 kg", "9.5 kg"]))
     with pytest.raises(InputError, match="'12 lb' is not a number of kg"):

@@ -8,12 +8,14 @@ import polars as pl
 from veclearn.data.tables import dates, values
 
 _SAMPLED = 2000
+_MULTIPLE = r"\d([kKMB]| ?bn)$"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 _INDEX_NAME = re.compile(
     r"(?i)index|row ?names?|unnamed: 0(\.\d)?|unnamed_1|level_0|__index_level_0__"
 )
 _CODE_NAME = re.compile(
-    r"(?i)(^|[\W_])(zip|(zip|post|postal|bar)[\W_]?code|plz|fips|geoid|(tele)?phone|ssn|isbn|ean|upc|sku)\d*$"
+    r"(?i)(^|[\W_])(zip|(zip|post|postal|bar)[\W_]?code|plz|fips|geoid"
+    r"|(tele)?phone|ssn|isbn|ean|upc|sku)\d*$"
 )
 _SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|serial|ticket|account|ref|code|key)\.?$")
 _COUNTED_NAME = re.compile(
@@ -62,9 +64,8 @@ def is_serial(name: str, low: float, high: float) -> bool:
     if low < 1e4 or len(f"{low:.0f}") != digits:
         return False
     in_milliseconds = 1e12 <= low <= high <= (dates.this_year() - 1968) * 365.25 * 86_400e3
-    return bool(_SERIAL_NAME.search(name)) or (
-        digits >= 11 and not in_milliseconds and not _AMOUNT_NAME.search(name)
-    )
+    is_long = digits >= 11 and not in_milliseconds and not _AMOUNT_NAME.search(name)
+    return is_long or bool(_SERIAL_NAME.search(name))
 
 
 def has_leading_zeros(cells: pl.Series) -> bool:
@@ -109,16 +110,17 @@ def _are_dotted_months(cells: pl.Series) -> bool:
 def _as_numbers(text: pl.Series) -> Guess | None:
     """A few stray words leave it a column of numbers, in which they are then reported."""
     odd = text.filter(~values.is_number(text))
-    if len(odd) and values.is_number(values.split_units(odd)[0]).all():
+    if 2 * len(odd) >= len(text) or (odd.n_unique() > 3 and 20 * len(odd) >= len(text)):
         return None
-    if 2 * len(odd) < len(text) and (odd.n_unique() <= 3 or 20 * len(odd) < len(text)):
-        signs = values.currencies(text)
-        return (
-            Guess("text", doubt=f"mixed units: {', '.join(signs)}")
-            if signs[1:]
-            else Guess("number")
-        )
-    return None
+    if len(odd) and odd.str.contains(_MULTIPLE).all():
+        return None
+    if len(signs := values.currencies(text)) > 1:
+        return _mixed(signs)
+    return Guess("number")
+
+
+def _mixed(units: list[str]) -> Guess:
+    return Guess("text", doubt=f"mixed units: {', '.join(units)}")
 
 
 def _as_dates(text: pl.Series) -> Guess | None:
@@ -138,19 +140,20 @@ def _with_units(text: pl.Series) -> Guess | None:
     has_unit = values.is_number(number)
     units = unit.filter(has_unit).unique().sort().to_list()
     is_amount = (has_unit | values.is_number(text)).sum() >= 0.95 * len(text)
-    has_multiples = text.filter(has_unit).str.contains(r"\d([kKMB]| ?bn)$").all()
+    has_multiples = text.filter(has_unit).str.contains(_MULTIPLE).all()
     if is_amount and units and has_multiples and (len(units) > 1 or not has_unit.all()):
         return Guess("number", values.IN_MULTIPLES)
-    if is_amount and len(units) == 1 and not has_leading_zeros(number):
+    if (
+        is_amount
+        and len(units) == 1
+        and 2 * has_unit.sum() >= len(text)
+        and not has_leading_zeros(number)
+    ):
         return Guess("number", units[0])
     is_time = dates.seconds(text).is_not_null()
     if is_time.sum() >= 0.9 * len(text) and not text.str.contains(r"^\d+[A-Za-z]$").all():
         return Guess("time", dates.notation_of(text.filter(is_time)))
-    return (
-        Guess("text", doubt=f"mixed units: {', '.join(units)}")
-        if is_amount and len(units) < 5
-        else None
-    )
+    return _mixed(units) if is_amount and 1 < len(units) < 5 else None
 
 
 def _as_lists(text: pl.Series) -> Guess | None:

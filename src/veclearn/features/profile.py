@@ -1,6 +1,5 @@
 """A pass over a column that decides how to learn from it, or why not to."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +11,8 @@ from veclearn.errors import AmbiguousError
 from veclearn.features import guess
 from veclearn.features.columns import Category, Column, Quantity, Tick, Vector
 from veclearn.features.guess import Guess
+from veclearn.features.levels import MOST_LEVELS, Levels, Spellings
 
-MOST_LEVELS = 100  # rarer ones count as unseen
-_MOST_COUNTED = 10_000
 _MOST_STEPS = 15  # of a scale such as 1, 2, 3, 4, 5+
 _MOST_NUMBERED = 60  # things that are numbered from 1, as districts are
 
@@ -66,8 +64,7 @@ class Profile:
 
     def _start(self) -> None:
         self.tally = _Tally()
-        self.count = 0  # of cells of text
-        self.spellings: Counter[str] = Counter()
+        self.spellings = Spellings(values.EMPTY if self.as_category else values.MISSING - {"na"})
         self.years: set[int] = set()  # if any has two digits
         self.is_boolean = self.is_code = False
 
@@ -77,23 +74,13 @@ class Profile:
         if self.guess is None:
             return
         if self.guess.kind in ("text", "code"):
-            self._add_texts(column)
+            self.spellings.add(column)
+            self.is_boolean = column.dtype == pl.Boolean
         elif not (self.fault or self.is_code):
             try:
                 self._add_numbers(cells, self.guess)
             except CellError as fault:
                 self.fault = fault
-
-    def _add_texts(self, column: pl.Series) -> None:
-        if column.dtype.is_nested() and not self.wanted and len(self.spellings) > _MOST_COUNTED:
-            self.count += column.count()
-            return
-        missing = values.EMPTY if self.as_category else values.MISSING - {"na"}
-        text = values.present(values.as_text(column), missing).drop_nulls()
-        self.count += len(text)
-        self.is_boolean = column.dtype == pl.Boolean
-        if len(self.spellings) <= _MOST_COUNTED:
-            self.spellings.update(dict(text.alias("level").value_counts().iter_rows()))
 
     def _add_numbers(self, cells: Cells, kind: Guess) -> None:
         column, tally = cells[self.name], self.tally
@@ -133,25 +120,18 @@ class Profile:
         return True
 
     def _are_codes(self) -> bool:
-        tally = self.tally
-        if (
-            self.is_code
-            or self.wanted
-            or self.plain
-            or not tally.whole
-            or guess.is_id_name(self.name)
-        ):
-            return self.is_code
-        is_serial = (
-            tally.count >= 10
-            and not tally.round
-            and guess.is_serial(self.name, tally.low, tally.high)
-        )
-        return is_serial or (guess.is_code_name(self.name) and tally.high > 1)
+        """Leading zeros prove it. A name or a length gives way to the user's wish."""
+        tally, name = self.tally, self.name
+        if self.is_code:
+            return True
+        if self.wanted or self.plain or not tally.whole or guess.is_id_name(name):
+            return False
+        is_serial = not tally.round and guess.is_serial(name, tally.low, tally.high)
+        return (is_serial and tally.count >= 10) or (guess.is_code_name(name) and tally.high > 1)
 
     def decide(self, n_rows: int, scale: bool) -> Column | CellError | str:
         """The column to learn from, the fault that stops that, or the reason to leave it out."""
-        if self.guess is None or not (self.count or self.tally.count):
+        if self.guess is None or not (self.spellings.counts or self.tally.count):
             return "empty"
         if self.guess.kind in ("text", "code"):
             return self._from_texts(self.guess, n_rows)
@@ -186,38 +166,43 @@ class Profile:
         is_integer = tally.whole and not self.plain and max(-tally.low, tally.high) < 2**53
         return replace(column, kind="integer") if column.kind == "number" and is_integer else column
 
-    def _from_texts(self, kind: Guess, n_rows: int) -> Column | CellError | str:
-        column, counts, shown = self._levels(kind)
-        is_sparse = 2 * (self.count - self.spellings.total() + counts.total()) < n_rows
-        if not counts:
+    def _from_texts(self, guessed: Guess, n_rows: int) -> Column | CellError | str:
+        column = self._category(guessed)
+        levels = Levels(self.spellings, column)
+        is_sparse = 2 * levels.n_cells < n_rows
+        if not levels.counts:
             return "empty"
-        if len(counts) == 1 and counts.total() < n_rows and not self.as_category:
-            (key, mark), *_ = shown.items()
-            if key in guess.TICKS or key in self.name.lower() or not is_sparse:
+        if len(levels.counts) == 1 and levels.n_cells < n_rows and not self.as_category:
+            [(key, mark)] = levels.shown.items()
+            if key in guess.TICKS or (len(key) > 1 and key in self.name.lower()) or not is_sparse:
                 return Tick(self.name, mark)
         if not self.wanted and (is_sparse or guess.is_id_name(self.name)):
             return "mostly empty" if is_sparse else "identifier"
-        distinct = len(counts) / counts.total()
         if self.fault:
-            if not self._are_names(list(shown.values()), distinct):
+            if not self._are_names(levels):
                 return self.fault
             self.remark = (
                 f"{self.fault.cause} So the column is taken as categories; if that cell means no "
                 "value, name it with --missing."
             )
-        is_varied = len(self.spellings) > _MOST_COUNTED or distinct > (
-            0.5 if len(counts) > 20 else 0.9
-        )
-        if is_varied and not self.wanted:
-            spaces = np.mean([text.count(" ") for text in list(shown.values())[:200]])
-            return kind.doubt or ("free text" if spaces > 2 else "identifier")
-        kept = sorted(counts, key=lambda key: (-counts[key], key))[:MOST_LEVELS]
-        column.levels = [shown[key] for key in sorted(kept)]
-        return column
+        if levels.are_too_varied() and not self.wanted:
+            return guessed.doubt or ("free text" if levels.are_sentences() else "identifier")
+        return replace(column, levels=levels.commonest())
 
-    def _are_names(self, levels: list[str], distinct: float) -> bool:
+    def _category(self, guessed: Guess) -> Category:
+        """Without its levels yet."""
+        if self.as_category:
+            return Category(self.name, "boolean" if self.is_boolean else "exact", values.EMPTY)
+        if guessed.kind == "code":
+            return Category(self.name, "code", values.MISSING_NUMBER)
+        missing = values.MISSING_NUMBER if self.fault else values.MISSING
+        if self.spellings.has_na_as_a_level():
+            missing -= {"na"}
+        return Category(self.name, "boolean" if self.is_boolean else "category", missing)
+
+    def _are_names(self, levels: Levels) -> bool:
         """Whether whole numbers with a word among them are codes, or steps as 1, 2, 3, 4, 5+."""
-        text = pl.Series(levels)
+        text = pl.Series(list(levels.shown.values()))
         found = values.numbers(text, ".").drop_nulls().to_numpy()
         is_whole = np.isfinite(found).all() and (found == np.rint(found)).all()
         if isinstance(self.fault, AmbiguousError) or not is_whole or not 1 < len(found) < len(text):
@@ -225,41 +210,4 @@ class Profile:
         if guess.is_code_name(self.name) or guess.has_leading_zeros(text):
             return True
         from_one = 0 <= found.min() <= 1 and found.max() < MOST_LEVELS
-        return distinct <= 0.5 and len(levels) <= (_MOST_NUMBERED if from_one else _MOST_STEPS)
-
-    def _levels(self, guessed: Guess) -> tuple[Category, Counter[str], dict[str, str]]:
-        """The column without levels yet; each level's count; and its commonest spelling."""
-        kind = "exact" if self.as_category else "code" if guessed.kind == "code" else "category"
-        missing = values.MISSING_NUMBER if self.fault or kind == "code" else values.MISSING
-        missing = (
-            values.EMPTY if self.as_category else missing - {"na"} if self._has_na() else missing
-        )
-        column = Category(self.name, "boolean" if self.is_boolean else kind, missing)
-        present = (text for text in self.spellings if text.lower() not in missing)
-        spellings = sorted(present, key=lambda text: (-self.spellings[text], text))
-        counts: Counter[str] = Counter()
-        shown: dict[str, str] = {}
-        for spelling, key in zip(
-            spellings, column.keys(pl.Series(spellings, dtype=pl.String)), strict=True
-        ):
-            counts[key] += self.spellings[spelling]
-            shown.setdefault(key, spelling)
-        return column, counts, shown
-
-    def _has_na(self) -> bool:
-        """Whether NA is a level like the others: North America beside EU, or sodium beside Ca."""
-        others = [text for text in self.spellings if text.lower() != "na"]
-        if "Na" in self.spellings:
-            return all(text.istitle() for text in others) and "No" not in others
-        regions = {text.lower() for text in others}
-        if regions & {"europe", "asia"} and not regions & {"north america", "america", "americas"}:
-            return "NA" in self.spellings
-        are_codes = all(
-            text.isupper() and text.isalpha() and 2 <= len(text) <= 5 for text in others
-        )
-        return (
-            are_codes
-            and "NA" in self.spellings
-            and len(others) > 1
-            and not {"YES", "TRUE"} & set(others)
-        )
+        return levels.distinct <= 0.5 and len(text) <= (_MOST_NUMBERED if from_one else _MOST_STEPS)
