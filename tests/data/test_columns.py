@@ -165,6 +165,10 @@ def test_an_open_reading_is_asked_about(cells, separator, option):
         ("label", ["fraud"] * 3 + [""] * 17, "mostly empty"),
         ("price", [f"{'$€'[i % 2]}{i}" for i in range(20)], "mixed units: $, €"),
         ("gdp", [str(412_345_678_901 + 98_765 * i) for i in range(20)], "integer"),
+        ("seat", [f"{i}{'KB'[i % 2]}" for i in range(1, 21)], "mixed units: b, k"),
+        ("version", ["1.2.10", "1.3.11"] * 10, "category"),
+        ("minutes on phone", [str(i * i) for i in range(20)], "integer"),
+        ("kids", ["4+", "1", "2", "3", "1", "2"], "category"),
         ("paid", ["1", "", "", ""] * 5, "tick"),
     ],
 )

@@ -158,6 +158,18 @@ def test_totals_and_quotes_are_followed_through_blocks(monkeypatch):
         ("# my data\n1.5 2 7\n3 4.5 1\n", 2, "column_1,column_2,column_3"),
         ("# x\n1.5\n2.5\n0.5\n", 3, "x"),
         ("body weight\n42.5 kg\n61 kg\n", 2, "body weight"),
+        ("Student,Mood\n" + "Student,glad\nTeacher,sad\n" * 6, 12, "Student,Mood"),
+        ("Mail,Post\nMail,\nMail,Post\n,Post\n", 3, "Mail,Post"),
+        ("ham,see you\nspam,win now\nham,on my way\n", 3, "column_1,column_2"),
+        ("genres\nAction|War\nDrama|War\nAction|War\nDrama|Crime\n", 4, "genres"),
+        ("#tag,kind\n#a,x\nb,y\nc,x\n", 3, "#tag,kind"),
+        ("review,stars\n---,\ngood,5\nbad,1\n", 3, "review,stars"),
+        (
+            "state,year,price\nGood,1990,300\nPoor,2000,100\nGood,2010,500\nAverage,2000,900\n",
+            4,
+            "state,year,price",
+        ),
+        ("state,size\nAverage,10\nPoor,20\nGood,30\nAverage,20\n", 4, "state,size"),
         (",0\n0,2.5\n1,3.5\n", 2, "unnamed_1,0"),
         ("0,1\n1,1\n0,0\n1,0\n0,1\n", 5, "column_1,column_2"),
         ("1,0\n0,1\n0,0\n0,0\n1,1\n", 5, "column_1,column_2"),
@@ -189,6 +201,11 @@ def test_layouts_that_look_like_others(text, rows, names):
 def test_an_open_layout_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         opened(text).count()
+
+
+def test_a_title_above_a_named_column_of_texts_is_skipped(words):
+    opened("Reviews in May\n\nbody\ncat dog\ndog\n")
+    assert len(vl.embed(words, "t.csv", text_column="body")) == 2
 
 
 def test_options_overrule_and_are_remembered():

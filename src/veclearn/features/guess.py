@@ -24,6 +24,8 @@ _COUNTED_NAME = re.compile(
 _AMOUNT_NAME = re.compile(
     r"(?i)gdp|bytes|size|amount|revenue|sales|total|value|cap\b|debt|assets|volume|price|time|usd"
 )
+# Their cells, such as 1.2.10 and 21:19, look like dates and times.
+_TALLY_NAME = re.compile(r"(?i)(^|[\W_])(version|firmware|build|record|score|ratio)s?$")
 _BIRTH_NAME = re.compile(r"(?i)born|birth|(^|[\W_])dob($|[\W_])")
 TICKS = frozenset(
     ["x", "✓", "✔", "✗", "☑", "☒", "√", "true", "y", "1", "on", "checked", "selected"]
@@ -46,7 +48,8 @@ def is_index_name(name: str) -> bool:
 
 
 def is_code_name(name: str) -> bool:
-    return bool(_CODE_NAME.search(name))
+    """Not such as `sales per zip`."""
+    return bool(_CODE_NAME.search(name)) and not re.search(r"(?i)[\W_](per|by|on|in)[\W_]", name)
 
 
 def is_birth_name(name: str) -> bool:
@@ -92,6 +95,8 @@ def guess_kind(cells: pl.Series) -> Guess | None:
         return None
     if kind in (pl.Categorical, pl.Enum, pl.Boolean) or not text.str.contains(r"\d").any():
         return Guess("text")
+    if _TALLY_NAME.search(cells.name):
+        return _as_numbers(text) or _as_text(text)
     return (
         _as_numbers(text)
         or _as_dates(text)
@@ -141,7 +146,8 @@ def _with_units(text: pl.Series) -> Guess | None:
     units = unit.filter(has_unit).unique().sort().to_list()
     is_amount = (has_unit | values.is_number(text)).sum() >= 0.95 * len(text)
     has_multiples = text.filter(has_unit).str.contains(_MULTIPLE).all()
-    if is_amount and units and has_multiples and (len(units) > 1 or not has_unit.all()):
+    are_amounts = not has_unit.all() or text.str.contains("[.,$€£]").any()  # unlike seats, as 12K
+    if is_amount and units and has_multiples and are_amounts and (units[1:] or not has_unit.all()):
         return Guess("number", values.IN_MULTIPLES)
     if (
         is_amount

@@ -210,4 +210,7 @@ class Profile:
         if guess.is_code_name(self.name) or guess.has_leading_zeros(text):
             return True
         from_one = 0 <= found.min() <= 1 and found.max() < MOST_LEVELS
-        return levels.distinct <= 0.5 and len(text) <= (_MOST_NUMBERED if from_one else _MOST_STEPS)
+        is_open_ended = text.str.contains(r"^\d+ ?\+$").any()
+        return (is_open_ended or levels.distinct <= 0.5) and len(text) <= (
+            _MOST_NUMBERED if from_one else _MOST_STEPS
+        )

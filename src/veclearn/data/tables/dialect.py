@@ -143,6 +143,9 @@ def _are_one_column(rows: list[list[str]], separator: str, reading: Reading) -> 
         return True
     if separator == "," and all(re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row)) for row in below):
         return True  # numbers with decimal commas
+    has_numbers = any(_NUMBER.fullmatch(cell) for row in below for cell in row)
+    if separator in ";|" and not has_numbers and first[0].isidentifier():
+        return True  # lists such as Action|Comedy
     # Between its title and its notes, a table is an unbroken run of rows.
     runs = (len(list(run)) for length, run in itertools.groupby(map(len, rows)) if length > 1)
     has_a_table = max(runs) >= max(3, len(rows) / 2)

@@ -35,6 +35,9 @@ def is_header(head: Head, i: int) -> bool:
         return True
     if not values:
         is_whole = not head.numeric or all(head.rows[i][1 : head.width])
+        if is_whole and _comes_again(head, i) and not head.origin.reading.header:
+            place = head.origin.at([head.places[i]])
+            head.origin.remark(f"{place} is like the rest, so it is data; --header overrides this.")
         return is_whole and not _comes_again(head, i)
     if not (_is_a_scale(head, i) or _has_years(head, i)):
         return False
@@ -47,10 +50,19 @@ def is_header(head: Head, i: int) -> bool:
 
 
 def _comes_again(head: Head, i: int) -> bool:
-    """A heading is not among its column's values, except where files were joined."""
+    """Whether a row's cells are among the values of all the columns whose values repeat.
+
+    Not in rows that repeat it whole, as where files were joined; nor as the only value, as in ticks.
+    """
     first = head.rows[i]
     below = [row for row in head.rows[i + 1 :] if row != first or len(first) == 1]
-    return any(a and a == b for row in below for a, b in zip(first, row, strict=False))
+    recurs, is_new = False, False
+    for j, cell in enumerate(first):
+        counts = Counter(row[j] for row in below if j < len(row) and row[j])
+        is_tick = set(counts) == {cell} and counts.total() < len(below)
+        recurs |= cell in counts and not is_tick
+        is_new |= bool(cell) and cell not in counts and 0 < 5 * len(counts) <= counts.total()
+    return recurs and not is_new
 
 
 def _ordered_numbers(row: list[str]) -> list[float]:
@@ -133,7 +145,7 @@ def goes_on(head: Head, start: int, i: int) -> bool:
     spans = not is_complete(head.rows[start][: head.width])
     texts = [cell for j, cell in enumerate(row) if j not in head.numeric]
     if row[0].startswith("#"):
-        return head.rows[start][0].startswith("#") and not head.headings_and_values(i)[1]
+        return head.rows[start][0].startswith("#") and head.has_headings(i)
     if head.headings_and_values(i)[1]:
         are_years = all(map(_YEAR.fullmatch, cells.values()))
         years_below = any(map(_YEAR.fullmatch, head.column(max(cells))))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from veclearn.data.source import match_column
 from veclearn.data.tables import header
 from veclearn.data.tables.head import Head, extent, is_rule
 from veclearn.data.tables.origin import Origin
@@ -21,7 +22,7 @@ class Layout:
 def find_layout(raw: list[list[str]], places: Sequence[int], origin: Origin) -> Layout:
     """`raw` has a row that is not blank. `places` are the rows' numbers, for messages."""
     filled = [i for i, row in enumerate(raw) if any(cell.strip() for cell in row)]
-    kept = [i for i in filled if not is_rule(" ".join(raw[i]))] or filled
+    kept = [i for i in filled if not _is_ruled(raw[i])] or filled
     rows = [[cell.strip() for cell in raw[i]] for i in kept]
     head = Head(rows, [places[i] for i in kept], origin)
     start, origin.has_header = _start(head)
@@ -39,6 +40,10 @@ def find_layout(raw: list[list[str]], places: Sequence[int], origin: Origin) -> 
     return Layout(names, first_row, [j for j in head.numeric if j < len(names)])
 
 
+def _is_ruled(row: list[str]) -> bool:
+    return all(row) and is_rule(" ".join(row))
+
+
 def _start(head: Head) -> tuple[int, bool]:
     """The table's first row, and whether it is a header."""
     reading, start = head.origin.reading, _after_title(head)
@@ -48,6 +53,10 @@ def _start(head: Head) -> tuple[int, bool]:
     if settled.columns and settled.header is not False:
         for i, row in enumerate(head.rows[:MOST_TITLE_ROWS]):
             if header.names_columns(row, settled.columns):
+                return i, True
+    if reading.text_column:
+        for i in [start, *range(min(len(head.rows), MOST_TITLE_ROWS))]:
+            if match_column(reading.text_column, head.rows[i]):
                 return i, True
     if reading.header is None and settled.header is False:
         return start, head.has_headings(start)

@@ -28,7 +28,7 @@ def without_margins(chunks: Iterable[tuple[Cells, bool]]) -> Iterator[Cells]:
         if cells.frame.width == 1:
             cells = _without_last_blank_lines(cells) if is_last else cells
         else:
-            is_empty, is_header = _all_are(cells, None), _all_are(cells, cells.frame.columns)
+            is_empty, is_header = _all_are(cells, None), _headers_again(cells)
             empty += cells.places[is_empty].tolist()
             headers += cells.places[is_header].tolist()
             cells = cells.filter(~(is_empty | is_header))
@@ -57,6 +57,13 @@ def _all_are(cells: Cells, names: list[str] | None) -> np.ndarray:
     found = np.zeros(len(cells.frame), bool)
     found[rows] = True
     return found
+
+
+def _headers_again(cells: Cells) -> np.ndarray:
+    """Not where a column's name is also one of its values, as in `Smoker`."""
+    found = _all_are(cells, cells.frame.columns)
+    is_a_value = found.any() and any((c == c.name).sum() > found.sum() for c in cells.frame)
+    return found & (not is_a_value)
 
 
 def _without_last_blank_lines(cells: Cells) -> Cells:
@@ -112,5 +119,7 @@ def _is_note(
     texts = reading.text_column or reading.settled.text_column
     if texts and match_column(texts, [cells.frame.columns[j]]):
         return False
-    is_unlike = bool(_NOTE.match(text)) or len(text) > 20 + 2 * max(map(len, column))
-    return is_unlike and (len(row) > 2 or row[-1] is None or not any(" " in c for c in column))
+    is_short = row[-1] is None
+    if _NOTE.match(text):
+        return is_short or len(row) > 2 or not any(" " in cell for cell in column)
+    return (is_short or len(row) > 4) and len(text) > 20 + 2 * max(map(len, column))

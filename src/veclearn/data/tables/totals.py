@@ -37,6 +37,11 @@ def _without_last_totals(cells: Cells, whole: Callable[[], Iterable[Cells]] | No
     first = count
     while first > max(2, count - _MOST_AT_THE_END) and _label(cells, first - 1):
         first -= 1
+    # A name that the rows above have too is a category, as Average is among grades.
+    above = cells.frame.head(first)
+    for row in range(first, count):
+        if any((column == _label(cells, row)).any() for column in above):
+            first = row + 1
     if first == count and not whole and count > 4 and _is_set_apart(cells, count - 1):
         first -= 1
 
@@ -94,6 +99,8 @@ def _label(cells: Cells, row: int) -> str:
 def _is_set_apart(cells: Cells, row: int) -> bool:
     """Whether a row has a name such as World, or lacks one. Bare numbers can add up by chance."""
     texts = _texts(cells, row)
+    if _label(cells, row):
+        return False
     return "word" in map(kind_of, texts) or bool(_texts(cells, row - 1)[0] and not texts[0])
 
 
@@ -110,14 +117,23 @@ def _adds_up(row: Cells, above: Iterable[Cells]) -> bool:
         sums += np.nansum(found, axis=2)
         counts += (~np.isnan(found)).sum(axis=2)
     stated = _numbers(row, names)[:, :, 0]
-    if re.search(_MEAN, label):
-        sums /= np.maximum(counts, 1)
-    agree = (
-        np.isclose(sums, stated, rtol=0.01 if label else 1e-4, atol=0) & (counts > 1) & (sums != 0)
-    )
+    digit = np.array([_last_digit(row[name][0]) for name in names])
+    if is_mean := bool(re.search(_MEAN, label)):
+        sums, rounding = sums / np.maximum(counts, 1), 0.51 * digit
+    else:
+        rounding = digit * np.sqrt(counts)
+    share = 0.01 if label else 1e-4
+    tolerance = np.minimum(rounding, share * np.abs(sums)) + 1e-9 * np.abs(sums)
+    agree = (np.abs(sums - stated) <= tolerance) & (counts > 1) & (sums != 0)
     if label:  # other columns can hold rates, but among many, one agrees by chance
-        return bool(agree.any(axis=0).sum() >= max(1, len(names) / 4))
+        return bool(agree.any(axis=0).sum() >= max(1, len(names) * (0.75 if is_mean else 0.25)))
     return bool(len(names) > 1 and (agree & (np.abs(sums) >= 10)).any(axis=0).all())
+
+
+def _last_digit(cell: str) -> float:
+    """Its place value. Three digits after a mark may be thousands."""
+    decimals = re.search(r"[.,](\d+)\D*$", cell)
+    return 10.0 ** -len(decimals[1]) if decimals and len(decimals[1]) != 3 else 1.0
 
 
 def _numbers(cells: Cells, names: list[str]) -> np.ndarray:
