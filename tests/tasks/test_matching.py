@@ -196,6 +196,7 @@ def test_a_row_without_values_gets_no_label(model):
             ["sweet apple", "1", "Sweet\xa0 apple", "1.0", "?", None, "n/a", "-1"],
             {"sweet apple", "1"},
         ),
+        (["pear", "Pear.", "fig"], {"pear", "fig"}),
         (["A", "a", "NA", "", " ", "NaN"], {"A", "a"}),
         (["EU", "NA", "APAC"], {"EU", "NA", "APAC"}),
         (["POS", "NEG", *["NA"] * 9], {"POS", "NEG"}),

@@ -88,7 +88,7 @@ class Profile:
         tally.add(found)
         if kind.kind == "number":
             tally.whole &= not self.plain or column.dtype.is_integer()
-            self.is_code = tally.whole and guess.has_leading_zeros(column)
+            self.is_code = tally.whole and tally.low >= 0 and guess.has_leading_zeros(column)
         elif kind.kind == "date" and column.dtype == pl.String and self.last_year is None:
             is_short = column.str.strip_chars().str.contains(dates.SHORT_YEAR).fill_null(False)
             self.years.update(

@@ -52,7 +52,7 @@ def is_header(head: Head, i: int) -> bool:
 def _comes_again(head: Head, i: int) -> bool:
     """Whether a row's cells are among the values of all the columns whose values repeat.
 
-    Not in rows that repeat it whole, as where files were joined; nor as the only value, as in ticks.
+    Rows that repeat it whole do not count, nor does a tick that is its column's own name.
     """
     first = head.rows[i]
     below = [row for row in head.rows[i + 1 :] if row != first or len(first) == 1]

@@ -16,7 +16,7 @@ _USUAL = {
     "multiplicative": "1",
 }
 _IN_PERCENT = ("speckle", "salt-pepper")
-_LEVELS = re.compile(r"(?P<low>\d*\.?\d+)(?:-(?P<high>\d*\.?\d+))?(?P<percent>%?)")
+_LEVELS = re.compile(r"(?P<low>\d*\.?\d+)(?:%?-(?P<high>\d*\.?\d+))?(?P<percent>%?)")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ def classes_of(labels: pl.Series, n_items: int) -> pl.Series:
     """
     shown = labels.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
     plain = shown.str.normalize("NFKC").str.replace(r"^\+?(-?)0*(\d+?)(?:[.,]0+)?$", "$1$2")
-    keys = plain.zip_with(plain.str.len_chars().fill_null(0) == 1, plain.str.to_lowercase())
+    words = plain.str.to_lowercase().str.replace(r"(\pL{3})\.$", "$1")  # without a full stop
+    keys = plain.zip_with(plain.str.len_chars().fill_null(0) == 1, words)
     is_gap = keys.is_in(_GAPS).fill_null(True)
     others = shown.filter(~is_gap)
     empty = n_items - int((keys != "").sum())
