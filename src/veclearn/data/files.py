@@ -57,8 +57,13 @@ def visible_files(folder: PathLike) -> list[Path]:
 
 def parquet_parts(path: PathLike) -> list[Path]:
     """A Parquet file, whatever its name, or the files of a folder that holds a table in parts."""
-    found = visible_files(path) if os.path.isdir(path) else [Path(path)]
-    parts = [file for file in found if not file.name.startswith("_")] if len(found) > 1 else found
+    if not os.path.isdir(path):
+        return [Path(path)] if _is_parquet(Path(path)) else []
+    every = (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
+    first = next((file for file in every if not file.name.startswith(("_", "."))), None)
+    if first is None or not _is_parquet(first):  # so a folder of photos is not listed for this
+        return []
+    parts = [file for file in visible_files(path) if not file.name.startswith("_")]
     return parts if all(map(_is_parquet, parts)) else []
 
 

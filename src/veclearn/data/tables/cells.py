@@ -152,9 +152,7 @@ class Cells:
 
     def _numbers_in_text(self, name: str, unit: str | None) -> pl.Series:
         text = self._untyped(name)
-        plain = text.cast(pl.Float64, strict=False)
-        gaps = plain.null_count() - text.null_count()
-        if (not gaps or gaps == (text == "").sum()) and self._decimal.is_plain(name, text):
+        if (plain := self._decimal.plain_numbers(name, text)) is not None:
             return plain
         text = self._present(name)
         factors: pl.Series | float = 1.0

@@ -7,7 +7,7 @@ from veclearn.data.tables.origin import Origin
 from veclearn.data.tables.values import MISSING_NUMBER
 
 HEAD_ROWS = 200
-_EXAMINED_CELLS = 20_000
+EXAMINED_COLUMNS = 200
 # A date, a time or a range.
 _STAMP = re.compile(r"\d+([-/:]\d+|\.\d\d?\.\d\d(\d\d)?\b)[\d\s.,/:T+-]*(Z|UTC|[AP]M)?")
 _NUMBER = re.compile(
@@ -46,9 +46,8 @@ class Head:
                 [f"# {row[1]}", *row[2:]] if row[0] == "#" and row[1:] else row for row in rows
             ]
         self.width = max((extent(row) for row in rows if len(row) == self.length), default=1)
-        lower = [row for row in rows[len(rows) // 2 :] if 2 * len(row) > self.length]
-        self._lower = lower[:: 1 + len(lower) * self.width // _EXAMINED_CELLS]
-        kinds = {j: self._kind_of_column(j) for j in range(self.width)}
+        self._lower = [row for row in rows[len(rows) // 2 :] if 2 * len(row) > self.length]
+        kinds = {j: self._kind_of_column(j) for j in range(min(self.width, EXAMINED_COLUMNS))}
         self.numeric = {j: kind for j, kind in kinds.items() if kind != "word"}
 
     def _is_numbered(self) -> bool:

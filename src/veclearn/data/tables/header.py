@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 
 from veclearn.data.source import plain_name
-from veclearn.data.tables.head import Head, extent, kind_of
+from veclearn.data.tables.head import EXAMINED_COLUMNS, Head, extent, kind_of
 from veclearn.errors import AmbiguousError
 
 _MOST_ROWS = 10  # statistics offices put several lines about each column under its name
@@ -143,7 +143,7 @@ def goes_on(head: Head, start: int, i: int) -> bool:
     """Whether row i is more of the header: units, or names under those that span columns."""
     row, cells = head.rows[i], head.over_numbers(i)
     spans = not is_complete(head.rows[start][: head.width])
-    texts = [cell for j, cell in enumerate(row) if j not in head.numeric]
+    texts = [cell for j, cell in enumerate(row[:EXAMINED_COLUMNS]) if j not in head.numeric]
     if row[0].startswith("#"):
         return head.rows[start][0].startswith("#") and head.has_headings(i)
     if head.headings_and_values(i)[1]:

@@ -119,29 +119,33 @@ class Splitter:
         data = np.frombuffer(text, np.uint8)
         newlines = np.flatnonzero(data == _NEWLINE)
         is_separator = data == ord(dialect.delimiter)
-        per_line = np.add.reduceat(is_separator, newlines, dtype=np.int32)[:-1]
-        lines, per_row = np.arange(len(newlines)), per_line
+        lines, n_separators = np.arange(len(newlines)), np.count_nonzero(is_separator)
         if dialect.quote in block:
             if (quoted := _quoted(data, is_separator, ord(dialect.quote))) is None:
                 return None
             lines = np.flatnonzero(~quoted[newlines])
-            per_row = np.add.reduceat(is_separator & ~quoted, newlines[lines], dtype=np.int32)[:-1]
+            n_separators = np.count_nonzero((is_separator & ~quoted)[: newlines[lines[-1]]])
         ends = newlines[lines]
         blank = np.diff(ends) == 1
         if not len(blank) or len(text) - ends[-1] > LONGEST_CELL:
             return None
-        if not (blank | (per_row == len(names) - 1)).all():
+        # Polars refuses a row that is too wide, so with the right total none is too short.
+        if n_separators != (len(ends) - blank.sum()) * (len(names) - 1):
             return None
-        for row in _joined_whole_lines(lines, per_line == len(names) - 1):
-            if self._are_rows(text[ends[row] + 1 : ends[row + 1]].decode().split("\n")):
+        if not dialect.quotes_on_purpose:
+            joined = (text[ends[i] + 1 : ends[i + 1]] for i in np.flatnonzero(np.diff(lines) > 1))
+            if any(self._are_rows(row.decode().split("\n")) for row in joined):
                 return None
-        frame = pl.read_csv(
-            text[: ends[-1] + 1],
-            has_header=False,
-            separator=dialect.delimiter,
-            quote_char=dialect.quote,
-            schema=dict.fromkeys(names, pl.String),
-        ).slice(1)
+        try:
+            frame = pl.read_csv(
+                text[: ends[-1] + 1],
+                has_header=False,
+                separator=dialect.delimiter,
+                quote_char=dialect.quote,
+                schema=dict.fromkeys(names, pl.String),
+            ).slice(1)
+        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            return None
         rest = text[ends[-1] + 1 :].decode()
         return Regular(frame, lines, blank, rest) if len(frame) == len(blank) else None
 
@@ -157,10 +161,3 @@ def _quoted(data: np.ndarray, is_separator: np.ndarray, quote: int) -> np.ndarra
     is_text = ~(is_quote | is_separator | (data == _NEWLINE) | quoted)
     touching = (is_quote[1:] & is_text[:-1]) | (is_quote[:-1] & is_text[1:])
     return None if touching.any() else quoted
-
-
-def _joined_whole_lines(lines: np.ndarray, is_whole: np.ndarray) -> np.ndarray:
-    """The rows of several lines, of which each has as many separators as a row."""
-    spans = np.diff(lines)
-    whole = np.diff(np.concatenate([[0], np.cumsum(is_whole)])[lines])
-    return np.flatnonzero((spans > 1) & (whole == spans))

@@ -142,10 +142,20 @@ class DecimalMark(Question):
                 return {mark: found}
         return super().possible(text)
 
-    def is_plain(self, name: str, text: pl.Series) -> bool:
-        """Whether cells that are all numbers as programs write them can be taken as such."""
-        if known := self.stated or self.answered.get(name):
-            return known == "."
+    def plain_numbers(self, name: str, text: pl.Series) -> pl.Series | None:
+        """The quick way, if all cells are empty or as programs write numbers, and none is open."""
+        known = self.stated or self.answered.get(name)
+        if known == ",":
+            if text.str.contains(".", literal=True).any():
+                return None
+            text = text.str.replace(",", ".", literal=True)
+        found = text.cast(pl.Float64, strict=False)
+        gaps = found.null_count() - text.null_count()
+        if gaps and gaps != (text == "").sum():
+            return None
+        return found if known or self._has_no_open_point(name, text) else None
+
+    def _has_no_open_point(self, name: str, text: pl.Series) -> bool:
         first = [cell for cell in text.head(30) if cell and "." in cell]
         if not first and not text.str.contains(".", literal=True).any():
             return True
