@@ -41,6 +41,18 @@ def run(arguments: list[str]) -> int:
     return status
 
 
+def _run_on_a_roomy_stack(arguments: list[str]) -> int:
+    """CPython keeps frames in 16 KB chunks, and maps one afresh for each call across an edge.
+
+    If an edge falls in a busy loop of SciPy's imports, that costs half a second. This function's
+    large frame gets a chunk with room for all the calls below it.
+    """
+    return run(arguments)
+
+
+_run_on_a_roomy_stack.__code__ = _run_on_a_roomy_stack.__code__.replace(co_stacksize=2**16)
+
+
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it has the ANSI code page
@@ -49,7 +61,7 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:
-        status = run(sys.argv[1:])
+        status = _run_on_a_roomy_stack(sys.argv[1:])
     except _Stopped as stopped:
         click.echo("Stopped.", err=True)
         os._exit(128 + stopped.args[0])  # without waiting for a thread that is compiling
