@@ -104,18 +104,21 @@ class Outputs:
         return os.path.getsize(path) > 0
 
     def _refuse_input(self, path: PathLike) -> None:
-        if os.path.exists(path) and _identity(path) in self._input_files:
+        if not os.path.exists(path):
+            return
+        is_named = _identity(path) in self._named_files
+        # No reader takes a model in a folder for data.
+        if is_named or (not store.kind_of(path) and _identity(path) in self._files_in_folders):
             raise OutputError(f"{path} is one of the inputs. Choose another output name.")
 
     @cached_property
-    def _input_files(self) -> set[tuple[int, int]]:
-        found = set()
-        for path in self._inputs:
-            if os.path.isdir(path):  # no reader takes a model in a folder for data
-                found |= {_identity(f) for f in files.visible_files(path) if not store.kind_of(f)}
-            elif os.path.exists(path):
-                found.add(_identity(path))
-        return found
+    def _named_files(self) -> set[tuple[int, int]]:
+        return {_identity(path) for path in self._inputs if os.path.exists(path)}
+
+    @cached_property
+    def _files_in_folders(self) -> set[tuple[int, int]]:
+        folders = filter(os.path.isdir, self._inputs)
+        return {_identity(file) for folder in folders for file in files.visible_files(folder)}
 
 
 def _identity(path: PathLike) -> tuple[int, int]:
