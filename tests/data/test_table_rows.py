@@ -170,6 +170,11 @@ def test_totals_and_quotes_are_followed_through_blocks(monkeypatch):
             "state,year,price",
         ),
         ("state,size\nAverage,10\nPoor,20\nGood,30\nAverage,20\n", 4, "state,size"),
+        (
+            '1.5  8  30\t"a b"\n2.5  4  ?\t"c"\n3.5  6  12\t"d e"\n',
+            3,
+            "column_1,column_2,column_3,column_4",
+        ),
         (",0\n0,2.5\n1,3.5\n", 2, "unnamed_1,0"),
         ("0,1\n1,1\n0,0\n1,0\n0,1\n", 5, "column_1,column_2"),
         ("1,0\n0,1\n0,0\n0,0\n1,1\n", 5, "column_1,column_2"),

@@ -104,6 +104,7 @@ def test_a_file_without_a_header_keeps_its_first_row(columns):
         ("a,b\n1.5,2\ninf,3\n2,2\n", "line 3, column 'a'.*infinite"),
         ("a,b\n1.5,2\n1e300,3\n2,2\n", "line 3, column 'a'.*too large"),
         ("a,b\n1,2\n3,3\n7,1\n8,8\n3,4,5\n6\n8,9\n", "line 6: found 3 cell"),
+        ("a,b\n" + "10:30,1\n" * 20 + "1٣:05,2\n", "line 22, column 'a'.*not a time"),
         ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "line 3: found 3 cell"),
         ('a,b\n1,2\n3,4\n5,6\n1,1\n"5\n6,7\n', "line 6: a quoted cell is never closed"),
         ("a,b\n01/02/2024,1\n03/04/2024,5\n", "line 2, column 'a'.*--dates"),

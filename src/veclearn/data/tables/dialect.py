@@ -20,6 +20,7 @@ SPACES, WIDE_SPACES = " ", "  "  # the second lets a cell have single spaces in 
 DECLARATION = re.compile(r'"?sep=(.)"?[,; ]*\n')  # Excel's first line
 _USUAL = "\t;,|"  # on a tie the earlier wins, so that commas are decimal marks
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?")
+_NUMBERS_IN_A_ROW = re.compile(r"^ *[-+.\d]+( {2,}[-+.\d?]+){2,} *$")
 
 
 @dataclass(frozen=True)
@@ -100,9 +101,14 @@ def _separator(lines: list[str], quote: str, reading: Reading) -> str:
     if settled.separator is not None and _is_as_at_fit(rows(settled.separator), reading):
         return settled.separator
     tried = {separator: rows(separator) for separator in _USUAL}
+    by_tabs = tried["\t"]
+    if by_tabs and _NUMBERS_IN_A_ROW.search(by_tabs[-1][0]):
+        del tried["\t"]  # a tab is only one more space
     if max(map(_agreement, tried.values())) < 1:
-        tried |= {separator: rows(separator) for separator in (SPACES, WIDE_SPACES)}
-        tried = {mark: cut for mark, cut in tried.items() if mark in _USUAL or _are_aligned(cut)}
+        for separator in (SPACES, WIDE_SPACES):
+            cut = rows(separator)
+            if _are_aligned(cut) and ("\t" not in tried or _width(cut) > _width(by_tabs)):
+                tried[separator] = cut
     best = max(tried, key=lambda separator: _agreement(tried[separator]))
     return ONE_COLUMN if _are_one_column(tried[best], best, reading) else best
 
@@ -111,6 +117,11 @@ def _agreement(rows: list[list[str]]) -> float:
     """The share of rows that are cut into the commonest number of cells."""
     counts = Counter(len(row) for row in rows if len(row) > 1)
     return max(counts.values(), default=0) / max(len(rows), 1)
+
+
+def _width(rows: list[list[str]]) -> int:
+    counts = Counter(map(len, rows))
+    return max(counts, key=counts.__getitem__, default=0)
 
 
 def _is_as_at_fit(rows: list[list[str]], reading: Reading) -> bool:
