@@ -34,6 +34,8 @@ class AmbiguousCellError(CellError, AmbiguousError):
 
 def refuse_columns(faults: Sequence[CellError]) -> None:
     """One error for all the columns at fault, if there are any."""
+    if not faults:
+        return
     if len(faults) == 1:
         raise faults[0]
     columns: dict[str, list[str]] = {}
@@ -46,9 +48,8 @@ def refuse_columns(faults: Sequence[CellError]) -> None:
         remedy.replace("{}", shlex.quote(",".join(names[:200])))
         for remedy, names in columns.items()
     ]
-    if faults:
-        is_open = all(isinstance(fault, AmbiguousError) for fault in faults)
-        raise (AmbiguousError if is_open else InputError)(" ".join(causes + remedies))
+    is_open = all(isinstance(fault, AmbiguousError) for fault in faults)
+    raise (AmbiguousError if is_open else InputError)(" ".join(causes + remedies))
 
 
 @dataclass(frozen=True)
@@ -126,9 +127,6 @@ class Cells:
     def _order(self) -> DateOrder:
         return DateOrder(self.origin, self._first_texts)
 
-    def _present(self, name: str) -> pl.Series:
-        return values.present(self._untyped(name), values.MISSING_NUMBER)
-
     def numbers(self, name: str, unit: str | None = None) -> np.ndarray:
         """Text may have the `unit` behind its number."""
         cells = self[name]
@@ -154,7 +152,7 @@ class Cells:
         text = self._untyped(name)
         if (plain := self._decimal.plain_numbers(name, text)) is not None:
             return plain
-        text = self._present(name)
+        text = values.present(text, values.MISSING_NUMBER)
         factors: pl.Series | float = 1.0
         if unit:
             number, units = values.split_units(text)
@@ -214,17 +212,10 @@ class Cells:
         try:
             return question.answer(name, text)
         except Unanswered as open_question:
-            doubt = (
-                "could have a decimal or a thousands mark."
-                if question is self._decimal
-                else "could have its day, month and year in more than one order."
-            )
             flags = " or ".join(f"--{question.name} {answer}" for answer in open_question.answers)
-            subject = "Name the decimal mark" if question is self._decimal else "Say which"
-            cause = f"{self._about(name, open_question.row)} {doubt}"
-            raise AmbiguousCellError(
-                name, cause, f"{subject} with {flags.removesuffix('.')}."
-            ) from None
+            cause = f"{self._about(name, open_question.row)} {question.doubt}"
+            remedy = f"{question.request} with {flags.removesuffix('.')}."
+            raise AmbiguousCellError(name, cause, remedy) from None
 
     def _whole(self, name: str, cells: pl.Series, found: pl.Series, noun: str) -> pl.Series:
         """`found`, if it has a value for every cell that is not missing."""

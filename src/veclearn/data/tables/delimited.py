@@ -86,8 +86,9 @@ class _DelimitedFile:
         )
 
     def _first_rows(self, splitter: Splitter, head: list[str]) -> list[Row]:
-        rows = list(itertools.islice(splitter.rows(head, final=False), HEAD_ROWS))
-        if len(rows) < 3 or sum(map(len, head)) < _HEAD:  # then an open quote may be a stray one
+        is_whole_file = sum(map(len, head)) < _HEAD
+        rows = list(itertools.islice(splitter.rows(head, final=is_whole_file), HEAD_ROWS))
+        if len(rows) < 3 and not is_whole_file:  # then an open quote may be a stray one
             rows = list(itertools.islice(splitter.rows(head, final=True), HEAD_ROWS))
         return rows[1:] if DECLARATION.fullmatch(head[0]) else rows
 

@@ -35,10 +35,11 @@ def is_header(head: Head, i: int) -> bool:
         return True
     if not values:
         is_whole = not head.numeric or all(head.rows[i][1 : head.width])
-        if is_whole and _comes_again(head, i) and not head.origin.reading.header:
+        is_data = is_whole and _comes_again(head, i)
+        if is_data and not head.origin.reading.header:
             place = head.origin.at([head.places[i]])
             head.origin.remark(f"{place} is like the rest, so it is data; --header overrides this.")
-        return is_whole and not _comes_again(head, i)
+        return is_whole and not is_data
     if not (_is_a_scale(head, i) or _has_years(head, i)):
         return False
     if not head.origin.reading.header:

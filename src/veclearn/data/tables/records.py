@@ -82,7 +82,7 @@ def _document(lines: Iterable[tuple[int, str]], path: PathLike, origin: Origin) 
         names = (
             rows.pop(0) if origin.has_header else [f"column_{j + 1}" for j in range(len(rows[0]))]
         )
-        return [dict(zip(unique_names(names), row, strict=True)) for row in rows]
+        return _named(names, rows)
     if _all_are(rows, str):
         return [{"text": text} for text in rows]
     if not _all_are(rows, dict):
@@ -90,6 +90,11 @@ def _document(lines: Iterable[tuple[int, str]], path: PathLike, origin: Origin) 
             f"{path} is JSON, but no table. Give an array with an object for each row."
         )
     return list(rows)
+
+
+def _named(names: list[str], rows: list[list[Any]]) -> list[Record]:
+    keys = unique_names(names)
+    return [dict(zip(keys, row, strict=True)) for row in rows]
 
 
 def _all_are(entries: Any, kind: type) -> bool:
@@ -105,10 +110,7 @@ def _rows_in(document: Record, origin: Origin) -> Any:
         and _all_are(data, list)
         and {len(row) for row in document["data"]} == {len(names)}
     ):
-        return [
-            dict(zip(unique_names(list(map(str, names))), row, strict=True))
-            for row in document["data"]
-        ]
+        return _named(list(map(str, names)), document["data"])
     if tables := [key for key in keys if _all_are(document[key], dict)]:
         longest = max(tables, key=lambda key: len(document[key]))
         if len(keys) > 1:

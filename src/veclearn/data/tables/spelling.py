@@ -24,6 +24,8 @@ class Question:
 
     name: ClassVar[str]  # of the option that answers it
     answers: ClassVar[tuple[str, ...]]
+    doubt: ClassVar[str]  # about a cell, in a refusal
+    request: ClassVar[str]  # which the options follow
 
     def __init__(self, origin: Origin, texts: Callable[[], list[pl.Series]]) -> None:
         """`texts` gives the start of each column that is text."""
@@ -65,11 +67,12 @@ class Question:
         if not others:
             return next(iter(readings))
         doubtful = np.any([first.ne_missing(other).to_numpy() for other in others], axis=0)
+        before = self.at_fit(name)
         if not doubtful.any():
-            return None if len(readings) == len(self.answers) else self._any_of(name, readings)
+            return before if before in readings and len(readings) < len(self.answers) else None
         row = int(doubtful.argmax())
         agreed = self._agreed if self._agreed in readings else None
-        if (before := self.at_fit(name)) not in readings:
+        if before not in readings:
             if agreed:
                 return agreed
             readings = self.by_values(readings)
@@ -77,20 +80,13 @@ class Question:
         elif agreed and self._is_respelled:
             answer = agreed
         elif self.origin.separator != self.origin.reading.settled.separator:
-            answer = self.from_another_program(before, agreed or self.usual(text[row]))
+            # From another program, so the fit's answer holds only if nothing speaks against it.
+            answer = before if (agreed or self.usual(text[row])) in (before, None) else None
         else:
             answer = before
         if answer not in readings:
             raise Unanswered(row, list(readings))
         return answer
-
-    def _any_of(self, name: str, readings: dict[str, pl.Series]) -> str | None:
-        before = self.at_fit(name)
-        return before if before in readings else None
-
-    def from_another_program(self, before: str | None, suggested: str | None) -> str | None:
-        """Whether the fit's answer holds for input with another separator."""
-        return before if suggested in (before, None) else None
 
     def at_fit(self, name: str) -> str | None:
         """The answer that the model's own input gave for this column, or for all the others."""
@@ -130,6 +126,8 @@ def _the_only(answers: Mapping[str, str]) -> str | None:
 class DecimalMark(Question):
     name = "decimal"
     answers = (".", ",")
+    doubt = "could have a decimal or a thousands mark."
+    request = "Name the decimal mark"
 
     def parse(self, text: pl.Series, answer: str) -> pl.Series:
         return values.numbers(text, answer)
@@ -196,6 +194,8 @@ class DecimalMark(Question):
 class DateOrder(Question):
     name = "dates"
     answers = dates.ORDERS
+    doubt = "could have its day, month and year in more than one order."
+    request = "Say which"
 
     def parse(self, text: pl.Series, answer: str) -> pl.Series:
         return dates.days(text, answer)
