@@ -135,6 +135,12 @@ def test_what_is_no_data_is_skipped_and_named(text, remark):
     assert remark in " ".join(table.remarks)
 
 
+@pytest.mark.parametrize("name", ["Minnesota", "Max", "All Saints"])
+def test_a_small_last_row_stays_when_the_total_goes(name):
+    table = opened(f"who,n\nOhio,5000\nIowa,3000\nUtah,2000\n{name},1\nTotal,10001\n")
+    assert table.column("who").to_list() == ["Ohio", "Iowa", "Utah", name]
+
+
 def test_totals_and_quotes_are_followed_through_blocks(monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", 900)
     monkeypatch.setattr(delimited.files, "BLOCK", 300)

@@ -19,7 +19,9 @@ _TOTAL = (
     r"|razem|celkem|all|overall|итого|всего)\b|合计|总计|小计|合計|總計"
 )
 _MEAN = r"(?i)^(mean|average|avg|mittelwert)\W*$"
-_STATISTIC = r"(?i)^(sd|std\.? ?(dev\w*)?|sem?|var\w*|median|min\w*|max\w*|count|n)\W*$"
+_STATISTIC = (
+    r"(?i)^(sd|std\.? ?(dev|deviation)?|sem?|var(iance)?|median|min(imum)?|max(imum)?|count|n)\W*$"
+)
 
 
 def without_totals(cells: Cells, whole: Callable[[], Iterable[Cells]] | None) -> Cells:
@@ -50,7 +52,8 @@ def _without_last_totals(cells: Cells, whole: Callable[[], Iterable[Cells]] | No
         above = (chunk.filter(chunk.places < cells.places[end]) for chunk in chunks)
         return _adds_up(cells.slice(row, 1), above)
 
-    for end in range(first, count):  # a row of data can have such a name too
+    # As few rows as possible go, since a row of data can have such a name too.
+    for end in reversed(range(first, count)):
         if any(sums_up(row, end) for row in range(end, count)):
             origin.skipped(_NOUN, cells.places[end:].tolist(), _label(cells, end))
             return cells.slice(0, end)
