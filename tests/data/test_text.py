@@ -87,9 +87,9 @@ def test_utf8_is_never_read_as_anything_else():
 
 
 def test_a_file_that_is_not_text_is_named_by_its_kind():
-    Path("a.pdf").write_bytes(b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n" + bytes(range(256)) * 4)
-    with pytest.raises(InputError, match="a.pdf is a PDF file, not text"):
-        read("a.pdf")
+    Path("a.txt").write_bytes(b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n" + bytes(range(256)) * 4)
+    with pytest.raises(InputError, match="a.txt is a PDF file, not text"):
+        read("a.txt")
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])

@@ -58,7 +58,9 @@ text = stack(
     ),
     options.text_column,
     options.id,
+    options.unit,
     options.layout,
+    options.skip_broken,
 )
 window = stack(
     click.option(

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from veclearn.data.reading import Reading
+from veclearn.data.reading import UNITS, Reading
 from veclearn.device import using_device
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -73,7 +73,16 @@ layout = stack(
     ),
 )
 skip_broken = click.option(
-    "--skip-broken", is_flag=True, default=None, help="Leave out images that cannot be read."
+    "--skip-broken",
+    is_flag=True,
+    default=None,
+    help="Leave out images and documents that cannot be read.",
+)
+unit = click.option(
+    "--unit",
+    type=click.Choice(UNITS),
+    help="Whether each line of text or each whole file is an item. "
+    "[default: as the model was fitted; else line]",
 )
 spelling = stack(
     layout,
@@ -95,7 +104,7 @@ spelling = stack(
     ),
     skip_broken,
 )
-SPELLING = ("encoding", "separator", "header", "decimal", "dates", "missing", "skip_broken")
+SPELLING = ("encoding", "separator", "header", "decimal", "dates", "missing", "skip_broken", "unit")
 device = click.option(
     "--device",
     expose_value=False,
@@ -113,7 +122,7 @@ def reading(command: Callable[..., None]) -> Any:
         answers = {name: options.pop(name) for name in (*SPELLING, "id", "text_column")}
         command(reading=Reading(**given(**answers)), **options)
 
-    return stack(id, text_column, spelling, device)(with_reading)
+    return stack(id, text_column, unit, spelling, device)(with_reading)
 
 
 def refuse_unsuited(options: dict[str, Any], suited_to: str) -> None:

@@ -154,11 +154,12 @@ def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:
 
 
 def _sample(block: bytes) -> bytes:
-    """A block's first lines, and the others that are not ASCII."""
+    """A block's first lines, and the others that are not ASCII or may declare an encoding."""
     if b"\0" in block[:_SAMPLE]:  # UTF-16, UTF-32 or no text
         return block[:_SAMPLE]
     lines = block.splitlines(keepends=True)
-    return b"".join([*lines[:5], *(line for line in lines[5:] if not line.isascii())])
+    telling = (line for line in lines[5:] if not line.isascii() or b"charset" in line.lower())
+    return b"".join([*lines[:5], *telling])
 
 
 def _is_plain(block: bytes) -> bool:

@@ -6,15 +6,19 @@ Each kind's module is imported when it is needed, as plain text does without Pol
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from more_itertools import spy
 
 from veclearn.data import files, suffixes
 from veclearn.data.reading import Reading
 from veclearn.data.source import Reads, Source, match_column
+from veclearn.data.text.documents import Documents
+from veclearn.data.text.folders import folder_kind
 from veclearn.data.text.source import TextFiles, TextList, Texts
 from veclearn.errors import InputError, OptionError, listed, option
 from veclearn.paths import PathLike, is_path, split_member, suffix
@@ -36,15 +40,22 @@ def open_data(
     separator: str | None = None,
     missing: Sequence[str] | None = None,
     skip_broken: bool = False,
+    unit: str | None = None,
 ) -> Source:
     """A table, an array, images or a folder of texts, which every method that reads them takes.
 
     Call it yourself only to settle what a file leaves open: its text `encoding`, whether its
     `decimal` mark is "." or ",", whether `dates` are "dmy", "mdy" or "ymd", if it has a `header`,
-    its `separator`, or more marks for `missing` cells. `skip_broken` leaves out unreadable images.
+    its `separator`, or more marks for `missing` cells. `skip_broken` leaves out unreadable images
+    and documents. `unit` is whether a "line" or a whole "file" of text is an item.
     """
-    reading = Reading(encoding, decimal, dates, header, separator, missing, skip_broken or None)
-    return open_texts(data, reading) if is_text_folder(data) else open_rows(data, reading)
+    reading = Reading(
+        encoding, decimal, dates, header, separator, missing, skip_broken or None, unit=unit
+    )
+    paths = [Path(path) for path in _paths_in(data, strings=True)]
+    if unit or is_text_folder(data) or any(map(_is_formatted, paths)):
+        return open_texts(paths or data, reading)
+    return open_rows(data, reading)
 
 
 def open_source(data: Any, reading: Reading, reads: Reads) -> Source:
@@ -52,13 +63,40 @@ def open_source(data: Any, reading: Reading, reads: Reads) -> Source:
 
 
 def is_text_folder(data: Any) -> bool:
+    """Whether this is a folder of documents, rather than one of images or of a table's parts."""
     if not (is_path(data) and os.path.isdir(data)) or files.parquet_parts(data):
         return False
-    return not any(suffix(file) in suffixes.IMAGES for file in files.visible_files(data))
+    return folder_kind(data) == "documents"
+
+
+def open_documents(data: Any, reading: Reading) -> Texts:
+    """As `open_texts`, but where neither the user nor a fit has named a unit, files are items.
+
+    Only a plain text file that is given alone is then read by line.
+    """
+    data = _with_paths_listed(data)
+    if isinstance(data, TextFiles):
+        paths = list(data.paths)
+    else:
+        paths = list(data.files) if isinstance(data, Source) else _paths_in(data, strings=False)
+    are_documents = len(paths) > 1 or any(os.path.isdir(p) or _is_formatted(p) for p in paths)
+    if are_documents and reading.known_unit() is None:
+        reading = reading.after(replace(reading.settled, unit="file"))
+    return open_texts(data, reading)
 
 
 def open_texts(data: Any, reading: Reading) -> Texts:
-    """Lines of files, a table's column, or a list. A string alone is a path, but not in a list."""
+    """Files or their lines, a table's column, or a list.
+
+    A string alone is a path, but not in a list. Files go by line unless a unit is known.
+    """
+    data = _with_paths_listed(data)
+    if isinstance(data, TextFiles | Documents):
+        reading = reading.over(data.reading)
+        if reading.known_unit() not in (None, data.settled().unit):
+            return _open_text_files(data.paths, reading)
+    elif isinstance(data, Texts):
+        _refuse_unit(reading, "a table or a list, which has its items already")
     if isinstance(data, Texts):
         return data.reread(reading)
     if isinstance(data, Source):
@@ -70,15 +108,34 @@ def open_texts(data: Any, reading: Reading) -> Texts:
     if in_table:
         from veclearn.data.text.column import TextColumn
 
+        _refuse_unit(reading, "a table, whose items are its rows")
         if reading.text_column and reading.header is None and reading.settled.header is None:
             reading = replace(reading, header=True)
         return TextColumn(open_table(data, reading))
     _refuse_options(reading, "plain text", (*_ONLY_FOR_TABLES, "id", "text_column"))
     if not paths:
+        _refuse_unit(reading, "a list of texts, as only a Path in a list names a file")
         return TextList(data, reading)
     hint = " Texts go in a list." if isinstance(data, str) and " " in data else ""
     _require_existing(paths, hint)
-    return TextFiles(paths, reading)
+    return _open_text_files(paths, reading)
+
+
+def _open_text_files(paths: Sequence[PathLike], reading: Reading) -> Texts:
+    is_by_file = reading.known_unit() == "file"
+    return Documents(paths, reading) if is_by_file else TextFiles(paths, reading)
+
+
+def _with_paths_listed(data: Any) -> Any:
+    """An iterator of paths, such as `Path.glob` gives, as a list. Anything else as it is."""
+    if not isinstance(data, Iterator):
+        return data
+    first, data = spy(data)
+    return list(data) if first and isinstance(first[0], os.PathLike) else data
+
+
+def _is_formatted(path: PathLike) -> bool:
+    return suffix(path) in suffixes.FORMATTED
 
 
 def _hold_a_column(paths: Sequence[PathLike], reading: Reading) -> bool:
@@ -90,6 +147,8 @@ def _hold_a_column(paths: Sequence[PathLike], reading: Reading) -> bool:
         return True
     column, separator = reading.settled.text_column, reading.settled.separator
     if not (column and separator is not None and os.path.isfile(paths[0])):
+        return False
+    if _is_formatted(paths[0]):
         return False
     first = next(files.lines_of(files.read_text(paths[0], reading)), "")
     return match_column(column, first.replace('"', "").split(separator or "\n")) is not None
@@ -118,6 +177,7 @@ def open_rows(data: Any, reading: Reading) -> Source:
         raise OptionError(
             f"{option('text_column')} needs a text model. Fit word2vec on the column."
         )
+    _refuse_unit(reading, "read as rows or images")
     return _open(data, reading)
 
 
@@ -176,6 +236,7 @@ def open_images(data: Any, reading: Reading) -> Images:
     from veclearn.data.images.source import Images
 
     _refuse_options(reading, "images", (*_ONLY_FOR_TABLES, "text_column"))
+    _refuse_unit(reading, "read as images")
     if isinstance(data, Images):
         return data.reread(reading)
     if isinstance(data, Source):
@@ -208,6 +269,13 @@ def _refuse_options(reading: Reading, noun: str, names: Sequence[str]) -> None:
     for name in reading.given():
         if name in names:
             raise OptionError(f"{option(name)} is for tables, and this is {noun}. Leave it out.")
+
+
+def _refuse_unit(reading: Reading, what: str) -> None:
+    if reading.unit is not None:
+        raise OptionError(
+            f"{option('unit')} is for files of text, and this is {what}. Leave it out."
+        )
 
 
 def _kind(path: PathLike) -> str:

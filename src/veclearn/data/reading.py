@@ -8,6 +8,10 @@ from typing import Any, Self, TypedDict
 from veclearn.errors import OptionError, option, require_choice
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": ""}
+UNITS = ("line", "file")
+# The unit of a model that records none: lines of text files as they are, so with an HTML file's
+# tags, and without a folder's PDF and Word files.
+RAW_LINE = "raw-line"
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Settled:
     missing: tuple[str, ...] = ()  # the user's own marks for a missing cell
     id: str | None = None
     text_column: str | None = None
+    unit: str | None = None  # None after a table or a list, which say nothing about files
 
     def to_meta(self) -> dict[str, Any]:
         return {
@@ -35,6 +40,7 @@ class Settled:
             "missing": list(self.missing),
             "id": self.id,
             "text_column": self.text_column,
+            "unit": self.unit,
         }
 
     @classmethod
@@ -49,6 +55,7 @@ class Settled:
             missing=tuple(meta["missing"]),
             id=meta["id"],
             text_column=meta["text_column"],
+            unit=meta.get("unit", RAW_LINE),
         )
 
 
@@ -62,6 +69,7 @@ class ReadingOptions(TypedDict, total=False):
     separator: str | None
     missing: Sequence[str] | None
     skip_broken: bool | None
+    unit: str | None
 
 
 @dataclass(frozen=True)
@@ -77,11 +85,13 @@ class Reading:
     skip_broken: bool | None = None
     id: str | None = None
     text_column: str | None = None
+    unit: str | None = None
     settled: Settled = field(default_factory=Settled)
 
     def __post_init__(self) -> None:
         require_choice("decimal", self.decimal or ".", [".", ","])
         require_choice("dates", self.dates or "dmy", ["dmy", "mdy", "ymd"])
+        require_choice("unit", self.unit or "line", UNITS)
         mark = SEPARATOR_NAMES.get(self.separator or "", self.separator or "")
         if len(mark) > 1 or mark in ('"', "\n", "\r"):
             raise OptionError(
@@ -93,6 +103,9 @@ class Reading:
         """The user's own spellings of a missing cell, now and at the fit."""
         own = [self.missing] if isinstance(self.missing, str | Real) else self.missing or []
         return tuple(dict.fromkeys([*self.settled.missing, *map(str, own)]))
+
+    def known_unit(self) -> str | None:
+        return self.unit or self.settled.unit
 
     def given(self) -> dict[str, Any]:
         answers = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "settled"}

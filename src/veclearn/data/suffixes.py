@@ -44,6 +44,17 @@ IMAGE_FORMATS = {
 }
 IMAGES = {ending: name for name, endings in IMAGE_FORMATS.items() for ending in endings}
 
+HTML = (".html", ".htm", ".xhtml")
+FORMATTED = (".pdf", ".docx", *HTML)  # a library takes the text out of these
+DOCUMENTS = (".txt", ".text", ".md", ".markdown", ".rst", *FORMATTED)
+# These can be text, but it is data, a page's parts, or markup that would be taken for words.
+NOT_DOCUMENTS = {
+    *TABLES,
+    *IMAGES,
+    *(".xml", ".xmp", ".ini", ".url", ".css", ".js", ".download", ".svg", ".ps", ".eps"),
+    *(".doc", ".rtf", ".eml", ".mht", ".mhtml", ".ipynb"),
+}
+
 WRITTEN_TABLES = (".csv", ".tsv", ".parquet", ".jsonl")
 WRITTEN_CODES = (".npy", *WRITTEN_TABLES)
 FIGURES = (".png", ".svg", ".pdf")

@@ -44,6 +44,7 @@ PARAMETERS = {
     "text_column": "text_column",
     "threads": "n_jobs",
     "tokenizer": "tokenizer",
+    "unit": "unit",
     "weight_decay": "weight_decay",
     "whiten": "whiten",
     "window": "window",

@@ -98,13 +98,19 @@ class WordVectors(WordTable):
         return ranking.analogies(self, questions, n, method)
 
     def embed(
-        self, texts: Any, *, weighting: str = "frequency", encoding: str | None = None
+        self,
+        texts: Any,
+        *,
+        weighting: str = "frequency",
+        encoding: str | None = None,
+        unit: str | None = None,
     ) -> np.ndarray:
-        """A vector for each text, or each line of a file. One with no known word is all zeros.
+        """A vector for each text, line of a file or document. One with no known word is all zeros.
 
         "frequency" counts common words less and removes what all texts share; "mean" does neither.
+        `unit` is "line" or "file", by default the one that the vectors were fitted with.
         """
-        source = open_texts(texts, Reading(encoding).after(self.settled))
+        source = open_texts(texts, Reading(encoding, unit=unit).after(self.settled))
         chunks = [chunk.values for chunk in self.weighted(weighting).code_chunks(source)]
         return np.concatenate([np.empty((0, self.dim), np.float32), *chunks])
 
@@ -148,7 +154,8 @@ class WordVectors(WordTable):
 
     def facts(self) -> dict[str, Any]:
         facts = {"kind": self.kind, "words": len(self), "dim": self.dim}
-        return facts | {"first_words": self.words[:8], "text_column": self.settled.text_column}
+        reading = {"text_column": self.settled.text_column, "unit": self.settled.unit}
+        return facts | {"first_words": self.words[:8]} | reading
 
     def token_vectors(self, text: Text) -> tuple[list[str], np.ndarray]:
         """A text's tokens and a vector for each, as taggers need them. Unknown words are zeros."""

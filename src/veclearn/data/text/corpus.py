@@ -78,7 +78,8 @@ def read_corpus(
             n_tokens += block.n_tokens
             report(Progress("reading", n_tokens, unit="words"))
         if n_tokens == 0:
-            raise InputError(f"{source.name} holds no words. Give text to learn from.")
+            parts = [f"{source.name} holds no words.", *source.remarks, "Give text to learn from."]
+            raise InputError(" ".join(parts))
         min_count = min_count or default_min_count(n_tokens, keep_rare)
         words, counts = counting.count_words(numbered, min_count, threads)
         words, counts, numbers = _ranked(words, counts, min_count, source, n_tokens)

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from more_itertools import constrained_batches
+from more_itertools import constrained_batches, consume
 
-from veclearn.data import files
+from veclearn.data import files, suffixes
 from veclearn.data.files import well_formed
-from veclearn.data.reading import Reading, Settled
+from veclearn.data.reading import RAW_LINE, Reading, Settled
 from veclearn.data.source import Source
+from veclearn.data.text import folders
+from veclearn.data.text.formats import lacking_library
+from veclearn.data.text.reader import TextReader, extra_needed
 from veclearn.errors import InputError, listed
-from veclearn.paths import PathLike, item_name
+from veclearn.paths import PathLike, item_name, suffix
 
 if TYPE_CHECKING:
     import polars as pl
 
 Text = str | list[str]
 Batch = tuple[Sequence[Text], "pl.Series | None"]  # with their names, if they have any
-_CHARACTERS_AT_ONCE = 2**20
+CHARACTERS_AT_ONCE = 2**20
 
 
 class Texts(Source):
@@ -67,55 +69,88 @@ class Texts(Source):
 
 def _batched(texts: Iterable[Text]) -> Iterator[Sequence[Text]]:
     return constrained_batches(
-        texts, _CHARACTERS_AT_ONCE, get_len=lambda text: len(text) + 1, strict=False
+        texts, CHARACTERS_AT_ONCE, get_len=lambda text: len(text) + 1, strict=False
     )
 
 
 class TextFiles(Texts):
-    """Lines. A folder stands for its visible text files, and names a line `2001/june.txt:3`."""
+    """Lines. A folder stands for its visible text files, and names a line `2001/june.txt:3`.
+
+    The lines of a PDF, Word or HTML file are those of its readable text that are not blank.
+    """
 
     def __init__(self, paths: Sequence[PathLike], reading: Reading) -> None:
         super().__init__(listed(paths, 3), reading)
+        self.paths = paths
+        self.unit = RAW_LINE if reading.known_unit() == RAW_LINE else "line"
         self.files = [file for path in paths for file in self._files_in(path)]
         self.folder = paths[0] if len(paths) == 1 and os.path.isdir(paths[0]) else None
-        self._encodings: list[str] = []
+        self._reader = TextReader(self.remarks, len(self.files) > 1)
+        formatted = [file for file in self.files if self._is_formatted(file)]
+        if unread := lacking_library(formatted):
+            raise extra_needed(unread)
+        if formatted and reading.unit is None:
+            self.remarks.append(
+                f"Read {len(formatted):,} PDF, Word or HTML file(s) line by line; "
+                "--unit file makes each file an item."
+            )
+
+    def _is_formatted(self, path: PathLike) -> bool:
+        if self.unit == RAW_LINE and suffix(path) in suffixes.HTML:
+            return False
+        return suffix(path) in suffixes.FORMATTED
 
     def _files_in(self, path: PathLike) -> Sequence[PathLike]:
         if not os.path.isdir(path):
             return [path]
-        binary = {file: files.is_binary(file) for file in files.visible_files(path)}
-        if skipped := [file for file in binary if binary[file]]:
-            self.remarks.append(
-                f"Skipped {len(skipped):,} binary file(s) in {path}, such as {skipped[0].name}."
-            )
-        return [file for file in binary if not binary[file]]
+        is_wanted = folders.is_text if self.unit == RAW_LINE else folders.has_lines
+        found, remarks = folders.files_in(path, is_wanted)
+        self.remarks += remarks
+        if remarks and self.unit == RAW_LINE:
+            self.remarks.append("This model reads a folder's PDF and Word files only with --unit.")
+        # A stray PDF must not stop a folder of plain text from being read without the extra.
+        unread = set(lacking_library(found))
+        if unread and len(unread) < len(found):
+            self.remarks.append(str(extra_needed([f for f in found if f in unread], "Skipped")))
+            return [file for file in found if file not in unread]
+        return found
 
     def streams(self) -> Iterator[Iterator[str]] | None:
-        return self._blocks() if self._held is None else None
+        return (blocks for _, blocks in self._file_blocks()) if self._held is None else None
 
-    def _blocks(self) -> Iterator[Iterator[str]]:
+    def _file_blocks(self) -> Iterator[tuple[PathLike, Iterator[str]]]:
+        broken: dict[PathLike, InputError] = {}
         for path in self.files:
-            yield files.read_text(path, self.reading, partial(self._note_encoding, path))
+            try:
+                yield path, self._blocks_of(path)
+            except InputError as error:
+                if not self.reading.skip_broken:
+                    raise
+                broken[path] = error
+        self._reader.account(self.files, broken)
 
-    def _note_encoding(self, path: PathLike, encoding: str) -> None:
-        if encoding not in self._encodings:
-            self._encodings.append(encoding)
-            others = ", and any others like it," if len(self.files) > 1 else ""
-            self.remarks.append(f"Read {path}{others} as {encoding}; --encoding overrides this.")
+    def _blocks_of(self, path: PathLike) -> Iterator[str]:
+        if self._is_formatted(path):
+            lines = self._reader.whole(path, self.reading).split("\n")
+            return iter(["\n".join(line for line in lines if line.strip())])
+        if self.reading.skip_broken and os.path.isfile(path):
+            consume(self._reader.blocks(path, self.reading))  # a file is left out whole
+        return self._reader.blocks(path, self.reading)
 
     def settled(self) -> Settled:
-        return Settled(encoding=self.reading.encoding or next(iter(self._encodings), None))
+        encoding = self.reading.encoding or next(iter(self._reader.encodings), None)
+        return Settled(encoding=encoding, unit=self.unit)
 
     def _read(self) -> Iterator[Batch]:
         if self.folder is None:
-            lines = (line for blocks in self._blocks() for line in files.lines_of(blocks))
+            lines = (line for _, blocks in self._file_blocks() for line in files.lines_of(blocks))
             yield from ((texts, None) for texts in _batched(lines))
             return
         import polars as pl
 
         for batch in constrained_batches(
             self._named_lines(self.folder),
-            _CHARACTERS_AT_ONCE,
+            CHARACTERS_AT_ONCE,
             get_len=lambda pair: len(pair[0]) + len(pair[1]),
             strict=False,
         ):
@@ -123,7 +158,7 @@ class TextFiles(Texts):
             yield texts, pl.Series(names)
 
     def _named_lines(self, folder: PathLike) -> Iterator[tuple[str, str]]:
-        for path, blocks in zip(self.files, self._blocks(), strict=True):
+        for path, blocks in self._file_blocks():
             file = item_name(Path(path).relative_to(folder))
             for number, line in enumerate(files.lines_of(blocks), 1):
                 yield f"{file}:{number}", line
@@ -154,6 +189,10 @@ class TextList(Texts):
             if isinstance(item, str):
                 yield item
             elif isinstance(item, os.PathLike):
+                if self.reading.known_unit() == "file":
+                    raise InputError(
+                        f"Text {number} is the path {item}. Give documents as a list of only Paths."
+                    )
                 yield from TextFiles([item], self.reading)
             elif isinstance(item, Iterable) and not isinstance(item, bytes):
                 yield _tokens(list(item), number)

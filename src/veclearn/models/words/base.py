@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from more_itertools import spy
 
 from veclearn import store
 from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, Source
-from veclearn.data.text.source import Texts
+from veclearn.data.text.source import TextList, Texts
 from veclearn.data.text.tokenizers import CHOICES, Tokenizer
 from veclearn.errors import InputError, option, require_choice, require_count, require_number
 from veclearn.machine import thread_count
@@ -43,6 +44,8 @@ class TextModel(TextEstimator):
     phrases: learn units such as new_york.
     text_column: the column that holds the texts, if the input is a table.
     id: the column that names them there.
+    unit: whether a "line" or a whole "file" is an item, now and in later input. None is "line", or
+        the unit of `start_from`.
     encoding: that of the files, if it is not recognised.
     start_from: a model, `WordVectors` or a file of either, to go on from. Its dimension,
         tokenizer and phrases are used.
@@ -66,6 +69,7 @@ class TextModel(TextEstimator):
     phrases: bool = False
     text_column: str | None = None
     id: str | None = None
+    unit: str | None = None
     encoding: str | None = None
     start_from: Any = None
     random_state: Any = None
@@ -82,11 +86,16 @@ class TextModel(TextEstimator):
             raise InputError(
                 f"Strings in a list are texts, but these name files. Write [Path({X[0]!r}), ...]."
             )
+        if isinstance(X, Iterator):
+            first, X = spy(X)
+        else:
+            first = X[:1] if isinstance(X, list) else []
         is_column = np.ndim(X) == 1 if hasattr(X, "ndim") else isinstance(X, list | Iterator)
-        of_files = isinstance(X, list) and any(isinstance(x, os.PathLike) for x in X[:1])
-        if is_column and not of_files:
+        is_column = is_column or isinstance(X, TextList)
+        if is_column and not any(isinstance(x, os.PathLike) for x in first):
             return open_texts(X, Reading(self.encoding))
-        return open_texts(X, Reading(self.encoding, id=self.id, text_column=self.text_column))
+        reading = Reading(self.encoding, id=self.id, text_column=self.text_column, unit=self.unit)
+        return open_texts(X, reading)
 
     def _fit(self, X: Any, y: Any, run: Run) -> None:
         from threadpoolctl import threadpool_limits
@@ -103,7 +112,7 @@ class TextModel(TextEstimator):
         inherited = base.tokenizer if base and base.tokenizer != CUSTOM else None
         source = self._open_for_fit(X)
         if base:
-            source = source.reread(Reading(settled=base.settled))
+            source = open_texts(source, Reading(settled=base.settled))
         announce = announcing(
             lambda: run.note("Compiling for this processor. It takes a few seconds, once.")
         )
@@ -128,7 +137,8 @@ class TextModel(TextEstimator):
             self.vectors_ = self._learn(corpus, base, run, n_threads, seed)
         settled = source.settled()
         column = settled.text_column or self.text_column or (base and base.settled.text_column)
-        self.vectors_.settled = replace(settled, text_column=column or None)
+        unit = settled.unit or (base.settled.unit if base else None)
+        self.vectors_.settled = replace(settled, text_column=column or None, unit=unit)
         self.settings_ |= {"min_count": corpus.min_count, "corpus_words": corpus.n_tokens}
 
     def _base(self) -> WordVectors | None:
@@ -153,7 +163,7 @@ class TextModel(TextEstimator):
         return self.vectors_.code_chunks(source)
 
     def transform(self, X: Any) -> np.ndarray:
-        """A vector for each text, token list or line of a file."""
+        """A vector for each text, token list, line of a file or document."""
         return self._as_output(self.word_vectors().embed(X), X)
 
     def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
