@@ -107,7 +107,8 @@ class StoredCodes:
         if data is None:
             self.source = self.source.reread(reading)
             return _Codes(self, reading)
-        if reading.text_column or is_text_folder(data) or self._has_a_line_for_each(data, reading):
+        is_text = reading.text_column or reading.unit or is_text_folder(data)
+        if is_text or self._has_a_line_for_each(data, reading):
             return open_texts(data, reading)
         return open_rows(data, reading)
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from veclearn.data.matching import NONE, SEVERAL, find_rows
 from veclearn.data.reading import Reading, ReadingOptions
+from veclearn.data.text.documents import Documents
 from veclearn.errors import InputError, require_count
 from veclearn.models.loading import ModelLike
 from veclearn.paths import is_path
@@ -51,7 +52,9 @@ def _query_code(items: Items, query: Any) -> tuple[np.ndarray, list[int]]:
     # What was said of the input's spelling is likely to hold for a query's file too.
     said = source.reading
     reading = Reading(said.encoding, said.decimal, said.dates) if is_path(query) else Reading()
-    if embedder.reads == "texts":
+    if isinstance(source, Documents) and is_path(query) and (file := source.file_named(query)):
+        query, reading = file, Reading(said.encoding, unit="file")
+    elif embedder.reads == "texts":
         query, reading = [query], Reading()
     asked = Items.of(embedder, embedder.open(query, reading), silent)
     if len(asked) != 1:
@@ -74,7 +77,8 @@ def find_similar(
 ) -> pl.DataFrame:
     """The n items of `data` nearest to a query, with their details.
 
-    For a text model the query is a text. Otherwise it is an item of `data`, or one row or image.
+    For a text model the query is a text or, among documents, a file. Otherwise it is an item of
+    `data`, or one row or image.
     """
     items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), progress)
     return similar_items(items, query, n)

@@ -10,6 +10,7 @@ import polars as pl
 from veclearn.data.reading import Reading
 from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
+from veclearn.data.text.documents import Documents
 from veclearn.errors import InputError, OptionError, require_choice
 from veclearn.models.protocols import Decodes, Embedder, HasAxes, HasWords, can, require
 from veclearn.models.rows.pca import principal_scores
@@ -120,9 +121,10 @@ def colour_by_outliers(content: MapContent, model: Decodes) -> None:
 
 
 def _colour_unasked(content: MapContent) -> None:
-    """Images by their folders, and words by their clusters."""
+    """Images and documents by their folders, and words by their clusters."""
     source = content.items.source
-    if source.has_pictures and "folder" in source.detail_names():
+    are_files = source.has_pictures or isinstance(source, Documents)
+    if are_files and "folder" in source.detail_names():
         if (folders := source.column("folder")).n_unique() > 1:
             content.colour("folder", Colouring.of_categories(folders))
     elif content.is_vocabulary and len(content.rows) >= 60:
