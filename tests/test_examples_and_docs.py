@@ -47,6 +47,10 @@ def write_the_manuals_inputs():
     Path("notes.txt").write_text("\n".join(texts))
     Path("questions.txt").write_text("man king woman queen\n")
     pl.DataFrame({"body": texts, "topic": names[:25] + [None] * 275}).write_csv("reviews.csv")
+    for number, (text, topic) in enumerate(zip(texts[:60], names, strict=False)):
+        Path("papers", topic).mkdir(parents=True, exist_ok=True)
+        Path("papers", topic, f"{number}.html").write_text(f"<p>{text}</p>")
+    Path("draft.md").write_text(texts[60])
     samples.orchard().write_csv("orchard.csv")
     for i, image in enumerate(samples.scenes(12, 36)):
         for folder, pixels in (("photos", image), ("noisy", samples.with_noise(image, 20, i))):
