@@ -1,6 +1,7 @@
 from .data.open import open_data as open_data
 from .errors import VeclearnError as VeclearnError
 from .models.denoiser.model import Denoiser as Denoiser
+from .models.encoder.model import Encoder as Encoder
 from .models.loading import load as load
 from .models.rows.autoencoder import Autoencoder as Autoencoder
 from .models.rows.kernel_pca import KernelPCA as KernelPCA
@@ -16,6 +17,7 @@ from .tasks.denoise import denoise_files as denoise_files
 from .tasks.describe import describe as describe
 from .tasks.embed import embed as embed
 from .tasks.evaluate.denoising import evaluate_denoiser as evaluate_denoiser
+from .tasks.evaluate.labels import evaluate_labels as evaluate_labels
 from .tasks.evaluate.restoration import evaluate_restoration as evaluate_restoration
 from .tasks.labels.classifier import FewLabelClassifier as FewLabelClassifier
 from .tasks.labels.classify import classify as classify

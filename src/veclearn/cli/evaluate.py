@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 
 @click.command(
     epilog=example(
+        "evaluate tickets.safetensors tickets.csv --labels labels.csv",
         "evaluate wiki.safetensors --analogies questions-words.txt",
         "evaluate photos.safetensors photos/ -o restorations.png",
     )
 )
 @options.model_and_input
+@click.option("--labels", help=f"Score the codes by classifying. {options.LABELS_HELP}")
 @click.option("--analogies", metavar="FILE", help="Lines of four words; `: name` starts a section.")
 @click.option("--pairs", metavar="FILE", help="Lines of two words and a similarity.")
 @click.option(
@@ -42,6 +44,7 @@ def evaluate(
     limit: int | None,
     as_json: bool,
     reading: Reading,
+    labels: str | None,
     noise: str | None,
     targets: str | None,
     **word_tests: Any,
@@ -54,6 +57,11 @@ def evaluate(
     from veclearn.outputs import Outputs
 
     opened = open_model(model, limit)
+    if labels is not None:
+        others = word_tests | {"noise": noise, "targets": targets, "output": output}
+        options.refuse_unsuited(others, "other scores than those of --labels")
+        _print_label_scores(opened, opened.open(source, reading), labels, as_json)
+        return
     if not can(opened, protocols.Denoises):
         options.refuse_unsuited({"noise": noise, "targets": targets}, "a denoiser")
     predicts = source is not None and can(opened, protocols.PredictsWords)
@@ -72,7 +80,7 @@ def evaluate(
         return
     options.refuse_unsuited(word_tests, "word vectors, without INPUT")
     if not predicts and not can(opened, protocols.Denoises):
-        opened = protocols.require(opened, protocols.Decodes, "evaluate")
+        opened = protocols.require(opened, protocols.Decodes, "evaluate without --labels")
     if source is None:
         raise click.UsageError(
             f"{model} is scored on data. Name an INPUT, if you can one that it was not fitted on."
@@ -90,6 +98,15 @@ def evaluate(
     for remark in data.remarks:
         printing.tell(remark)
     printing.print_facts(scores, as_json)
+
+
+def _print_label_scores(model: "Embedder", data: "Source", labels: str, as_json: bool) -> None:
+    from veclearn.progress import reporting
+    from veclearn.tasks.evaluate.labels import score_labels
+
+    with reporting(True) as report:
+        table = score_labels(model, data, labels, report)
+    printing.print_rows(table.to_dicts(), as_json)
 
 
 def _restoration(model: "Decodes", data: "Source", output: str | None) -> dict[str, Any]:

@@ -12,6 +12,10 @@ from veclearn.cli.options import example
 from veclearn.models.methods import METHODS, Method
 
 _EXAMPLES = {
+    "encoder": [
+        "tickets.csv --text-column body -o tickets.safetensors",
+        "photos/ -o photos.safetensors",
+    ],
     "word2vec": ["wiki.txt.xz -o wiki.safetensors"],
     "fasttext": ["reviews.csv --text-column body -o reviews.safetensors"],
     "glove": ["wiki.txt.xz -o glove.safetensors"],
@@ -33,7 +37,7 @@ def _command(kind: str, method: Method) -> click.Command:
         kind, help=method.summary, epilog=example(*(f"fit {kind} {e}" for e in examples))
     )
     @fit_options.basics
-    @fit_options.BY_METHOD.get(kind, fit_options.BY_INPUT[method.reads])
+    @(fit_options.BY_METHOD.get(kind) or fit_options.BY_INPUT[method.reads])
     def command(**given: Any) -> None:
         _fit(method, **given)
 
@@ -69,7 +73,7 @@ def _fit(
     writes = not several or os.environ.get("RANK") == "0"
     if writes:
         Outputs([*inputs, targets, given.get("start_from")], overwrite).model(output)
-    if given.get("start_from") and given["n_components"]:
+    if method.reads == "texts" and given.get("start_from") and given["n_components"]:
         raise click.UsageError("--from takes the dimension of its model, so leave out --dim.")
     answers = {name: given.pop(name) for name in options.SPELLING if name in given}
     answers |= {name: given.get(name) for name in ("id", "text_column")}

@@ -127,6 +127,29 @@ BY_INPUT: dict[str, Decorator] = {
     "images": options.skip_broken,
 }
 BY_METHOD: dict[str, Decorator] = {
+    "encoder": stack(
+        click.option(
+            "--from",
+            "start_from",
+            metavar="NAME_OR_FOLDER",
+            help="A model on the Hugging Face hub, or a folder. [default: suits the data]",
+        ),
+        click.option(
+            "--dim",
+            "n_components",
+            type=int,
+            help="Length of a code. [default: the pretrained model's; 128 with --static]",
+        ),
+        click.option(
+            "--static", is_flag=True, help="Keep only a table of word vectors, which is far faster."
+        ),
+        options.text_column,
+        options.id,
+        options.unit,
+        options.layout,
+        options.skip_broken,
+        click.option("--device", help="cpu, cuda, mps, ... [default: cuda if it works, else cpu]"),
+    ),
     "word2vec": stack(text, window, prediction, training),
     "fasttext": stack(
         text,

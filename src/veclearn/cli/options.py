@@ -82,7 +82,7 @@ unit = click.option(
     "--unit",
     type=click.Choice(UNITS),
     help="Whether each line of text or each whole file is an item. "
-    "[default: as the model was fitted; else line]",
+    "[default: as the model was fitted; else line, but file for an encoder on documents]",
 )
 spelling = stack(
     layout,

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from more_itertools import spy
@@ -58,8 +58,40 @@ def open_data(
     return open_rows(data, reading)
 
 
-def open_source(data: Any, reading: Reading, reads: Reads) -> Source:
+def open_source(data: Any, reading: Reading, reads: Reads | Literal["texts or images"]) -> Source:
+    if reads == "texts or images":
+        return open_texts_or_images(data, reading)
     return {"texts": open_texts, "rows": open_rows, "images": open_images}[reads](data, reading)
+
+
+def open_texts_or_images(data: Any, reading: Reading) -> Texts | Images:
+    """Whichever they are. Numbers in two axes are a table, and an image only within a list."""
+    data = _with_paths_listed(data)
+    if not holds_images(data):
+        return open_documents(data, reading)
+    if _paths_in(data, strings=True) or isinstance(data, Source) or np.ndim(data[0]) < 2:
+        rows = open_rows(data, reading)
+        if not rows.has_pictures:
+            raise InputError(
+                f"{rows.name} is {rows.noun} of numbers, and neither texts nor images. "
+                "Fit pca or autoencoder on it, or give images along an array's first axis."
+            )
+        data = rows
+    return open_images(data, reading)
+
+
+def holds_images(data: Any) -> bool:
+    """Whether this is image files, or numbers, and so no texts."""
+    if isinstance(data, Source):
+        return data.has_pictures or data.noun.startswith("an array")
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    if hasattr(first, "__array_interface__"):
+        return np.asarray(first).dtype.kind in "biuf"
+    if not (is_path(first) and os.path.exists(split_member(first)[0])):
+        return False
+    if isinstance(first, str) and first is not data:  # a text, unless it names a picture
+        return suffix(first) in suffixes.IMAGES
+    return _kind(split_member(first)[0]) != "tables" and not is_text_folder(first)
 
 
 def is_text_folder(data: Any) -> bool:

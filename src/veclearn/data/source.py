@@ -30,6 +30,8 @@ class Chunk:
     values: Any  # (items, numbers): a float array, or a sparse matrix for sparse input
     items: pl.Series | None = None  # None leaves their names to the source
     usable: np.ndarray | None = None  # None if every item has something to go by
+    total: int | None = None  # of items in the source, if a slow model has counted them
+    pretrained: np.ndarray | None = None  # the codes before adapting, if the model adapts any
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 class Method(NamedTuple):
     home: str  # its class, from `veclearn.models`
-    reads: Literal["texts", "rows", "images"]  # which decides the options of `fit`
+    reads: Literal["texts", "rows", "images", "texts or images"]
     summary: str
 
     def estimator(self) -> Any:
@@ -16,6 +16,9 @@ class Method(NamedTuple):
 
 
 METHODS = {
+    "encoder": Method(
+        "encoder.model.Encoder", "texts or images", "A pretrained model, adapted to your data."
+    ),
     "word2vec": Method("words.word2vec.Word2Vec", "texts", "Word vectors from raw text."),
     "fasttext": Method("words.fasttext.FastText", "texts", "Word vectors for unseen words too."),
     "glove": Method("words.glove.GloVe", "texts", "Word vectors from counts of word pairs."),

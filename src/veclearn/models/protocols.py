@@ -63,6 +63,11 @@ class HasWords(Embedder, Protocol):
     def word_vectors(self) -> WordVectors: ...
 
 
+class ReadsQueries(Embedder, Protocol):
+    def for_queries(self) -> Embedder:
+        """The same model, reading texts as its publisher wants a search's query to be read."""
+
+
 class Prediction(NamedTuple):
     word: str
     probability: float

@@ -40,6 +40,7 @@ PARAMETERS = {
     "seed": "random_state",
     "size": "size",
     "solver": "solver",
+    "static": "static",
     "steps": "steps",
     "text_column": "text_column",
     "threads": "n_jobs",

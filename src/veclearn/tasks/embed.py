@@ -34,7 +34,7 @@ def checked_chunks(embedder: Embedder, source: Source, report: Callback) -> Iter
         yield chunk
         done += len(chunk.values)
         unusable += 0 if chunk.usable is None else int(np.sum(~chunk.usable))
-        report(Progress("embedding", done, unit="items"))
+        report(Progress("embedding", done, chunk.total, "items"))
     if not done:
         raise InputError(f"{source.name} has no lines. Give a text on each line.")
     remark(report, *source.remarks)

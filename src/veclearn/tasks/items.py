@@ -1,7 +1,7 @@
 """An input's items with their codes, whatever the model. Every task starts from these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import polars as pl
 
 from veclearn.data.matching import OUR_COLUMNS
 from veclearn.data.reading import Reading
-from veclearn.data.source import Source, plain_name
+from veclearn.data.source import Chunk, Source, plain_name
 from veclearn.errors import InputError
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Embedder
@@ -30,7 +30,11 @@ class Items:
     @classmethod
     def of(cls, embedder: Embedder, source: Source, report: Callback) -> Self:
         source.hold()
-        chunks = list(with_names(checked_chunks(embedder, source, report), source))
+        chunks = with_names(checked_chunks(embedder, source, report), source)
+        return cls.of_chunks(embedder, source, [replace(c, pretrained=None) for c in chunks])
+
+    @classmethod
+    def of_chunks(cls, embedder: Embedder, source: Source, chunks: Sequence[Chunk]) -> Self:
         codes = np.concatenate([c.values for c in chunks]) if chunks[1:] else chunks[0].values
         names = pl.concat([c.items for c in chunks if c.items is not None])
         usable = [np.ones(len(c.values), bool) if c.usable is None else c.usable for c in chunks]

@@ -12,6 +12,7 @@ from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.data.text.documents import Documents
 from veclearn.errors import InputError, require_count
 from veclearn.models.loading import ModelLike
+from veclearn.models.protocols import ReadsQueries, can
 from veclearn.paths import is_path
 from veclearn.progress import Shown, silent
 from veclearn.tasks.embed import lack_of
@@ -56,6 +57,7 @@ def _query_code(items: Items, query: Any) -> tuple[np.ndarray, list[int]]:
         query, reading = file, Reading(said.encoding, unit="file")
     elif embedder.reads == "texts":
         query, reading = [query], Reading()
+        embedder = embedder.for_queries() if can(embedder, ReadsQueries) else embedder
     asked = Items.of(embedder, embedder.open(query, reading), silent)
     if len(asked) != 1:
         raise InputError(f"The query has {len(asked)} items. Give one row or one image.")

@@ -91,6 +91,25 @@ def preview(pixels: np.ndarray, size: int, alpha: bool) -> np.ndarray:
     return to_type(resized(values, height, width) * 255, np.uint8)
 
 
+def as_rgb(pixels: np.ndarray, alpha: bool) -> np.ndarray:
+    """8-bit colour. Other types keep a usual range that they fill, or else use their own."""
+    if pixels.dtype == np.uint8 and pixels.shape[2] == 3 and not alpha:
+        return pixels
+    colours = pixels[..., :-1] if alpha else pixels
+    values = np.nan_to_num(colours[..., :3].astype(np.float32), posinf=0, neginf=0)
+    low, high = float(values.min()), float(values.max())
+    whites = [full_scale(pixels.dtype)] if full_scale(pixels.dtype) > 1 else [1.0, 255.0]
+    filled = [white for white in whites if low >= 0 and DIM * white <= high <= white]
+    if pixels.dtype == np.uint8 or filled:
+        values /= filled[0] if filled else 255
+    else:
+        own = Range.of([values])
+        values = own.to_unit(values)
+    if alpha:
+        values = np.dstack([values, pixels[..., -1] / np.float32(full_scale(pixels.dtype))])
+    return to_type(flattened(values, 3, 1, alpha) * 255, np.uint8)
+
+
 @dataclass(frozen=True)
 class Range:
     """The values of black and white, which noise levels are measured against."""

@@ -1,12 +1,15 @@
 """Images as a source, from files, folders and arrays."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
+from more_itertools import chunked
 
 from veclearn.data import arrays, suffixes
 from veclearn.data.array_files import read_array
@@ -212,20 +215,33 @@ class Images(Source):
             for results in threads.map(work_on, range(0, len(self.stacks), FILES_AT_ONCE)):
                 yield from results
 
+    def each_frame(
+        self,
+        work: Callable[[np.ndarray, bool], T],
+        rows: Iterable[int],
+        at_least: int,
+        n_threads: int,
+    ) -> Iterator[T]:
+        """For each of these items, `work` on its pixels and on whether they have opacity."""
+        starts = [0, *itertools.accumulate(self.sizes)]
+        picture_of = lru_cache(n_threads + 1)(self.picture)  # a stack's frames span several jobs
+
+        def work_on(some: list[int]) -> list[T]:
+            results = []
+            for row in some:
+                number = bisect_right(starts, row) - 1
+                picture = picture_of(number, at_least)
+                results.append(work(picture.frames[row - starts[number]], picture.alpha))
+            return results
+
+        with Threads(n_threads) as threads:
+            for results in threads.map(work_on, chunked(rows, FILES_AT_ONCE)):
+                yield from results
+
     def pictures(self, rows: np.ndarray, size: int) -> list[np.ndarray]:
-        starts = np.cumsum([0, *self.sizes])
-
-        def previews(wanted: tuple[int, list[int]]) -> dict[int, np.ndarray]:
-            number, own_rows = wanted
-            picture = self.picture(number, size)
-            frames = {row: picture.frames[row - starts[number]] for row in own_rows}
-            return {row: px.preview(frame, size, picture.alpha) for row, frame in frames.items()}
-
-        by_stack = itertools.groupby(
-            sorted(rows.tolist()), lambda row: int(np.searchsorted(starts, row, "right")) - 1
+        ordered = sorted(set(rows.tolist()))
+        previews = self.each_frame(
+            lambda pixels, alpha: px.preview(pixels, size, alpha), ordered, size, thread_count(None)
         )
-        found: dict[int, np.ndarray] = {}
-        with Threads(thread_count(None)) as threads:
-            for some in threads.map(previews, ((n, list(own)) for n, own in by_stack)):
-                found |= some
+        found = dict(zip(ordered, previews, strict=True))
         return [found[row] for row in rows.tolist()]

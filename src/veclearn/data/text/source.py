@@ -28,6 +28,10 @@ Batch = tuple[Sequence[Text], "pl.Series | None"]  # with their names, if they h
 CHARACTERS_AT_ONCE = 2**20
 
 
+def as_string(text: Text) -> str:
+    return text if isinstance(text, str) else " ".join(text)
+
+
 class Texts(Source):
     """A subclass fills in `_read`, or `batches` if it has them already."""
 
@@ -57,7 +61,7 @@ class Texts(Source):
     def details(self) -> pl.DataFrame:
         import polars as pl
 
-        shown = [text if isinstance(text, str) else " ".join(text) for text in self]
+        shown = map(as_string, self)
         return pl.DataFrame({"text": list(map(well_formed, shown))}, {"text": pl.String})
 
     def detail_names(self) -> list[str]:

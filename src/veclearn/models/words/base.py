@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from more_itertools import spy
 
 from veclearn import store
 from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, Source
-from veclearn.data.text.source import TextList, Texts
+from veclearn.data.text.source import Texts
 from veclearn.data.text.tokenizers import CHOICES, Tokenizer
 from veclearn.errors import InputError, option, require_choice, require_count, require_number
 from veclearn.machine import thread_count
 from veclearn.models.base import seed_of
 from veclearn.models.loading import as_embedder
 from veclearn.models.protocols import HasWords, require
-from veclearn.models.words.estimator import TextEstimator
+from veclearn.models.words.estimator import TextEstimator, open_for_fit
 from veclearn.run import Run
 from veclearn.vectors.table import CUSTOM
 from veclearn.vectors.word_vectors import WordVectors
@@ -82,20 +80,8 @@ class TextModel(TextEstimator):
         raise NotImplementedError
 
     def _open_for_fit(self, X: Any) -> Texts:
-        if isinstance(X, list | tuple) and X and all(map(_names_a_file, X)):
-            raise InputError(
-                f"Strings in a list are texts, but these name files. Write [Path({X[0]!r}), ...]."
-            )
-        if isinstance(X, Iterator):
-            first, X = spy(X)
-        else:
-            first = X[:1] if isinstance(X, list) else []
-        is_column = np.ndim(X) == 1 if hasattr(X, "ndim") else isinstance(X, list | Iterator)
-        is_column = is_column or isinstance(X, TextList)
-        if is_column and not any(isinstance(x, os.PathLike) for x in first):
-            return open_texts(X, Reading(self.encoding))
         reading = Reading(self.encoding, id=self.id, text_column=self.text_column, unit=self.unit)
-        return open_texts(X, reading)
+        return open_for_fit(X, reading, open_texts)
 
     def _fit(self, X: Any, y: Any, run: Run) -> None:
         from threadpoolctl import threadpool_limits
@@ -202,10 +188,6 @@ class GrowingTextModel(TextModel):
             return self.fit(X, **options)
         finally:
             self.start_from = start
-
-
-def _names_a_file(text: object) -> bool:
-    return isinstance(text, str) and os.path.isfile(text)
 
 
 def vectors_of(corpus: Corpus, vectors: np.ndarray) -> WordVectors:

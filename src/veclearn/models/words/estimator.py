@@ -5,13 +5,21 @@ Importing those takes a third as long as a whole word2vec fit, and longer than a
 
 import copy
 import inspect
+import os
 import sys
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from more_itertools import spy
 
-from veclearn.errors import OptionError, require_choice
+from veclearn.data.reading import Reading
+from veclearn.data.source import Source
+from veclearn.data.text.source import TextList
+from veclearn.errors import InputError, OptionError, require_choice
 from veclearn.models.base import Model
+
+S = TypeVar("S", bound=Source)
 
 
 class TextEstimator(Model):
@@ -78,3 +86,23 @@ class TextEstimator(Model):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         raise NotImplementedError
+
+
+def open_for_fit(X: Any, reading: Reading, door: Callable[[Any, Reading], S]) -> S:
+    """A bare column of texts has no use for the options that pick one, as in a pipeline."""
+    if isinstance(X, list | tuple) and X and all(map(_names_a_file, X)):
+        raise InputError(
+            f"Strings in a list are texts, but these name files. Write [Path({X[0]!r}), ...]."
+        )
+    if isinstance(X, Iterator):
+        first, X = spy(X)
+    else:
+        first = X[:1] if isinstance(X, list) else []
+    is_column = np.ndim(X) == 1 if hasattr(X, "ndim") else isinstance(X, list | Iterator | TextList)
+    if is_column and not any(isinstance(x, os.PathLike) for x in first):
+        return door(X, Reading(reading.encoding))
+    return door(X, reading)
+
+
+def _names_a_file(text: object) -> bool:
+    return isinstance(text, str) and os.path.isfile(text)

@@ -6,17 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from veclearn.data.reading import Reading
 from veclearn.errors import InputError, require_count
 from veclearn.neighbours import Index, closeness
-from veclearn.tasks.items import items_of
-from veclearn.tasks.labels import propagation
+from veclearn.progress import Callback, Progress, silent
+from veclearn.tasks.items import Items, items_of
 from veclearn.tasks.labels.leaks import refuse_leak
 from veclearn.tasks.labels.spelling import as_texts, classes_of
+from veclearn.tasks.labels.spreader import Spreader
+
+NEIGHBOURS = 10
 
 
 class FewLabelClassifier(ClassifierMixin, BaseEstimator):
@@ -35,7 +37,7 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
     transduction_: np.ndarray
     confidence_: np.ndarray
 
-    def __init__(self, model: Any = None, *, n_neighbors: int = 10, cv: int = 5) -> None:
+    def __init__(self, model: Any = None, *, n_neighbors: int = NEIGHBOURS, cv: int = 5) -> None:
         self.model, self.n_neighbors, self.cv = model, n_neighbors, cv
 
     def __sklearn_clone__(self) -> Self:
@@ -44,11 +46,11 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if self.model is None:
             points = validate_data(self, X, dtype=[np.float64, np.float32])
-            return self.fit_points(points, _labels_in(y, len(points)))
+            return self._fit(Spreader(points, self.n_neighbors), _labels_in(y, len(points)), silent)
         items = items_of(self.model, X, Reading())
         labels, rows = _labels_in(y, len(items)), items.usable_rows()
         refuse_leak(items, as_texts(labels))
-        self.fit_points(items.usable_points(), [labels[row] for row in rows])
+        self.fit_items(items, [labels[row] for row in rows])
         if len(rows) < len(items):
             found, confidence = self.transduction_, self.confidence_
             self.transduction_ = np.array(labels, object)
@@ -56,9 +58,11 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
             self.transduction_[rows], self.confidence_[rows] = found, confidence
         return self
 
-    def fit_points(self, points: np.ndarray, labels: Sequence[Any]) -> Self:
-        """As `fit`, from codes and from labels that are None where they are unknown."""
-        require_count(n_neighbors=self.n_neighbors)
+    def fit_items(self, items: Items, labels: Sequence[Any], report: Callback = silent) -> Self:
+        """As `fit`, for the usable items. Their labels are None where they are unknown."""
+        return self._fit(Spreader.of(items, self.n_neighbors), labels, report)
+
+    def _fit(self, spreader: Spreader, labels: Sequence[Any], report: Callback) -> Self:
         require_count(0, cv=self.cv)
         rows = np.flatnonzero([label is not None for label in labels])
         given = np.array([label for label in labels if label is not None])
@@ -71,30 +75,19 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             found = f"only one class, {given[0]}" if len(given) else "no class"
             raise InputError(f"The labels name {found}. Label items of at least two classes.")
-        centred = points - points.mean(axis=0)
-        length = np.sqrt(np.mean(centred**2) * centred.shape[1]) or 1
-        centred = (centred / length).astype(np.float32)
-        graph = Index(centred).graph(self.n_neighbors).astype(np.float32)
-
-        def chances(taught: np.ndarray) -> np.ndarray:
-            present, numbered = np.unique(classes[taught], return_inverse=True)
-            found = np.zeros((len(points), len(self.classes_)), np.float32)
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                warnings.filterwarnings("ignore", "The number of unique classes")
-                found[:, present] = propagation.propagate(
-                    centred, graph, rows[taught], numbered, len(present)
-                )
-            return found / found.sum(axis=1, keepdims=True)
-
-        self.label_distributions_ = chances(np.arange(len(rows))).astype(float)
+        folds, count = folds_of(classes, self.cv), len(self.classes_)
+        report(Progress("spreading labels", 0, 1 + len(folds)))
+        spread = spreader.spread(rows, classes, count)
+        self.label_distributions_ = spread.chances.astype(float)
         self.label_distributions_[rows] = np.eye(len(self.classes_))[classes]
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
         self.confidence_ = self.label_distributions_.max(axis=1)
-        self.index_ = Index(points)
-        marks = [
-            chances(taught)[rows[asked]].argmax(axis=1) == classes[asked]
-            for taught, asked in _folds(classes, self.cv)
-        ]
+        self.index_, self.space_ = Index(spread.points), spread.space
+        marks = []
+        for done, (taught, asked) in enumerate(folds, 1):
+            report(Progress("spreading labels", done, 1 + len(folds)))
+            chances = spreader.spread(rows[taught], classes[taught], count).chances
+            marks.append(chances[rows[asked]].argmax(axis=1) == classes[asked])
         self.cv_accuracy_ = float(np.concatenate(marks).mean()) if marks else None
         return self
 
@@ -104,7 +97,8 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         if self.model is None:
             return self._votes(validate_data(self, X, reset=False, dtype=[np.float64, np.float32]))
         items = items_of(self.model, X, Reading())
-        return np.where(items.usable[:, None], self._votes(items.points), 0)
+        points = items.points if self.space_ is None else self.space_.points_of(items)
+        return np.where(items.usable[:, None], self._votes(points), 0)
 
     def _votes(self, points: np.ndarray) -> np.ndarray:
         distances, rows = self.index_.search(points, self.n_neighbors)
@@ -134,7 +128,7 @@ def _labels_in(y: Any, count: int) -> list[Any]:
     return [None if name is None else first.setdefault(name, label) for name, label in pairs]
 
 
-def _folds(classes: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def folds_of(classes: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Labels to teach and to ask, spread over the classes. A class's only one is never asked."""
     order = np.random.default_rng(0).permutation(len(classes))
     order = order[np.argsort(classes[order], kind="stable")]

@@ -24,7 +24,7 @@ def label_items(items: Items, labels: Any, report: Callback, cv: int = 0) -> Lab
     """An item without a usable code keeps its given label, and otherwise has none."""
     known, rows = known_labels(items, labels, report), items.usable_rows()
     classifier = FewLabelClassifier(cv=cv)
-    classifier.fit_points(items.usable_points(), known.gather(rows).to_list())
+    classifier.fit_items(items, known.gather(rows).to_list(), report)
     found = known.clone().scatter(rows, classifier.transduction_)
     confidence = known.is_not_null().cast(pl.Float64).scatter(rows, classifier.confidence_)
     table = pl.DataFrame({"item": items.names, "label": found, "confidence": confidence})

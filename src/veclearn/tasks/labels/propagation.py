@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
+from veclearn.algebra import conjugate_gradients
+
 LEAK = 0.003  # what fades at each step of a walk, so that parts with no label stay neutral
 # Conjugate gradients stop at this share of the first squared residual. Smaller only costs time.
 TOLERANCE = 1e-7
@@ -43,23 +45,13 @@ def poisson(
     sources = np.zeros((len(degrees), n_classes), np.float32)
     sizes = np.bincount(classes)[classes, None]
     sources[rows] = (np.eye(n_classes)[classes] - 1 / n_classes) / sizes
-    # Conjugate gradients, preconditioned by the degrees, for all the classes at once.
-    solution = np.zeros_like(sources)
-    residual = sources
-    direction = residual / degrees
-    error = first_error = np.einsum("ij,ij->j", residual, direction)
-    for _ in range(MOST_ITERATIONS):
-        product = (1 + LEAK) * degrees * direction - graph @ direction
-        step = error / np.maximum(np.einsum("ij,ij->j", direction, product), 1e-30)
-        solution += step * direction
-        residual -= step * product
-        scaled = residual / degrees
-        last_error = error
-        error = np.einsum("ij,ij->j", residual, scaled)
-        if (error <= TOLERANCE * first_error).all():
-            break
-        direction = scaled + error / np.maximum(last_error, 1e-30) * direction
-    return solution
+    return conjugate_gradients(
+        lambda flow: (1 + LEAK) * degrees * flow - graph @ flow,
+        sources,
+        degrees,
+        MOST_ITERATIONS,
+        TOLERANCE,
+    )
 
 
 def smoothed(

@@ -29,7 +29,7 @@ def suggested_rows(items: Items, known: pl.Series, n: int) -> np.ndarray:
         raise InputError(f"Every item of {items.source.name} that has a code has a label already.")
     rng = np.random.default_rng(0)
     if taught.drop_nulls().n_unique() > 1:
-        classifier = FewLabelClassifier(cv=0).fit_points(items.usable_points(), taught.to_list())
+        classifier = FewLabelClassifier(cv=0).fit_items(items, taught.to_list())
         best_two = np.sort(classifier.label_distributions_[is_free], axis=1)[:, -2:]
         margins = best_two[:, 1] - best_two[:, 0]
         free = free[np.argsort(margins, kind="stable")[: max(10 * n, len(free) // 5)]]

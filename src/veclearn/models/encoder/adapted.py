@@ -1,0 +1,71 @@
+"""A pretrained network together with what was learned on top of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from veclearn import store
+from veclearn.algebra import principal_axes
+from veclearn.data.source import nonzero_rows
+from veclearn.models.encoder.adaptation import FEWEST_ITEMS, Reweighting, WordContexts
+from veclearn.models.encoder.images import ImageNetwork
+from veclearn.models.encoder.texts import TextNetwork
+from veclearn.neighbours import unit
+
+
+@dataclass(frozen=True)
+class Adapted:
+    pretrained: TextNetwork | ImageNetwork
+    adaptation: WordContexts | Reweighting | None = None
+    axes: np.ndarray | None = None  # (width, dim), where shorter codes were asked for
+
+    @classmethod
+    def learn(
+        cls,
+        pretrained: TextNetwork | ImageNetwork,
+        items: Sequence[Any],
+        outputs: np.ndarray,
+        dim: int | None,
+    ) -> Self:
+        method = WordContexts if isinstance(pretrained, TextNetwork) else Reweighting
+        whole = cls(
+            pretrained, method.learn(items, outputs) if len(items) >= FEWEST_ITEMS else None
+        )
+        if dim is None:
+            return whole
+        _, axes = principal_axes(whole.codes(items, outputs))
+        return replace(whole, axes=np.ascontiguousarray(axes[:, :dim]))
+
+    def codes(self, items: Sequence[Any], outputs: np.ndarray) -> np.ndarray:
+        """From the pretrained network's outputs for these items. Those that are zeros stay so."""
+        if self.adaptation is None:
+            codes = self.pretrained.own_codes(outputs)
+        else:
+            codes = self.adaptation.apply(items, outputs)
+            codes[~nonzero_rows(outputs)] = 0
+        return codes if self.axes is None else unit(codes @ self.axes)
+
+    def width(self) -> int:
+        """The length of the pretrained model's own codes, or 0 if those are the codes."""
+        if self.adaptation is not None:
+            return len(self.adaptation.mean)
+        return len(self.axes) if self.axes is not None else 0
+
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        meta, arrays = self.pretrained.to_saved()
+        if self.adaptation is not None:
+            arrays |= store.prefixed("adaptation", self.adaptation.to_arrays())
+        if self.axes is not None:
+            arrays["axes"] = self.axes
+        return meta, arrays
+
+    @classmethod
+    def from_saved(cls, reads: str, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        network, method = (
+            (TextNetwork, WordContexts) if reads == "texts" else (ImageNetwork, Reweighting)
+        )
+        learned = store.part("adaptation", arrays)
+        adaptation = method.from_arrays(learned) if learned else None
+        return cls(network.from_saved(meta, arrays), adaptation, arrays.get("axes"))

@@ -1,0 +1,140 @@
+"""The steps of an encoder's fit."""
+
+from dataclasses import dataclass
+from typing import Any, Self, cast
+
+import numpy as np
+from more_itertools import chunked
+
+from veclearn.data.images.source import Images
+from veclearn.data.source import Source, nonzero_rows
+from veclearn.data.text.source import Texts, as_string
+from veclearn.errors import InputError, OptionError, option
+from veclearn.models.encoder import choice, inputs
+from veclearn.models.encoder.adaptation import FEWEST_ITEMS
+from veclearn.models.encoder.adapted import Adapted
+from veclearn.models.encoder.folder import Folder
+from veclearn.models.encoder.images import ImageNetwork
+from veclearn.models.encoder.network import Machine
+from veclearn.models.encoder.static import StaticTable
+from veclearn.models.encoder.texts import TextNetwork
+from veclearn.paths import PathLike
+from veclearn.progress import Progress, remark
+from veclearn.run import Run, State
+
+# More than these change what is learned by next to nothing.
+MOST_TEXTS, MOST_IMAGES = 200_000, 1000
+_WORDS_AT_ONCE = 4096
+
+
+@dataclass
+class Fit:
+    folder: Folder
+    network: TextNetwork | ImageNetwork
+    items: list[Any]  # distinct texts, or images as the network sees them
+    machine: Machine
+    run: Run
+
+    @classmethod
+    def start(
+        cls,
+        source: Source,
+        start_from: PathLike | None,
+        seed: int | None,
+        machine: Machine,
+        run: Run,
+    ) -> Self:
+        """Choose the items to learn from, and the pretrained network."""
+        source.hold()
+        count = source.count()
+        remark(run.report, *source.remarks)
+        rows = _sample(count, MOST_TEXTS if isinstance(source, Texts) else MOST_IMAGES, seed)
+        if len(rows) < count:
+            run.note(f"Learning from {len(rows):,} of the {count:,} items; more would add little.")
+        if isinstance(source, Texts):
+            if not (texts := _distinct_texts(source, rows)):
+                raise InputError(f"{source.name} has no text. Give some to learn from.")
+            return cls(*choice.for_texts(texts, start_from, run.report), texts, machine, run)
+        images = cast(Images, source)
+        folder, network = choice.for_images(images, start_from, run.report)
+        crops = {}
+        for done, crop in enumerate(network.inputs(images, rows, machine.n_threads), 1):
+            crops[inputs.key_of(crop)] = crop
+            run.report(Progress("reading", done, len(rows), "images"))
+        return cls(folder, network, list(crops.values()), machine, run)
+
+    def encode(self, dim: int | None) -> np.ndarray:
+        """The network's outputs, of which a checkpoint holds those that are done.
+
+        Items that it makes nothing of are then left out.
+        """
+        none = self.network.outputs(self.items[:1], self.machine)[:0]
+        if dim and dim > (width := self.network.own_codes(none).shape[1]):
+            raise OptionError(
+                f"{option('n_components')} is {dim}, but the codes of {self.folder.name} have "
+                f"{width} numbers. Choose that many at most."
+            )
+        pretrained = f"{self.folder.name}@{self.folder.revision or self.folder.path.resolve()}"
+        restored = self.run.restore(input=inputs.fingerprint(self.items), pretrained=pretrained)
+        kept = restored[1]["outputs"] if restored else none
+        outputs, done = np.empty((len(self.items), none.shape[1]), np.float32), len(kept)
+        outputs[:done] = kept
+
+        def state() -> State:
+            return {}, {"outputs": outputs[:done]}
+
+        for job in inputs.in_jobs(self.items[done:], self.network.network.on_gpu(self.machine)):
+            outputs[done : done + len(job)] = self.network.outputs(job, self.machine)
+            done += len(job)
+            self.run.report(Progress("encoding", done, len(outputs), "items"))
+            self.run.reached(state, last=done == len(outputs))
+        return self._usable(outputs)
+
+    def _usable(self, outputs: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(nonzero_rows(outputs))
+        if len(rows) == len(outputs):
+            return outputs
+        if not len(rows):
+            raise InputError(
+                f"{self.folder.name} knows no word of these texts. "
+                "Choose a model for their language with --from."
+            )
+        self.run.note(f"{len(outputs) - len(rows):,} text(s) have no word that the model knows.")
+        self.items = [self.items[row] for row in rows]
+        return outputs[rows]
+
+    def adapt(self, outputs: np.ndarray, dim: int | None) -> Adapted:
+        if len(self.items) < FEWEST_ITEMS:
+            self.run.note(
+                f"Adapting needs {FEWEST_ITEMS} different items, and there are {len(self.items)}, "
+                "so the codes are the pretrained model's."
+            )
+        return Adapted.learn(self.network, self.items, outputs, dim)
+
+    def distil(self, adapted: Adapted, outputs: np.ndarray) -> StaticTable:
+        network = cast(TextNetwork, self.network)
+
+        def meanings(words: list[str]) -> np.ndarray:
+            found = []
+            for job in chunked(words, _WORDS_AT_ONCE):
+                found.append(network.outputs(job, self.machine))
+                self.run.report(Progress("encoding", sum(map(len, found)), len(words), "words"))
+            self.run.report(Progress("distilling"))
+            return np.concatenate(found)
+
+        codes = adapted.codes(self.items, outputs)
+        return StaticTable.distil(self.items, codes, network.reader.whole_words(), meanings)
+
+
+def _sample(count: int, most: int, seed: int | None) -> list[int]:
+    """Rows in their order. Without a seed they are the same every time, so that a fit resumes."""
+    if count <= most:
+        return list(range(count))
+    return sorted(np.random.default_rng(seed or 0).choice(count, most, replace=False).tolist())
+
+
+def _distinct_texts(source: Texts, rows: list[int]) -> list[str]:
+    """Copies would make the words of a stock phrase seem to mean more than they do."""
+    wanted = set(rows)
+    texts = (as_string(text) for row, text in enumerate(source) if row in wanted)
+    return [text for text in dict.fromkeys(texts) if text.strip()]

@@ -1,0 +1,122 @@
+"""From a pretrained model's name to a folder of its files, which are downloaded once."""
+
+import os
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+from huggingface_hub import errors
+
+from veclearn.errors import InputError
+from veclearn.models.encoder.folder import WEIGHTS, Folder
+from veclearn.paths import PathLike
+from veclearn.progress import Callback, Progress, remark
+
+_NAME = re.compile(r"(?P<name>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>[\w./-]+))?")
+# All that is fetched beside the weights: no code, and no pickles.
+_SETTINGS = (
+    "config.json",
+    "config_sentence_transformers.json",
+    "modules.json",
+    "preprocessor_config.json",
+    "sentence_bert_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "README.md",
+    "[0-9]_*/config.json",
+    "[0-9]_*/model.safetensors",
+)
+
+
+def find_folder(start_from: PathLike, report: Callback) -> Folder:
+    """`start_from` is a folder, or a name on the Hugging Face hub, perhaps with @revision."""
+    if os.path.isdir(start_from):
+        return Folder(Path(start_from), Path(start_from).resolve().name)
+    found = _NAME.fullmatch(start_from) if isinstance(start_from, str) else None
+    if os.path.exists(start_from) or not found or _is_meant_as_a_path(found["name"]):
+        raise InputError(
+            f"{start_from} is neither a folder nor a model's name. Give --from a folder with "
+            "config.json and model.safetensors, or a name such as facebook/dinov2-base."
+        )
+    name, revision = found["name"], found["revision"]
+    try:
+        return _cached(name, revision) or _downloaded(name, revision, report)
+    except InputError:
+        raise
+    except Exception as error:  # the hub passes on the errors of whichever HTTP library it uses
+        raise InputError(
+            f"Cannot download {name}: {_cause(error)}. Where the network reaches it, run "
+            f"`hf download {name}{f' --revision {revision}' if revision else ''} --local-dir "
+            "FOLDER`, bring that folder, and give it with --from FOLDER."
+        ) from error
+
+
+def _is_meant_as_a_path(name: str) -> bool:
+    """A mistyped path is not sent to the hub."""
+    return os.path.isdir(os.path.dirname(name)) or name.endswith((".safetensors", ".onnx"))
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, errors.GatedRepoError):
+        return "its publisher asks you to accept its terms and log in with `hf auth login`"
+    if isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError):
+        return "the hub has no such model or revision, so check its spelling"
+    if isinstance(error, errors.HfHubHTTPError):
+        return f"the hub answered with status {error.response.status_code}"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.strerror} at {error.filename}"
+    return "the hub cannot be reached"
+
+
+def _cached(name: str, revision: str | None) -> Folder | None:
+    config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
+    if not isinstance(config, str):
+        return None
+    folder = _snapshot(name, config)
+    return folder if folder.is_whole() else None
+
+
+def _snapshot(name: str, config: str) -> Folder:
+    path = Path(config).parent
+    return Folder(path, name, revision=path.name)
+
+
+def _downloaded(name: str, revision: str | None, report: Callback) -> Folder:
+    listing = hub.model_info(name, revision=revision)
+    files = [file.rfilename for file in listing.siblings or []]
+    if "config.json" not in files:
+        raise InputError(f"{name} has no config.json, so it is no transformer. Choose another.")
+    bar = _bar(name, report)
+    paths = {
+        file: hub.hf_hub_download(name, file, revision=revision, tqdm_class=bar)
+        for file in files
+        if _is_among(file, _SETTINGS)
+    }
+    folder = _snapshot(name, paths["config.json"])
+    # The weights come last, so that a folder which has them has everything.
+    weights = folder.choose_weights([file for file in WEIGHTS if file in files])
+    size = hub.hf_hub_download(name, weights, revision=revision, dry_run=True).file_size or 0
+    remark(report, f"Downloading {name}, {size / 1e6:,.0f} MB, once. Nothing of yours is sent.")
+    hub.hf_hub_download(name, weights, revision=revision, tqdm_class=bar)
+    return folder
+
+
+def _is_among(file: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(file, pattern) for pattern in patterns)
+
+
+def _bar(name: str, report: Callback) -> Any:
+    """A class of progress bar that prints nothing, and tells `report`."""
+
+    class Bar(hub.utils.tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **(options | {"disable": True}))
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            report(Progress(f"downloading {name}", self.n / 1e6, (self.total or 0) / 1e6, "MB"))
+
+    return Bar

@@ -1,0 +1,219 @@
+"""The encoder: a pretrained transformer's codes, adapted to the user's own texts or images."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import numpy as np
+
+from veclearn import store
+from veclearn.data.open import open_texts_or_images
+from veclearn.data.reading import Reading, Settled
+from veclearn.data.source import Chunk, Source, nonzero_rows
+from veclearn.data.text.source import Texts, as_string
+from veclearn.errors import InputError, OptionError, missing_extra, option, require_count
+from veclearn.machine import thread_count
+from veclearn.models.base import seed_of
+from veclearn.models.encoder import inputs
+from veclearn.models.encoder.network import Machine
+from veclearn.models.encoder.static import STATIC_DIM, StaticTable
+from veclearn.models.words.estimator import TextEstimator, open_for_fit
+from veclearn.paths import PathLike
+from veclearn.progress import Progress, Shown, reporting
+from veclearn.run import Run
+
+if TYPE_CHECKING:  # a static model does without the libraries that these import
+    from veclearn.models.encoder.adapted import Adapted
+    from veclearn.models.encoder.images import ImageNetwork
+    from veclearn.models.encoder.texts import TextNetwork
+
+_EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "py3langid", "tokenizers")
+
+
+@dataclass(eq=False, repr=False)
+class Encoder(TextEstimator):
+    """Codes for texts or images, from a pretrained model and from what your own items add to it.
+
+    n_components: the length of a code. None keeps the pretrained model's, or is 128 if `static`.
+    start_from: a model's name on the Hugging Face hub, or its folder. None suits the data.
+    static: keep only a table of word vectors that imitates the fitted text encoder.
+    text_column: the column that holds the texts, if the input is a table.
+    id: the column that names them there.
+    unit: whether a "line" or a whole "file" is an item. None is "file" for a folder of documents.
+    encoding: that of the files, if it is not recognised.
+    device: "cpu", "cuda", or another of PyTorch's. "auto" is CUDA if it works, else the CPU.
+    random_state: which items are learned from, where there are more than are needed.
+    n_jobs: the number of threads. None is every core.
+
+    `fit` takes a path, a list of `Path`s, texts, a data frame, or images. Codes have length 1.
+    """
+
+    kind = "encoder"
+    metric = "cosine"
+    resumable = True
+
+    n_components: int | None = None
+    _: KW_ONLY
+    start_from: PathLike | None = None
+    static: bool = False
+    text_column: str | None = None
+    id: str | None = None
+    unit: str | None = None
+    encoding: str | None = None
+    device: str = "auto"
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    # During `fit_transform`, the network's outputs for the items that were learned from.
+    _known: dict[str | bytes, np.ndarray] | None = field(default=None, init=False)
+
+    def _check_options(self) -> None:
+        require_count(n_components=self.n_components)
+        _require_extra()
+
+    def _machine(self) -> Machine:
+        return Machine(self.device, thread_count(self.n_jobs))
+
+    def _open_for_fit(self, X: Any) -> Source:
+        reading = Reading(self.encoding, id=self.id, text_column=self.text_column, unit=self.unit)
+        return open_for_fit(X, reading, open_texts_or_images)
+
+    def _fit(self, X: Any, y: Any, run: Run) -> None:
+        from veclearn.models.encoder.fitting import Fit
+
+        source = self._open_for_fit(X)
+        if self.static and not isinstance(source, Texts):
+            raise OptionError(f"{option('static')} is for texts. Leave it out for images.")
+        fit = Fit.start(source, self.start_from, seed_of(self.random_state), self._machine(), run)
+        outputs = fit.encode(self.n_components)
+        dim = self.n_components or (STATIC_DIM if self.static else None)
+        adapted = fit.adapt(outputs, dim)
+        self.coder_: Adapted | StaticTable = (
+            fit.distil(adapted, outputs) if self.static else adapted
+        )
+        if self._known is not None:
+            self._known.update(zip(map(inputs.key_of, fit.items), outputs, strict=True))
+        self.reads, self.settled_, self.history_ = fit.folder.reads, source.settled(), []
+        self.dim_ = adapted.codes(fit.items[:1], outputs[:1]).shape[1]
+        self.settings_ = {
+            "reads": self.reads,
+            "pretrained": fit.folder.name,
+            "revision": fit.folder.revision,
+            "learned_from": len(fit.items),
+            "dim": self.dim_,
+            "static": self.static,
+            "text_column": self.settled_.text_column,
+        }
+
+    def open(self, data: Any, reading: Reading) -> Source:
+        self._require_input(data)
+        source = open_texts_or_images(data, reading.after(self.settled_))
+        if (given := "texts" if isinstance(source, Texts) else "images") != self.reads:
+            raise InputError(
+                f"{source.name} is {given}, but this encoder was fitted on {self.reads}. "
+                f"Give {self.reads}, or fit another."
+            )
+        return source
+
+    def code_chunks(self, source: Source) -> Iterator[Chunk]:
+        coder = self.coder_
+        if isinstance(coder, StaticTable):
+            for texts, names in cast(Texts, source).batches():
+                codes = coder.codes(list(map(as_string, texts)))
+                yield Chunk(codes, names, nonzero_rows(codes))
+            return
+        source.hold()
+        total, machine, network = source.count(), self._machine(), coder.pretrained
+        for items, names in network.jobs(source, total, machine):
+            outputs = self._outputs(network, items, machine)
+            usable, pretrained = nonzero_rows(outputs), network.own_codes(outputs)
+            yield Chunk(coder.codes(items, outputs), names, usable, total, pretrained)
+
+    def _outputs(
+        self, network: TextNetwork | ImageNetwork, items: Sequence[Any], machine: Machine
+    ) -> np.ndarray:
+        if not self._known:
+            return network.outputs(items, machine)
+        found = [self._known.get(inputs.key_of(item)) for item in items]
+        new = [item for item, output in zip(items, found, strict=True) if output is None]
+        fresh = iter(network.outputs(new, machine) if new else [])
+        return np.array([next(fresh) if output is None else output for output in found])
+
+    def transform(self, X: Any, *, progress: Shown = None) -> np.ndarray:
+        """A code for each text, document or image. A text with no known word is all zeros."""
+        source = self.open(X, Reading())
+        return self._as_output(self._all_codes(source, progress), X)
+
+    def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
+        """As `fit` and then `transform`, but no item is encoded twice."""
+        source, self._known = self._open_for_fit(X), {}
+        try:
+            self.fit(source, **fit_options)
+            return self._as_output(self._all_codes(source, fit_options.get("progress")), X)
+        finally:
+            self._known = None
+
+    def _all_codes(self, source: Source, progress: Shown) -> np.ndarray:
+        parts, done = [np.empty((0, self.dim_), np.float32)], 0
+        with reporting(progress) as report:
+            for chunk in self.code_chunks(source):
+                parts.append(chunk.values)
+                done += len(chunk.values)
+                report(Progress("embedding", done, chunk.total, "items"))
+        return np.concatenate(parts)
+
+    def pretrained(self) -> Self:
+        """This encoder without what it learned: its codes are the pretrained model's own."""
+        self._require_fitted()
+        if isinstance(self.coder_, StaticTable):
+            raise InputError("A static encoder does not keep its network. Fit without --static.")
+        other = self._with(replace(self.coder_, adaptation=None, axes=None))
+        other.dim_ = self.coder_.width() or self.dim_
+        other.settings_ = self.settings_ | {"dim": other.dim_, "learned_from": 0}
+        return other
+
+    def for_queries(self) -> Self:
+        if isinstance(self.coder_, StaticTable) or self.reads != "texts":
+            return self
+        network = cast("TextNetwork", self.coder_.pretrained)
+        return self._with(replace(self.coder_, pretrained=network.for_queries()))
+
+    def _with(self, coder: Adapted) -> Self:
+        other = copy.copy(self)
+        other.coder_ = coder
+        return other
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        self._require_fitted()
+        return np.array([f"{self.kind}{i}" for i in range(self.dim_)], object)
+
+    def _to_saved(self) -> store.Saved:
+        meta: dict[str, Any] = {
+            "reads": self.reads,
+            "dim": self.dim_,
+            "reading": self.settled_.to_meta(),
+        }
+        if isinstance(self.coder_, StaticTable):
+            return store.Saved(self.kind, meta, self.coder_.to_arrays())
+        meta["pretrained"], arrays = self.coder_.to_saved()
+        return store.Saved(self.kind, meta, arrays)
+
+    def _from_saved(self, saved: store.Saved) -> None:
+        self.reads, self.settled_ = saved.meta["reads"], Settled.from_meta(saved.meta["reading"])
+        self.dim_ = saved.meta["dim"]
+        if "pretrained" not in saved.meta:
+            self.coder_ = StaticTable.from_arrays(saved.arrays)
+            return
+        _require_extra()
+        from veclearn.models.encoder.adapted import Adapted
+
+        self.coder_ = Adapted.from_saved(self.reads, saved.meta["pretrained"], saved.arrays)
+
+
+def _require_extra() -> None:
+    if not all(map(find_spec, _EXTRA)):
+        raise missing_extra("An encoder needs ONNX Runtime and a tokenizer", "encoder")

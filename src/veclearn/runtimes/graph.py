@@ -1,0 +1,113 @@
+"""A transformer's operations as an ONNX graph that multiplies in 8 bits.
+
+Each token's activations are rounded by a scale of their own. ONNX Runtime's dynamic quantisation
+takes one scale for a whole batch, which is less exact and makes a code depend on its company.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from veclearn.runtimes.session import open_session
+
+_MICROSOFT = "com.microsoft"
+_STEP, _ZERO = np.float32(1 / 127), np.uint8(128)  # of bytes that stand for -1 to 1
+
+
+class Graph:
+    """Records operations on named values. `weights` are the arrays that they ask for by name."""
+
+    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
+        self.weights = weights
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._tables: dict[str, np.ndarray] = {}  # given at each run, as a constant is copied
+        self._rounded: dict[str, tuple[str, str]] = {}
+
+    def _node(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = f"value_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def add(self, first: str, second: str) -> str:
+        return self._node("Add", first, second)
+
+    def lookup(self, ids: str, name: str) -> str:
+        self._tables[name] = self.weights[f"{name}.weight"]
+        rows = self._node("Cast", self._node("Gather", name, ids), to=TensorProto.FLOAT)
+        scales = self._node("Gather", self.weights[f"{name}.scales"][:, None], ids)
+        return self._node("Mul", rows, scales)
+
+    def add_positions(self, x: str, name: str) -> str:
+        length = self._node("Shape", x, start=1, end=2)
+        return self.add(x, self._node("Slice", self.weights[name], [0], length))
+
+    def prepend(self, x: str, name: str) -> str:
+        shape = self._node("Concat", self._node("Shape", x, end=1), [1, 1], axis=0)
+        return self._node("Concat", self._node("Expand", self.weights[name], shape), x, axis=1)
+
+    def linear(self, x: str, name: str) -> str:
+        weight = np.ascontiguousarray(self.weights[f"{name}.weight"].T)
+        if weight.dtype == np.int8:
+            rounded, largest = self._bytes_of(x)
+            inputs = rounded, weight, _STEP, self.weights[f"{name}.scales"], _ZERO
+            product = self._node("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT)
+            product = self._node("Mul", product, largest)
+        else:
+            product = self._node("MatMul", x, weight)
+        return self._node("Add", product, self.weights[f"{name}.bias"])
+
+    def _bytes_of(self, x: str) -> tuple[str, str]:
+        """Each token's values as shares of its largest, and that largest."""
+        if x not in self._rounded:
+            largest = self._node("ReduceMax", self._node("Abs", x), [-1])
+            largest = self._node("Max", largest, np.float32(1e-20))
+            shares = self._node("Div", x, largest)
+            self._rounded[x] = self._node("QuantizeLinear", shares, _STEP, _ZERO), largest
+        return self._rounded[x]
+
+    def layer_norm(self, x: str, name: str, epsilon: float) -> str:
+        weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        return self._node("LayerNormalization", x, weight, bias, epsilon=epsilon)
+
+    def gelu(self, x: str) -> str:
+        return self._node("Gelu", x, domain=_MICROSOFT)
+
+    def distance_bias(self, x: str, name: str) -> str:
+        table = self.weights[name]
+        length = self._node("Squeeze", self._node("Shape", x, start=1, end=2))
+        places = self._node("Range", 0, length, 1)
+        distances = self._node("Sub", places, self._node("Unsqueeze", places, [1]))
+        columns = self._node("Add", distances, table.shape[1] // 2)
+        return self._node("Gather", table[None], columns, axis=2)
+
+    def attention(self, query: str, key: str, value: str, heads: int, bias: str | None) -> str:
+        inputs = [query, key, value] if bias is None else [query, key, value, "", "", bias]
+        return self._node("MultiHeadAttention", *inputs, num_heads=heads, domain=_MICROSOFT)
+
+    def compile(
+        self, forward: Callable[["Graph", str], str], takes: type
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """`forward` as a function of an array of the type that it `takes`."""
+        output = forward(self, "input")
+        types = {"input": np.dtype(takes)} | {name: t.dtype for name, t in self._tables.items()}
+        inputs = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), None)
+            for name, dtype in types.items()
+        ]
+        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
+        model = helper.make_model(
+            helper.make_graph(self._nodes, "transformer", inputs, outputs, self._constants),
+            opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)],
+            ir_version=9,
+        )
+        session, tables = open_session(model.SerializeToString()), self._tables
+        return lambda batch: session.run(None, {"input": batch, **tables})[0]

@@ -1,0 +1,114 @@
+"""How well a model's codes classify, on the user's own labels."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from veclearn.data.reading import Reading, ReadingOptions
+from veclearn.data.source import Source
+from veclearn.errors import InputError
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.models.protocols import Embedder
+from veclearn.neighbours import unit
+from veclearn.progress import Callback, Progress, Shown, reporting
+from veclearn.tasks.embed import checked_chunks, with_names
+from veclearn.tasks.items import Items
+from veclearn.tasks.labels.classifier import NEIGHBOURS, folds_of
+from veclearn.tasks.labels.known import known_labels
+from veclearn.tasks.labels.spreader import Spreader
+
+FEW, ROUNDS = 5, 5  # labels a class; draws of them, or folds
+Split = tuple[np.ndarray, np.ndarray]  # the labels to teach, and those to ask
+
+
+def score_labels(embedder: Embedder, source: Source, labels: Any, report: Callback) -> pl.DataFrame:
+    source.hold()
+    chunks = list(with_names(checked_chunks(embedder, source, report), source))
+    items = Items.of_chunks(embedder, source, chunks)
+    known = known_labels(items, labels, report).gather(items.usable_rows())
+    rows = known.is_not_null().arg_true().to_numpy()
+    _, classes = np.unique(known.drop_nulls().to_list(), return_inverse=True)
+    if np.sum(np.bincount(classes) > 1) < 2:
+        raise InputError(
+            "An accuracy needs two classes with two labels each. Label more items of "
+            f"{source.name}; `veclearn suggest` says which."
+        )
+    spreader = Spreader.of(items, NEIGHBOURS)
+    stages = {"codes": replace(spreader, focuses=False)}
+    if pretrained := [chunk.pretrained for chunk in chunks if chunk.pretrained is not None]:
+        points = unit(np.concatenate(pretrained))[items.usable_rows()]
+        stages = {"pretrained": Spreader(points, NEIGHBOURS), "adapted": stages["codes"]}
+    if spreader.focuses:
+        stages["focused"] = spreader
+    trials = {"all": folds_of(classes, ROUNDS)}
+    if np.median(np.bincount(classes)) >= 2 * FEW:
+        trials = {f"{FEW} a class": list(_draws(classes))} | trials
+    table, done = [], 0
+    for taught, splits in trials.items():
+        first = None
+        for stage, stage_spreader in stages.items():
+            report(Progress("spreading labels", done, len(trials) * len(stages)))
+            marks = _marks(stage_spreader, rows, classes, splits)
+            first = marks if first is None else first
+            table.append({"labels": taught, "codes": stage, **_scores(marks, first, splits)})
+            done += 1
+    return pl.DataFrame(table)
+
+
+def _draws(classes: np.ndarray) -> Iterator[Split]:
+    rng = np.random.default_rng(0)
+    members = [np.flatnonzero(classes == number) for number in range(classes.max() + 1)]
+    for _ in range(ROUNDS):
+        taught = np.concatenate([rng.permutation(own)[:FEW] for own in members])
+        yield taught, np.setdiff1d(np.arange(len(classes)), taught)
+
+
+def _marks(
+    spreader: Spreader, rows: np.ndarray, classes: np.ndarray, splits: list[Split]
+) -> list[np.ndarray]:
+    """For each split, whether each label that is asked for is found."""
+    marks = []
+    for taught, asked in splits:
+        chances = spreader.spread(rows[taught], classes[taught], classes.max() + 1).chances
+        marks.append(chances[rows[asked]].argmax(axis=1) == classes[asked])
+    return marks
+
+
+def _scores(
+    marks: list[np.ndarray], first: list[np.ndarray], splits: list[Split]
+) -> dict[str, float]:
+    """The margin is two standard errors of the gain: between items, or between splits if larger."""
+    gains = [own.astype(float) - base for own, base in zip(marks, first, strict=True)]
+    pooled = np.concatenate(gains)
+    asked = len(np.unique(np.concatenate([asked for _, asked in splits])))
+    between_items = pooled.std() / np.sqrt(asked)
+    between_splits = np.std([gain.mean() for gain in gains], ddof=1) / np.sqrt(len(gains))
+    return {
+        "accuracy": float(np.concatenate(marks).mean()),
+        "gain": float(pooled.mean()),
+        "margin": float(2 * max(between_items, between_splits)),
+    }
+
+
+def evaluate_labels(
+    model: ModelLike,
+    data: Any,
+    labels: Any,
+    *,
+    id: str | None = None,
+    text_column: str | None = None,
+    progress: Shown = None,
+    **reading: Unpack[ReadingOptions],
+) -> pl.DataFrame:
+    """The accuracy of `classify` on labels that it was not shown, and what each step adds to it.
+
+    An encoder's rows are for the `pretrained` model alone, its `adapted` codes, and those `focused`
+    by the labels, which `classify` uses. `gain` is over the first, and may be off by `margin`.
+    """
+    embedder = as_embedder(model)
+    source = embedder.open(data, Reading(id=id, text_column=text_column, **reading))
+    with reporting(progress) as report:
+        return score_labels(embedder, source, labels, report)

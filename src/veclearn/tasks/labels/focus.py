@@ -1,0 +1,133 @@
+"""Codes that are turned towards what the labels tell apart.
+
+After labels have spread once, two things are learned from the result and joined to each item's
+code: which directions of the codes predict the classes and, for texts, which words do. The labels
+then spread again, among the neighbours that this gives.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse, special
+
+from veclearn.algebra import principal_axes
+from veclearn.features.bags import text_counts
+from veclearn.neighbours import unit
+
+DIM = 160  # of the joined codes, since the search for neighbours takes most of the time
+WORD_WEIGHT, READOUT_WEIGHT = 0.7, 0.5  # beside a code of length 1
+READOUT_DIRECTIONS = 32  # the ridge penalty halves the part of the direction of this rank
+
+# The spread labels count as this many given ones in a word's classes. So a word that several
+# labelled texts of one class share overrules a model that cannot tell it from its like.
+SPREAD_AS_LABELS = 2
+USUAL_TEXTS = 5  # of all classes, are added to each word's, so that a rare word says little
+HALF_HEEDED = 20  # the number of texts at which a word has half its weight
+WORD_ROUNDS = 3
+# Between rounds, the powers of what the words say and of the first spread, and their floors.
+WORDS_POWER, SPREAD_POWER, WORDS_FLOOR, SPREAD_FLOOR = 2, 0.5, 0.01, 0.02
+
+
+@dataclass(frozen=True)
+class Focus:
+    readout: np.ndarray  # (code, classes)
+    word_votes: np.ndarray | None  # (words, classes)
+    centre: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def learn(
+        cls,
+        points: np.ndarray,
+        words: sparse.csr_array | None,
+        spread: np.ndarray,
+        rows: np.ndarray,
+        classes: np.ndarray,
+    ) -> tuple[Self, np.ndarray]:
+        """Also the items' new points. `points` are centred, and `rows` have the given `classes`."""
+        spread = spread.astype(np.float32)
+        spread[rows] = np.eye(spread.shape[1])[classes]
+        readout = _readout(points, spread)
+        word_votes, shares = None, None
+        if words is not None:
+            word_votes, shares = _word_votes(words, spread, rows, classes)
+        joined = _joined(points, readout, shares)
+        centre = joined.mean(axis=0)
+        joined -= centre
+        axes = principal_axes(joined[:: 1 + len(joined) // 20_000])[1][:, :DIM]
+        return cls(readout, word_votes, centre, axes), joined @ axes
+
+    def apply(self, points: np.ndarray, words: sparse.csr_array | None) -> np.ndarray:
+        shares = None if words is None else _shares(words @ self.word_votes)
+        return np.asarray((_joined(points, self.readout, shares) - self.centre) @ self.axes)
+
+
+def _joined(points: np.ndarray, readout: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+    parts = [points, READOUT_WEIGHT * unit(points @ readout)]
+    return np.hstack(parts if shares is None else [*parts, WORD_WEIGHT * shares], dtype=np.float32)
+
+
+def _readout(points: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Ridge regression from the codes to the spread labels."""
+    variances, axes = principal_axes(points)
+    penalty = variances[min(READOUT_DIRECTIONS, len(points) // 4, len(variances) - 1)] + 1e-6
+    covariances = axes.T @ (points.T @ spread) / len(points)
+    return np.asarray(axes @ (covariances / (variances + penalty)[:, None]), np.float32)
+
+
+def _word_votes(
+    words: sparse.csr_array, spread: np.ndarray, rows: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's vote for each class, and each text's shares of its words' votes.
+
+    A word votes for the classes of the texts that hold it, and loudly if they are unlike those of
+    all texts: by the square of the Kullback-Leibler divergence.
+    """
+    holds, counts = words.sign().T, text_counts(words)[:, None]
+    given = holds[:, rows] @ spread[rows]
+    heeded = counts / (counts + HALF_HEEDED)
+    current = spread
+    for _ in range(WORD_ROUNDS):
+        usual = current.mean(axis=0) + 1e-9
+        by_spread = (holds @ current + USUAL_TEXTS * usual) / (counts + USUAL_TEXTS)
+        tallies = given + SPREAD_AS_LABELS * by_spread
+        chances = tallies / tallies.sum(axis=1, keepdims=True)
+        divergences = special.rel_entr(chances, usual).sum(axis=1, keepdims=True)
+        votes = heeded * divergences**2 * chances
+        sums = words @ votes
+        sums[rows] = _without_own_label(words[rows], classes, tallies, usual, heeded[:, 0])
+        shares = _shares(sums)
+        current = (shares + WORDS_FLOOR) ** WORDS_POWER * (spread + SPREAD_FLOOR) ** SPREAD_POWER
+        current /= current.sum(axis=1, keepdims=True)
+        current[rows] = spread[rows]
+    return votes, shares
+
+
+def _without_own_label(
+    labelled: sparse.csr_array,
+    classes: np.ndarray,
+    tallies: np.ndarray,
+    usual: np.ndarray,
+    heeded: np.ndarray,
+) -> np.ndarray:
+    """The labelled texts' sums of votes, each as if its label were unknown.
+
+    Otherwise all its words would echo its label, and it would be unlike any unlabelled text.
+    """
+    text, word = labelled.tocoo().coords
+    own, own_usual = tallies[word, classes[text]], usual[classes[text]]
+    totals = tallies.sum(axis=1)[word] - 1
+    terms = special.rel_entr(tallies, usual).sum(axis=1)[word]
+    terms += special.rel_entr(np.maximum(own - 1, 0), own_usual) - special.rel_entr(own, own_usual)
+    divergences = terms / totals - np.log(totals)
+    weights = labelled.copy()
+    weights.data *= heeded[word] * divergences**2 / totals
+    sums = weights @ tallies
+    sums[np.arange(len(classes)), classes] -= weights.sum(axis=1)
+    return np.maximum(sums, 0)
+
+
+def _shares(sums: np.ndarray) -> np.ndarray:
+    sums = sums + 1e-6
+    return np.asarray(sums / sums.sum(axis=1, keepdims=True), np.float32)
