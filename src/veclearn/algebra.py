@@ -1,13 +1,23 @@
 """Linear algebra that several methods share."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For many small products. Threads that wait for each other at each are far slower than one."""
+    return threadpool_limits(1, "blas")
 
 
 def principal_axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean squares along axes through the origin, largest first, and the axes as columns."""
-    squares, axes = np.linalg.eigh((points.T @ points).astype(float) / len(points))
+    products = (points.T @ points).astype(float) / len(points)
+    with one_blas_thread():
+        squares, axes = np.linalg.eigh(products)
     return np.maximum(squares[::-1], 0), np.ascontiguousarray(axes[:, ::-1], np.float32)
 
 

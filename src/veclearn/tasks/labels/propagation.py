@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
-from veclearn.algebra import conjugate_gradients
+from veclearn.algebra import conjugate_gradients, one_blas_thread
 
 LEAK = 0.003  # what fades at each step of a walk, so that parts with no label stay neutral
 # Conjugate gradients stop at this share of the first squared residual. Smaller only costs time.
@@ -73,7 +73,8 @@ def smoothed(
 def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Log odds by logistic regression on the labels alone. `points` have mean square length 1."""
     model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=300)
-    model.fit(points[rows], classes)
+    with one_blas_thread():
+        model.fit(points[rows], classes)
     return np.log(model.predict_proba(points) + 1e-9)
 
 
