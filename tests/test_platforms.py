@@ -180,8 +180,8 @@ def test_a_seed_makes_convolutions_deterministic_for_the_fit(seed, monkeypatch):
     [(2, True, "cpu:gloo,cuda:nccl"), (1, True, "gloo"), (2, False, "gloo"), (0, True, "gloo")],
 )
 def test_two_processes_use_nccl_if_each_has_a_card(cards, nccl, wanted, monkeypatch):
-    if cards:
-        with_card(monkeypatch)
+    with_card(monkeypatch)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cards > 0)
     monkeypatch.setenv("WORLD_SIZE", "2")
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
     monkeypatch.setattr(torch.cuda, "device_count", lambda: cards)

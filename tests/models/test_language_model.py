@@ -3,6 +3,7 @@ import pytest
 import samples
 
 import veclearn as vl
+from veclearn.models.words import language_model
 
 RHYME = "the cat sat on the mat and the dog sat on the rug while a bird sang"
 
@@ -46,3 +47,12 @@ def test_it_can_start_from_word_vectors(words):
     )
     assert model.vectors_.dim == 16 and np.isfinite(model.history_[-1]["held_out_loss"])
     assert samples.topic_purity(model.vectors_) > 0.95
+
+
+def test_batches_cover_all_but_the_held_out_stretches(monkeypatch):
+    monkeypatch.setattr(language_model, "_examples", lambda ids, places, **_: places)
+    corpus = samples.read_corpus(samples.topic_texts(700)[0])
+    batch, held_out = vl.NGramLanguageModel()._split(corpus, 200_000, 1)
+    drawn = batch(np.random.default_rng(0))
+    assert len(drawn) == 200_000 and len(held_out) > language_model.STRETCH
+    assert set(drawn) == set(range(len(corpus.ids))) - set(held_out)

@@ -120,7 +120,7 @@ def test_it_learns_speckle():
 
 
 @pytest.mark.skipif(not hasattr(torch.backends.cudnn, "conv"), reason="an older PyTorch")
-def test_tf32_is_off_for_the_first_layer_alone(denoiser, monkeypatch):
+def test_tf32_is_off_for_cleaning_and_always_for_the_first_layer(denoiser, monkeypatch):
     convolve, precisions = torch.nn.functional.conv2d, []
 
     def recording(*arguments, **options):
@@ -129,6 +129,10 @@ def test_tf32_is_off_for_the_first_layer_alone(denoiser, monkeypatch):
 
     monkeypatch.setattr(torch.nn.functional, "conv2d", recording)
     denoiser.denoise(np.zeros((8, 8)))
+    assert set(precisions) == {"ieee"}
+    precisions.clear()
+    network = denoiser.network()
+    network(torch.zeros(1, 1, 8, 8, device=network.head.weight.device))
     assert precisions[0] == "ieee" and set(precisions[1:]) == {"tf32"}
 
 

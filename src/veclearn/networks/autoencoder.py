@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from veclearn.machine import within_gpu_memory
-from veclearn.networks.devices import tensor
-from veclearn.networks.training import Objective
+from veclearn.networks.devices import resident, tensor, without_tf32
+from veclearn.networks.objective import Batch, StaticObjective
 
 # The neighbour loss wants clusters several units apart. It shapes the `main` numbers;
 # the rest are kept small, so that the detail that they restore hardly counts in distances.
@@ -23,6 +23,7 @@ WIDE = 1000  # features
 SHOWN = 8  # rows whose restorations are kept from each epoch
 AT_LIMIT = 1e-4  # how near to black or white a pixel must be to count as that
 ROWS_AT_ONCE = 1024
+NOISY_WIDTH = 256  # features, from which drawing their noise outlasts a GPU's step
 
 
 def _dense(sizes: Sequence[int]) -> nn.Sequential:
@@ -145,7 +146,7 @@ class Examples:
     limits: np.ndarray | None  # (2, width): black and white, which restorations are clipped to
 
 
-class AutoencoderObjective(Objective):
+class AutoencoderObjective(StaticObjective):
     def __init__(
         self,
         network: AutoencoderNetwork,
@@ -162,22 +163,36 @@ class AutoencoderObjective(Objective):
         self.error_weight = error_weight
         self.neighbour_weight = neighbour_weight
         self.noise = noise
+        self.draws_slowly = noise > 0 and examples.values.shape[1] > NOISY_WIDTH
+        self.values = resident(examples.values, network)
+        self.limits = None if examples.limits is None else tensor(examples.limits, network)
 
-    def _take(self, rows: np.ndarray) -> Tensor:
-        return tensor(self.examples.values[rows] / np.float32(self.examples.unit), self)
+    def _fetch(self, rows: np.ndarray) -> Batch:
+        """Rows that are on the device already need only be named."""
+        if self.values is not None:
+            return {"rows": rows}
+        return {"values": self.examples.values[rows]}
 
-    def _losses(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    def _targets(self, batch: dict[str, Tensor]) -> Tensor:
+        values = batch["values"] if self.values is None else self.values[batch["rows"]]
+        return values / self.examples.unit
+
+    def _with_partners(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The rows, and then a neighbour of each."""
+        neighbours = self.examples.neighbours
+        if neighbours is None:
+            return rows
+        chosen = rng.integers(neighbours.shape[1], size=len(rows))
+        return np.concatenate([rows, neighbours[rows, chosen]])
+
+    def _losses(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """The mean squared error, and the whole loss."""
         examples = self.examples
-        n = len(rows)
-        if examples.neighbours is not None:
-            chosen = rng.integers(examples.neighbours.shape[1], size=n)
-            rows = np.concatenate([rows, examples.neighbours[rows, chosen]])
-        targets = self._take(rows)
+        n = self.batch_size
+        targets = self._targets(batch)
         inputs = targets.nan_to_num() if examples.has_gaps else targets
-        if self.training and self.noise:
-            noise = tensor(rng.standard_normal(inputs.shape, np.float32), self)
-            inputs = inputs + self.noise * noise
+        if "noise" in batch:
+            inputs = inputs + self.noise * batch["noise"]
         codes = self.network.encode(inputs)  # the rows', then their partners'
         main = self.network.main
         has_detail = main < codes.shape[1]
@@ -200,16 +215,24 @@ class AutoencoderObjective(Objective):
         examples = self.examples
         if examples.has_gaps:
             targets = targets.where(~targets.isnan(), restored.detach())
-        if examples.limits is not None:
-            black, white = tensor(examples.limits, self)
+        if self.limits is not None:
+            black, white = self.limits
             past_black = (targets < black + AT_LIMIT) & (restored < black)
             past_white = (targets > white - AT_LIMIT) & (restored > white)
             targets = targets.where(~(past_black | past_white), restored.detach())
         return F.mse_loss(restored, targets)
 
-    def forward(self, rng: np.random.Generator) -> Tensor:
+    def draw(self, rng: np.random.Generator) -> Batch:
         rows = rng.choice(self.examples.trained, self.batch_size, replace=False)
-        return self._losses(rows, rng)[1]
+        rows = self._with_partners(rows, rng)
+        batch = self._fetch(rows)
+        if self.noise:
+            width = self.examples.values.shape[1]
+            batch["noise"] = rng.standard_normal((len(rows), width), np.float32)
+        return batch
+
+    def loss(self, batch: dict[str, Tensor]) -> Tensor:
+        return self._losses(batch)[1]
 
     def held_out(self) -> dict[str, float]:
         rows = self.examples.held_out
@@ -218,16 +241,18 @@ class AutoencoderObjective(Objective):
         rng = np.random.default_rng(0)
         # Batches of the training size, so that the two losses can be compared.
         n_batches = math.ceil(len(rows) / self.batch_size)
-        batches = np.resize(rows, (n_batches, self.batch_size))
-        losses = [[part.item() for part in self._losses(batch, rng)] for batch in batches]
-        error, loss = np.mean(losses, axis=0)
+        losses = []
+        for some in np.resize(rows, (n_batches, self.batch_size)):
+            batch = self.tensors(self._fetch(self._with_partners(some, rng)))
+            losses.append(torch.stack(self._losses(batch)))
+        error, loss = np.mean(torch.stack(losses).tolist(), axis=0)
         return {"held_out_loss": float(loss), "held_out_mse": float(error * self.examples.unit**2)}
 
     def shown(self) -> np.ndarray:
         return np.concatenate([self.examples.held_out, self.examples.trained])[:SHOWN]
 
     def snapshot(self) -> np.ndarray:
-        rows = self._take(self.shown()).nan_to_num()
+        rows = self._targets(self.tensors(self._fetch(self.shown()))).nan_to_num()
         restored = self.network.decode(self.network.encode(rows))
         return restored.cpu().numpy().astype(np.float16)
 
@@ -236,5 +261,5 @@ def apply(network: AutoencoderNetwork, half: str, values: np.ndarray) -> np.ndar
     """`encode` or `decode` on an array."""
     method = getattr(network, half)
     parts = np.array_split(values, 1 + len(values) // ROWS_AT_ONCE)
-    with torch.no_grad(), within_gpu_memory():
+    with torch.no_grad(), within_gpu_memory(), without_tf32():
         return np.concatenate([method(tensor(part, network)).cpu().numpy() for part in parts])

@@ -1,7 +1,6 @@
 """The denoiser's network and its loss."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from itertools import pairwise, product
 from typing import Any
 
@@ -11,11 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from veclearn.machine import within_gpu_memory
-from veclearn.networks.devices import tensor
-from veclearn.networks.training import Objective, Plan, Training
+from veclearn.networks.devices import tensor, without_tf32
+from veclearn.networks.objective import Batch, Objective, StaticObjective
+from veclearn.networks.training import Plan, Training
 from veclearn.run import Run, State
 
-Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
+Patches = tuple[np.ndarray, np.ndarray, np.ndarray]  # inputs, targets and each pixel's weight
 CODE_GRID = 3
 BLUR_TAPS = (1.0, 2.0, 3.0, 2.0, 1.0)  # as wide as the first layer sees around every pixel
 QUIET_START = 0.1  # of the usual weights, so that untrained branches do not drown that blur
@@ -40,24 +40,6 @@ def _reach(blocks: Sequence[int]) -> int:
         convolutions = 2 * n_blocks * stages
         reach += cell * (convolutions + 1)  # and one cell for the change of scale
     return reach
-
-
-@contextmanager
-def _without_tf32() -> Iterator[None]:
-    """cuDNN otherwise keeps 10 bits of each input to a float32 convolution."""
-    setting: tuple[object, str, object]
-    # Newer PyTorch has a new setting, and refuses to read the old one once they differ.
-    if hasattr(torch.backends.cudnn, "conv"):
-        setting = torch.backends.cudnn.conv, "fp32_precision", "ieee"
-    else:
-        setting = torch.backends.cudnn, "allow_tf32", False
-    owner, name, off = setting
-    before = getattr(owner, name)
-    setattr(owner, name, off)
-    try:
-        yield
-    finally:
-        setattr(owner, name, before)
 
 
 def _stage(width: int, n_blocks: int) -> nn.Sequential:
@@ -125,7 +107,7 @@ class DenoiserNetwork(nn.Module):
             images = images.index_select(axis, self._padded(images.shape[axis], images.device))
         weight = self.head.weight
         # bfloat16 and TF32 would round faint noise away.
-        with torch.autocast(images.device.type, enabled=False), _without_tf32():
+        with torch.autocast(images.device.type, enabled=False), without_tf32():
             weight = weight * self.gain if self.gain else weight - weight.mean((2, 3), keepdim=True)
             x = F.conv2d(images, INNER_SCALE * weight, stride=2)
         if torch.is_autocast_enabled(images.device.type):
@@ -147,16 +129,24 @@ def _images(values: np.ndarray, network: nn.Module) -> Tensor:
     return tensor(values, network).permute(0, 3, 1, 2)
 
 
-class DenoiserObjective(Objective):
+class DenoiserObjective(StaticObjective):
+    draws_slowly = True
+
     def __init__(
-        self, network: DenoiserNetwork, batch: Callable[[np.random.Generator], Batch]
+        self, network: DenoiserNetwork, batch: Callable[[np.random.Generator], Patches]
     ) -> None:
         super().__init__()
         self.network = network
         self.batch = batch
 
-    def forward(self, rng: np.random.Generator) -> Tensor:
-        inputs, targets, weights = (_images(part, self) for part in self.batch(rng))
+    def draw(self, rng: np.random.Generator) -> Batch:
+        inputs, targets, weights = self.batch(rng)
+        return {"inputs": inputs, "targets": targets, "weights": weights}
+
+    def loss(self, batch: dict[str, Tensor]) -> Tensor:
+        inputs, targets, weights = (
+            batch[name].permute(0, 3, 1, 2) for name in ("inputs", "targets", "weights")
+        )
         return ((self.network(inputs) - targets).square() * weights).mean() * 255**2
 
 
@@ -184,6 +174,7 @@ def saved_sizing(state: State | None) -> tuple[str, int] | None:
 
 
 @within_gpu_memory()
+@without_tf32()
 @torch.no_grad()
 def clean(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
     """(n, height, width, channels) in and out."""
@@ -191,6 +182,7 @@ def clean(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
 
 
 @within_gpu_memory()
+@without_tf32()
 @torch.no_grad()
 def pooled_codes(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
     """The deepest features, averaged over each cell of a coarse grid, at unit length."""

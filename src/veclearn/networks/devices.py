@@ -60,6 +60,24 @@ def deterministic_convolutions() -> Iterator[None]:
         cudnn.deterministic, cudnn.benchmark = before
 
 
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """cuDNN otherwise keeps 10 bits of each input to a float32 convolution."""
+    setting: tuple[object, str, object]
+    # Newer PyTorch has a new setting, and refuses to read the old one once they differ.
+    if hasattr(torch.backends.cudnn, "conv"):
+        setting = torch.backends.cudnn.conv, "fp32_precision", "ieee"
+    else:
+        setting = torch.backends.cudnn, "allow_tf32", False
+    owner, name, off = setting
+    before = getattr(owner, name)
+    setattr(owner, name, off)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 itself; emulation is slower than float32."""
     if device.type == "cuda":
@@ -92,6 +110,22 @@ def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
 def load_weights(network: M, weights: Mapping[str, np.ndarray]) -> M:
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network
+
+
+def resident(values: np.ndarray, like: nn.Module) -> torch.Tensor | None:
+    """A float32 array on a network's CUDA card, if it leaves most of the free memory free."""
+    device = next(like.parameters()).device
+    if device.type != "cuda" or values.nbytes > torch.cuda.mem_get_info(device)[0] / 3:
+        return None
+    return torch.tensor(values, device=device)
+
+
+def pinned(values: np.ndarray) -> torch.Tensor:
+    """A copy, of the type that `tensor` gives, which a card can fetch without being waited for."""
+    dtype = torch.float32 if values.dtype.kind == "f" else torch.int64
+    copy = torch.empty(values.shape, dtype=dtype, pin_memory=True)
+    copy.numpy()[...] = values  # PyTorch's own copy would wake all its threads
+    return copy
 
 
 def tensor(values: np.ndarray, like: nn.Module) -> torch.Tensor:

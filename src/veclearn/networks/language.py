@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from veclearn.machine import within_gpu_memory
 from veclearn.networks.devices import tensor
-from veclearn.networks.training import Objective
+from veclearn.networks.objective import Batch, StaticObjective
 
 SAMPLED = 1024  # words that stand in for the whole vocabulary in a training step
 # They are drawn by their count to this power. At 1 rare words would hardly ever be negatives, and
@@ -26,6 +26,12 @@ EXCLUDED = -1e4  # a logit that adds nothing to a softmax
 Examples = tuple[np.ndarray, np.ndarray]  # contexts (n, context) and next words (n,)
 
 
+def _dropped(x: Tensor, masks: Tensor | None) -> Tensor:
+    if masks is None:
+        return x
+    return x * masks.to(x.dtype).repeat(math.ceil(len(x) / len(masks)), 1)[: len(x)]
+
+
 class LanguageNetwork(nn.Module):
     """The context's embeddings predict a vector that is scored against the same embeddings."""
 
@@ -36,10 +42,15 @@ class LanguageNetwork(nn.Module):
         self.inner = nn.Linear(context * dim, hidden)
         self.outer = nn.Linear(hidden, dim)
 
-    def predicted(self, embedded: Tensor, drop: Callable[[Tensor], Tensor] = lambda x: x) -> Tensor:
+    def predicted(
+        self,
+        embedded: Tensor,
+        input_masks: Tensor | None = None,
+        hidden_masks: Tensor | None = None,
+    ) -> Tensor:
         inputs = embedded.flatten(1) * INPUT_SCALE
-        hidden = self.inner(drop(inputs)).relu()
-        return self.outer(drop(hidden))  # (n, dim)
+        hidden = self.inner(_dropped(inputs, input_masks)).relu()
+        return self.outer(_dropped(hidden, hidden_masks))  # (n, dim)
 
     def forward(self, contexts: Tensor) -> Tensor:  # (n, context) -> (n, tokens)
         predicted = self.predicted(F.embedding(contexts, self.embeddings))
@@ -66,7 +77,7 @@ def losses(network: LanguageNetwork, examples: Examples) -> tuple[np.ndarray, np
     return torch.cat(found).cpu().numpy(), torch.cat(best).cpu().numpy()
 
 
-class LanguageObjective(Objective):
+class LanguageObjective(StaticObjective):
     def __init__(
         self,
         network: LanguageNetwork,
@@ -84,44 +95,49 @@ class LanguageObjective(Objective):
         shares = weights / weights.sum()
         self.cumulative = np.cumsum(shares)
         self.log_expected = np.log(SAMPLED * shares)
+        self.is_sampled = len(counts) > 2 * SAMPLED
 
-    def _drop(self, x: Tensor, rng: np.random.Generator) -> Tensor:
-        if not self.dropout:
-            return x
-        kept = rng.random((DROPOUT_MASKS, x.shape[1])) >= self.dropout
-        masks = tensor(kept / (1 - self.dropout), self).to(x.dtype)
-        return x * masks.repeat(math.ceil(len(x) / DROPOUT_MASKS), 1)[: len(x)]
-
-    def forward(self, rng: np.random.Generator) -> Tensor:
+    def draw(self, rng: np.random.Generator) -> Batch:
         contexts, targets = self.batch(rng)
-        if len(self.network.bias) <= 2 * SAMPLED:
-            return self._full_loss(contexts, targets, rng)
-        return self._sampled_loss(contexts, targets, rng)
+        batch = {"contexts": contexts, "targets": targets}
+        if self.is_sampled:  # with evenly spread draws
+            points = (np.arange(SAMPLED) + rng.random()) / SAMPLED
+            drawn = np.searchsorted(self.cumulative[:-1], points)
+            batch |= {"drawn": drawn, "log_expected": self.log_expected[drawn]}
+        if self.dropout:
+            inner = self.network.inner
+            widths = {"input_masks": inner.in_features, "hidden_masks": inner.out_features}
+            for name, width in widths.items():
+                kept = rng.random((DROPOUT_MASKS, width), np.float32) >= self.dropout
+                batch[name] = kept / np.float32(1 - self.dropout)
+        return batch
 
-    def _full_loss(
-        self, contexts: np.ndarray, targets: np.ndarray, rng: np.random.Generator
-    ) -> Tensor:
+    def _predicted(self, embedded: Tensor, batch: dict[str, Tensor]) -> Tensor:
+        return self.network.predicted(embedded, batch.get("input_masks"), batch.get("hidden_masks"))
+
+    def loss(self, batch: dict[str, Tensor]) -> Tensor:
+        return self._sampled_loss(batch) if self.is_sampled else self._full_loss(batch)
+
+    def _full_loss(self, batch: dict[str, Tensor]) -> Tensor:
         network = self.network
-        embedded = F.embedding(tensor(contexts, self), network.embeddings)
-        predicted = network.predicted(embedded, lambda x: self._drop(x, rng))
+        predicted = self._predicted(F.embedding(batch["contexts"], network.embeddings), batch)
         logits = F.linear(predicted, network.embeddings, network.bias)
-        return F.cross_entropy(logits, tensor(targets, self))
+        return F.cross_entropy(logits, batch["targets"])
 
-    def _sampled_loss(
-        self, contexts: np.ndarray, targets: np.ndarray, rng: np.random.Generator
-    ) -> Tensor:
-        """Sampled softmax (Jean et al. 2015), with evenly spread draws."""
+    def _sampled_loss(self, batch: dict[str, Tensor]) -> Tensor:
+        """Sampled softmax (Jean et al. 2015)."""
         network = self.network
-        drawn = np.searchsorted(self.cumulative[:-1], (np.arange(SAMPLED) + rng.random()) / SAMPLED)
+        contexts, positive_ids, negative_ids = batch["contexts"], batch["targets"], batch["drawn"]
         # One lookup for all the rows, as each makes a gradient of the whole table's size.
-        ids = tensor(np.concatenate([contexts.ravel(), targets, drawn]), self)
-        sizes = [contexts.size, len(targets), SAMPLED]
+        ids = torch.cat([contexts.flatten(), positive_ids, negative_ids])
+        sizes = [contexts.numel(), len(positive_ids), SAMPLED]
         embedded, positives, negatives = F.embedding(ids, network.embeddings).split(sizes)
-        _, positive_ids, negative_ids = ids.split(sizes)
-        embedded = embedded.reshape(len(targets), -1)
-        predicted = network.predicted(embedded, lambda x: self._drop(x, rng))
-        positive_logits = (predicted * positives).sum(1) + network.bias.gather(0, positive_ids)
-        biases = network.bias.gather(0, negative_ids) - tensor(self.log_expected[drawn], self)
+        # `gather` would sum its gradient in any order on a GPU, and a seeded run not repeat.
+        biases = F.embedding(ids[sizes[0] :], network.bias[:, None]).flatten()
+        positive_biases, negative_biases = biases.split(sizes[1:])
+        predicted = self._predicted(embedded.reshape(len(positive_ids), -1), batch)
+        positive_logits = (predicted * positives).sum(1) + positive_biases
+        biases = negative_biases - batch["log_expected"]
         negative_logits = F.linear(predicted, negatives, biases)
         is_target = positive_ids[:, None] == negative_ids
         negative_logits = negative_logits.masked_fill_(is_target, EXCLUDED).float()

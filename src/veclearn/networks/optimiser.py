@@ -36,13 +36,20 @@ class Optimiser:
             for share, some in itertools.groupby(self.others, lambda p: getattr(p, "rate_share", 1))
         ]
         self.adam = torch.optim.AdamW(
-            groups, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True
+            groups,
+            betas=(0.9, 0.99),
+            weight_decay=weight_decay,
+            fused=True,
+            capturable=self.others[0].is_cuda,
         )
+        # Steps outside a CUDA graph are meant, and PyTorch's warning of them would reach the user.
+        self.adam._warned_capturable_if_run_uncaptured = True
         self.weight_decay = weight_decay
         self.dtype = torch.bfloat16 if has_bfloat16(self.others[0].device) else torch.float32
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
+    def step(self, rate: float | torch.Tensor) -> None:
+        """In a CUDA graph the rate is a tensor, as a number would be fixed for good."""
         for some in self.adam.param_groups:
             some["lr"] = rate * some["share"]
         self.adam.step()
@@ -51,10 +58,10 @@ class Optimiser:
             gradients = _stacked([weight.grad for weight in group])
             momentum.lerp_(gradients, 1 - MOMENTUM)
             steps = self._orthogonal(gradients.lerp_(momentum, MOMENTUM))
-            length = ADAM_RMS * rate * max(steps.shape[1:]) ** 0.5
+            steps = steps.float() * (ADAM_RMS * max(steps.shape[1:]) ** 0.5 * rate)
+            shrink = 1 - rate * self.weight_decay
             for weight, step in zip(group, steps, strict=True):
-                weight.mul_(1 - rate * self.weight_decay)
-                weight.sub_(step.reshape(weight.shape), alpha=length)
+                weight.mul_(shrink).sub_(step.reshape(weight.shape))
                 weight.grad = None
 
     def _orthogonal(self, matrices: torch.Tensor) -> torch.Tensor:

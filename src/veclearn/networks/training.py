@@ -2,13 +2,13 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from veclearn import store
 from veclearn.errors import require_finite_loss
@@ -19,27 +19,15 @@ from veclearn.networks.devices import (
     load_weights,
     weights_of,
 )
+from veclearn.networks.objective import Objective
 from veclearn.networks.optimiser import Optimiser
+from veclearn.networks.steps import Steps
 from veclearn.progress import Progress
 from veclearn.run import Run, State
 
 WARM_UP = 40  # steps
 HALF_TIME = 0.49  # of a timed run; a little under half, so that the second half fits too
 LOSS_SECONDS = 0.2  # between readings of the loss, each of which waits for a GPU
-
-
-class Objective(nn.Module):
-    """A network with its data. Calling it with a generator gives a batch's loss."""
-
-    network: nn.Module
-
-    def held_out(self) -> dict[str, float]:
-        """Scores on data that is not trained on. "held_out_loss" decides when to stop."""
-        return {}
-
-    def snapshot(self) -> np.ndarray | None:
-        """Something to keep from each epoch."""
-        return None
 
 
 @dataclass(frozen=True)
@@ -155,25 +143,33 @@ class Training:
     def _train(self, state: State | None) -> Record:
         if state:
             self._restore(*state)
-        record, plan, team = self.record, self.plan, self.run.team
-        shared = team.averaging(self.objective)
+        record, plan = self.record, self.plan
         in_bfloat16 = plan.bfloat16 and has_bfloat16(self.device)
+        steps = Steps(
+            self.objective, self.optimiser, self._loss_sum, self.run.team, record.seed, in_bfloat16
+        )
+        self.objective.train()
+        with steps.starting_at(record.step) as take_step:
+            self._loop(take_step)
+        if self.best:
+            load_weights(self.objective.network, self.best)
+        self.objective.eval()
+        # No loss has been computed since the last step, which may have ruined the weights.
+        weight_sum = sum(p.detach().sum() for p in self.objective.parameters())
+        require_finite_loss(float(weight_sum), plan.learning_rate)
+        return record
+
+    def _loop(self, take_step: Callable[[float], None]) -> None:
+        record, plan = self.record, self.plan
         began = time.monotonic() - record.seconds
         loss_read_at = 0.0
         stopped = False
         loss = None
-        self.objective.train()
         while not stopped and (record.steps is None or record.step < record.steps):
-            rng = np.random.default_rng([record.seed, record.step, team.rank])
-            with team.guard():
-                with torch.autocast(self.device.type, torch.bfloat16, enabled=in_bfloat16):
-                    batch_loss = shared(rng)
-                batch_loss.backward()
             seconds = time.monotonic() - began
             if not record.steps:  # the clock sets the schedule, so all must read the same one
-                seconds = team.first(seconds)
-            self.optimiser.step(self._rate())
-            self._loss_sum += batch_loss.detach()  # left on the device, so a GPU is not waited for
+                seconds = self.run.team.first(seconds)
+            take_step(self._rate())
             record.step += 1
             record.seconds = seconds
             done = self._share_done()
@@ -188,10 +184,3 @@ class Training:
             total = record.steps or record.step / max(done, 1e-9)
             self.run.report(Progress("training", record.step, total, "steps", loss))
             self.run.reached(self._state, last=record.step == record.steps)
-        if self.best:
-            load_weights(self.objective.network, self.best)
-        self.objective.eval()
-        # No loss has been computed since the last step, which may have ruined the weights.
-        weight_sum = sum(p.detach().sum() for p in self.objective.parameters())
-        require_finite_loss(float(weight_sum), plan.learning_rate)
-        return record

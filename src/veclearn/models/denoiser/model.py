@@ -55,7 +55,7 @@ DEFAULT_MINUTES = 3.0
 MOST_PASSES = 300  # over noise that is not drawn afresh, which a network would come to remember
 FEWEST_STEPS = 400  # that a timed run may take, however few the pixels
 STEPS_A_MINUTE = 3000  # roughly, on two cores
-GPU_SPEED = 20  # a guess, over two cores
+GPU_SPEED = 20  # over two cores; a guess at a modest card
 CODE_SIDE = 256  # pixels; a larger image is shrunk to this for its code
 
 

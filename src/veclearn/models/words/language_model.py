@@ -142,10 +142,13 @@ class NGramLanguageModel(TextModel):
         held = (np.arange(0, n - STRETCH, period)[:, None] + np.arange(STRETCH)).ravel()
 
         def batch(rng: np.random.Generator) -> Examples:
-            places = np.arange(n) if size == n else rng.integers(n, size=max(size // processes, 32))
-            if n >= SHORT:
-                places = places[(places % period >= STRETCH) | (places > held[-1])]
-            return examples(places)
+            count = n if size == n else max(size // processes, 32)
+            if n < SHORT:
+                return examples(np.arange(n) if size == n else rng.integers(n, size=count))
+            # Numbers among the places that are not held out, moved past the stretches before them.
+            places = rng.integers(n - len(held), size=count)
+            stretches = np.minimum(places // (period - STRETCH) + 1, len(held) // STRETCH)
+            return examples(places + STRETCH * stretches)
 
         return batch, examples(held) if n >= SHORT else None
 
