@@ -100,7 +100,7 @@ class Run:
             raise InputError(
                 f"{self.path} is a {saved.kind} model, not a checkpoint. Name another file."
             )
-        before = saved.meta["identity"]
+        before = {"device": "cpu"} | saved.meta["identity"]  # older ones name no device
         if changed := [name for name in self.identity if before.get(name) != self.identity[name]]:
             name = changed[0]
             what = (

@@ -113,11 +113,12 @@ rows = stack(
 code_length = click.option(
     "--dim", "n_components", type=int, help="Length of a code. [default: 32 for wide data]"
 )
+device = click.option("--device", help="cpu, cuda, mps, ... [default: cuda if it works, else cpu]")
 network = stack(
     training,
     click.option("--batch-size", type=int, help="[default: suits the data]"),
     click.option("--weight-decay", type=float, help="[default: suits the method]"),
-    click.option("--device", help="cpu, cuda, mps, ... [default: cuda if it works, else cpu]"),
+    device,
 )
 
 # For a method that has no entry in `BY_METHOD`, by what it reads.
@@ -148,9 +149,15 @@ BY_METHOD: dict[str, Decorator] = {
         options.unit,
         options.layout,
         options.skip_broken,
-        click.option("--device", help="cpu, cuda, mps, ... [default: cuda if it works, else cpu]"),
+        device,
     ),
-    "word2vec": stack(text, window, prediction, training),
+    "word2vec": stack(
+        text,
+        window,
+        prediction,
+        training,
+        click.option("--device", help="cpu or cuda. [default: cpu]"),
+    ),
     "fasttext": stack(
         text,
         window,

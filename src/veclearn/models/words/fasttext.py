@@ -10,7 +10,7 @@ from veclearn.models.words.base import vectors_of
 from veclearn.models.words.defaults import default_ngram_lengths
 from veclearn.models.words.sgd.settings import Subwords
 from veclearn.models.words.warm_start import SubwordWarmStart, WarmStart
-from veclearn.models.words.word2vec import Word2Vec
+from veclearn.models.words.word2vec import Word2Vec, cpu_only
 from veclearn.vectors.ngrams import Ngrams, SubwordTable
 from veclearn.vectors.word_vectors import WordVectors
 
@@ -45,6 +45,9 @@ class FastText(Word2Vec):
                 f"{option('min_n')} is {self.min_n}, above {option('max_n')}, {self.max_n}. "
                 "Swap them."
             )
+
+    def _check_gpu(self) -> None:
+        raise cpu_only("fastText")
 
     def _ngrams(self, corpus: "Corpus", base: WordVectors | None) -> Ngrams:
         if base is not None and base.subwords is not None:

@@ -1,17 +1,18 @@
 """word2vec (Mikolov et al. 2013): vectors that predict the words around them."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from veclearn.errors import require_choice, require_count, require_number
+from veclearn.errors import OptionError, option, require_choice, require_count, require_number
 from veclearn.models.words import defaults
 from veclearn.models.words.base import MAX_DIM, GrowingTextModel, vectors_of
 from veclearn.models.words.postprocess import STRENGTH, Whitening
 from veclearn.models.words.sgd.settings import Settings, Subwords
 from veclearn.models.words.warm_start import WarmStart
 from veclearn.run import Run
+from veclearn.team import Team
 from veclearn.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 ARCHITECTURES = ("skipgram", "cbow", "positional")
 LOSSES = ("negative", "hierarchical")
+MAX_GPU_DIM = 512  # a block's vectors must fit in a multiprocessor's shared memory
 
 
 @dataclass(eq=False, repr=False)
@@ -33,6 +35,8 @@ class Word2Vec(GrowingTextModel):
     window: the farthest neighbour. A larger one relates words more by topic and less by role.
     sample: words above this frequency are thinned out; 0 keeps them all.
     weight_decay: pulls vectors with little evidence towards zero.
+    device: "cpu", or "cuda" for word2vec's skip-gram and CBOW with negative sampling, which needs
+        PyTorch. "auto" is the CPU.
     """
 
     kind = "word2vec"
@@ -47,6 +51,7 @@ class Word2Vec(GrowingTextModel):
     negatives: int = 5
     sample: float | None = None
     weight_decay: float | None = None
+    device: str = field(default="cpu", kw_only=True)
 
     def _check_options(self) -> None:
         require_count(1, MAX_DIM, n_components=self.n_components)
@@ -56,19 +61,61 @@ class Word2Vec(GrowingTextModel):
         fewest_negatives = 1 if self.loss == "negative" else 0
         require_count(fewest_negatives, 10_000, negatives=self.negatives)
         require_number(zero=True, sample=self.sample, weight_decay=self.weight_decay)
+        if self._on_gpu():
+            self._check_gpu()
+
+    def _on_gpu(self) -> bool:
+        return str(self.device) not in ("cpu", "auto")
+
+    def _check_gpu(self) -> None:
+        if str(self.device).partition(":")[0] != "cuda":
+            raise OptionError(f"{option('device')} must be cpu or cuda, not {self.device!r}.")
+        if self.loss != "negative":
+            raise cpu_only("Hierarchical softmax")
+        if self.architecture == "positional":
+            raise cpu_only("Positional CBOW")
+        if self.n_components > MAX_GPU_DIM:
+            raise cpu_only(f"A model of more than {MAX_GPU_DIM:,} dimensions")
+        from veclearn.networks.word2vec import usable_card
+
+        usable_card(str(self.device))
+
+    def _team(self, distributed: bool) -> Team:
+        if distributed and self._on_gpu():
+            raise cpu_only("word2vec in several processes")
+        return super()._team(distributed)
+
+    def _trainer(
+        self,
+        corpus: "Corpus",
+        settings: Settings,
+        subwords: Subwords | None,
+        run: Run,
+        n_threads: int,
+        seed: int | None,
+    ) -> "Trainer":
+        if self._on_gpu():
+            if settings.dim > MAX_GPU_DIM:  # that of `start_from`, and its bias
+                raise cpu_only(f"Going on from {MAX_GPU_DIM:,} dimensions or more")
+            from veclearn.models.words.sgd.gpu_trainer import GpuTrainer
+
+            return GpuTrainer(corpus, settings, run, n_threads, seed, str(self.device))
+        from veclearn.models.words.sgd.cpu_trainer import CpuTrainer
+
+        return CpuTrainer(corpus, settings, subwords, run, n_threads, seed)
 
     def _learn(
         self, corpus: "Corpus", base: WordVectors | None, run: Run, n_threads: int, seed: int | None
     ) -> WordVectors:
-        from veclearn.models.words.sgd.trainer import Trainer
-
         settings = self._settings(corpus)
         subwords = self._subwords(corpus, base)
         if base is None:
-            return self._learn_afresh(Trainer(corpus, settings, subwords, run, n_threads, seed))
+            return self._learn_afresh(
+                self._trainer(corpus, settings, subwords, run, n_threads, seed)
+            )
         # Finished vectors are centred, so going on from them takes one more number, for a bias.
         settings = replace(settings, dim=base.dim + 1, weight_decay=0)
-        trainer = Trainer(corpus, settings, subwords, run, n_threads, seed)
+        trainer = self._trainer(corpus, settings, subwords, run, n_threads, seed)
         trainer.inputs[:, -1] = 1
         vectors = self._learn_more(trainer, WarmStart(base, corpus))
         self.settings_["dim"] = base.dim
@@ -135,3 +182,7 @@ class Word2Vec(GrowingTextModel):
             return self.weight_decay
         decay = defaults.default_decay(corpus.n_tokens, epochs)
         return decay if self.loss == "negative" else 0.3 * decay
+
+
+def cpu_only(what: str) -> OptionError:
+    return OptionError(f"{what} trains only on the CPU. Leave out {option('device')}.")

@@ -1,0 +1,195 @@
+"""Threaded stochastic gradient descent for word2vec and fastText, in rounds.
+
+In a round each worker trains on its own job: shuffled pieces of the corpus. It works on private
+copies of the frequent rows, which are merged when the round ends, and on the rare rows in place.
+With a seed it copies every row that it touches, so no result depends on timing.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from veclearn.data.text.corpus import PIECE, Corpus
+from veclearn.kernels import word2vec as kernels
+from veclearn.kernels.replicas import mark_rows
+from veclearn.kernels.row_type import BLOCK, width_of
+from veclearn.kernels.simd import padded
+from veclearn.machine import Threads
+from veclearn.models.words.sgd.curvature import Curvature
+from veclearn.models.words.sgd.exchange import Exchange
+from veclearn.models.words.sgd.replicas import Replicas
+from veclearn.models.words.sgd.settings import Settings, Subwords
+from veclearn.models.words.sgd.trainer import JOB_STREAM, Trainer
+from veclearn.run import Run
+
+MOST_PIECES = 256  # in a job, and with a seed in all the jobs that one worker cannot see
+FEWEST_PIECES = 4
+UNSEEDED_JOB = 32  # pieces; so few that no worker waits long for the last job of a round
+MOST_EXCHANGES = 1000  # between machines, in a whole fit
+JOB_WORK = 6e9  # multiplications; bounds the wait for Ctrl-C when windows or vectors are huge
+FEWEST_NOISE_ROWS, MOST_NOISE_ROWS = 2**11, 2**18  # for one job
+SEEDED_NOISE_REUSE = 4  # a seeded job must copy its noise rows, so it uses fewer, this many times
+FREQUENT = 1 / 2048  # rows visited more often than this for each word of a job are copied
+
+
+class CpuTrainer(Trainer):
+    def __init__(
+        self,
+        corpus: Corpus,
+        settings: Settings,
+        subwords: Subwords | None,
+        run: Run,
+        n_threads: int,
+        seed: int | None,
+    ) -> None:
+        super().__init__(corpus, settings, subwords, run, seed)
+        self.seeded = seed is not None
+        self.curvature = Curvature(self.layout)
+        self.frequent = np.flatnonzero(self.layout.visits >= FREQUENT * len(corpus.ids))
+        self.workers, job_pieces = self.team.first(self._share_out(n_threads))
+        all_workers = self.workers * self.team.size
+        self.rounds = math.ceil(len(self.pieces) / (job_pieces * all_workers))  # in an epoch
+        self.jobs = self.rounds * all_workers
+        self.noise_size = self._noise_size(job_pieces)
+        self._allocate(_most_job_words(job_pieces))
+        self._initialise(self.replicas.shared)
+        self.exchange: Exchange | None = None
+
+    def _share_out(self, n_threads: int) -> tuple[int, int]:
+        """The number of workers, and of pieces in a job. Short jobs keep the copies close."""
+        per_round = self._most_round_pieces()
+        workers = max(1, min(n_threads, per_round // FEWEST_PIECES))
+        unseen_jobs = workers * (self.team.size - 1)
+        if self.seeded:
+            unseen_jobs += workers - 1
+        if unseen_jobs > 1:
+            most = MOST_PIECES // unseen_jobs
+        elif workers > 2:
+            most = MOST_PIECES // 4
+        else:
+            most = MOST_PIECES
+        most = min(most, int(JOB_WORK / self._piece_work()), per_round // workers)
+        return workers, max(most, FEWEST_PIECES)
+
+    def _piece_work(self) -> float:
+        """Roughly the multiplications in a piece. A row is scored, stepped and steps the word."""
+        layout = self.layout
+        neighbours = 2 * self.settings.window
+        block_rows = BLOCK + layout.params.drawn
+        own_rows = len(layout.word_rows) / layout.n_words * layout.predictions_per_word
+        return 3 * PIECE * (neighbours + block_rows + own_rows) * self.settings.dim
+
+    def _noise_size(self, job_pieces: int) -> int:
+        """How many noise rows a job takes in turn: a power of 2, as the kernels need."""
+        wanted = job_pieces * PIECE * self.layout.params.drawn // BLOCK
+        if self.seeded:
+            wanted //= SEEDED_NOISE_REUSE
+        return min(max(2 ** wanted.bit_length(), FEWEST_NOISE_ROWS), MOST_NOISE_ROWS)
+
+    def _most_copies(self, job_words: int) -> int:
+        """How many rows one worker may have to copy."""
+        layout = self.layout
+        if self.workers == 1:
+            return 0
+        if not self.seeded:
+            return len(self.frequent)
+        rows_per_word = int(np.diff(layout.word_starts).max())
+        word_rows = min(len(layout.word_rows), job_words * rows_per_word)
+        return min(layout.n_rows, word_rows + self.noise_size + len(self.frequent))
+
+    def _allocate(self, job_words: int) -> None:
+        layout = self.layout
+        stride = padded(self.settings.dim)
+        copies = self._most_copies(job_words)
+        tables = 3 if self.team.size > 1 else 1  # an Exchange holds two more
+        self._require_memory(
+            layout.n_rows * tables + layout.n_inputs + self.workers * copies, stride
+        )
+        self.replicas = Replicas(layout.n_rows, stride, self.workers, copies)
+        self.scratch = [kernels.make_scratch(layout.params, stride) for _ in range(self.workers)]
+        self.words = np.empty((self.workers, job_words), np.int32)
+
+    def _job(
+        self, worker: int, pieces: np.ndarray, seeds: np.ndarray, rate: float
+    ) -> tuple[float, float]:
+        """Returns the summed loss and its terms."""
+        layout = self.layout
+        subsample_seed, noise_seed, window_seed = seeds
+        words = self._subsample(pieces, subsample_seed, self.words[worker])
+        start = noise_seed % max(len(self.noise) - self.noise_size, 1)
+        noise = self.noise[start : start + self.noise_size]
+        if self.workers > 1 and self.seeded:
+            marks = np.zeros(layout.n_rows, np.uint8)
+            mark_rows(words, layout.word_starts, layout.word_rows, noise, marks)
+            marks[self.frequent] = 1
+            self.replicas.borrow(worker, np.flatnonzero(marks.view(bool)))
+        train = kernels.skipgram if self.settings.architecture == "skipgram" else kernels.cbow
+        table = self.replicas.table
+        width = width_of(table.shape[1])
+        slots = self.replicas.slots[worker]
+        scratch = self.scratch[worker]
+        return train(table, width, slots, layout.params, words, noise, scratch, rate, window_seed)
+
+    def _round(self, threads: Threads, pieces: np.ndarray, rate: float) -> np.ndarray:
+        """Without a seed, jobs are cut finer and go to whichever worker is free."""
+        one_job_each = self.seeded or self.workers == 1
+        n_jobs = self.workers if one_job_each else max(self.workers, len(pieces) // UNSEEDED_JOB)
+        jobs = np.array_split(pieces, n_jobs)
+        seeds = self._rng(JOB_STREAM, self.done, self.team.rank).integers(2**63, size=(n_jobs, 3))
+        queue = iter(range(n_jobs))
+
+        def work(worker: int) -> list[tuple[float, float]]:
+            if one_job_each:
+                return [self._job(worker, jobs[worker], seeds[worker], rate)]
+            self.replicas.borrow(worker, self.frequent)
+            return [self._job(worker, jobs[i], seeds[i], rate) for i in queue]
+
+        results = [result for some in threads.each(work, self.workers) for result in some]
+        if self.workers > 1:
+            damping = self.curvature.damping(self.replicas.shared, rate, 1 / self.jobs)
+            self.replicas.merge(threads, damping)
+        return np.sum(results, axis=0)
+
+    def _schedule(self) -> dict[str, Any]:
+        return {"device": "cpu", "threads": self.workers}
+
+    def _scale_rows(self, factors: np.ndarray) -> None:
+        self.table *= factors[:, None]
+        if self.exchange:
+            self.exchange.agreed *= factors[:, None]
+
+    def _trained_table(self) -> np.ndarray:
+        return self.exchange.agreed if self.exchange else self.table
+
+    def _train_rounds(self) -> None:
+        self.noise = self._noise_table(self.noise_size)
+        self.exchange = exchange = Exchange(self.team, self.table) if self.team.size > 1 else None
+        exchange_every = math.ceil(self.total / MOST_EXCHANGES) if exchange else 1  # rounds
+        own_sums = np.zeros(2)  # this machine's, since the last exchange
+        with Threads(self.workers) as threads:
+            for _, pieces in self._rounds_left():
+                rate = self._rate()
+                own_sums += self._round(threads, pieces, rate)
+                self.done += 1
+                if self.done % self.rounds % exchange_every != 0:
+                    continue
+                sums = np.sum(self.team.gather(own_sums), axis=0)
+                own_sums = np.zeros(2)
+                if exchange:
+                    epoch_share = exchange_every * self.workers / self.jobs
+                    exchange(self.curvature.damping(exchange.agreed, rate, epoch_share))
+                self._record(sums, rate)
+        if exchange:
+            self.traffic = {"exchanges": exchange.count, "bytes_summed": exchange.bytes_summed}
+
+
+def _most_job_words(job_pieces: int) -> int:
+    """The room that any job's words need.
+
+    `_round` cuts a round into one job for each worker, of `job_pieces` at most, or into
+    len(pieces) // UNSEEDED_JOB jobs, which rounding leaves under twice that size. `Corpus.pieces`
+    moves each cut forward by less than PIECE, so a piece is shorter than two.
+    """
+    pieces = max(job_pieces, 2 * UNSEEDED_JOB)
+    return kernels.subsample_room(pieces * 2 * PIECE, pieces)
