@@ -103,9 +103,10 @@ def evaluate(
 def _print_label_scores(model: "Embedder", data: "Source", labels: str, as_json: bool) -> None:
     from veclearn.progress import reporting
     from veclearn.tasks.evaluate.labels import score_labels
+    from veclearn.tasks.items import Items
 
     with reporting(True) as report:
-        table = score_labels(model, data, labels, report)
+        table = score_labels(Items.of(model, data, report), labels, report)
     printing.print_rows(table.to_dicts(), as_json)
 
 

@@ -23,21 +23,20 @@ def outliers(
     as_json: bool,
     reading: Reading,
 ) -> None:
-    """A score for each row or image, with the columns that cause it."""
+    """A score for each row, image or text, with the columns that cause it."""
     from more_itertools import consume
 
     from veclearn.data.suffixes import WRITTEN_TABLES
     from veclearn.data.write import write_table
     from veclearn.models.loading import as_embedder
-    from veclearn.models.protocols import Decodes, require
     from veclearn.outputs import Outputs
     from veclearn.progress import reporting
     from veclearn.tasks.outliers import Tally, outlier_frames
 
-    decoder, tally = require(as_embedder(model), Decodes, "outliers"), Tally(n)
-    opened = decoder.open(source, reading)
+    embedder, tally = as_embedder(model), Tally(n)
+    opened = embedder.open(source, reading)
     with reporting(True) as report:
-        frames = map(tally.add, outlier_frames(decoder, opened, report))
+        frames = map(tally.add, outlier_frames(embedder, opened, report))
         if output:
             Outputs([model, *opened.files], overwrite).file(output, WRITTEN_TABLES)
             write_table(output, frames)

@@ -1,7 +1,7 @@
 """An input's items with their codes, whatever the model. Every task starts from these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import polars as pl
 
 from veclearn.data.matching import OUR_COLUMNS
 from veclearn.data.reading import Reading
-from veclearn.data.source import Chunk, Source, plain_name
+from veclearn.data.source import Source, plain_name
 from veclearn.errors import InputError
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Embedder
@@ -26,19 +26,18 @@ class Items:
     codes: np.ndarray
     names: pl.Series  # each item's id, file name or row number
     usable: np.ndarray  # false for such as a text with no known word, whose code means nothing
+    pretrained: np.ndarray | None = None  # an encoder's codes before adapting
 
     @classmethod
     def of(cls, embedder: Embedder, source: Source, report: Callback) -> Self:
         source.hold()
-        chunks = with_names(checked_chunks(embedder, source, report), source)
-        return cls.of_chunks(embedder, source, [replace(c, pretrained=None) for c in chunks])
-
-    @classmethod
-    def of_chunks(cls, embedder: Embedder, source: Source, chunks: Sequence[Chunk]) -> Self:
+        chunks = list(with_names(checked_chunks(embedder, source, report), source))
         codes = np.concatenate([c.values for c in chunks]) if chunks[1:] else chunks[0].values
         names = pl.concat([c.items for c in chunks if c.items is not None])
         usable = [np.ones(len(c.values), bool) if c.usable is None else c.usable for c in chunks]
-        return cls(embedder, source, codes, names, np.concatenate(usable))
+        before = [c.pretrained for c in chunks if c.pretrained is not None]
+        pretrained = np.concatenate(before) if before else None
+        return cls(embedder, source, codes, names, np.concatenate(usable), pretrained)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -62,6 +61,11 @@ class Items:
 
     def usable_points(self) -> np.ndarray:
         return self.points if self.usable.all() else self.points[self.usable_rows()]
+
+    def usable_pretrained(self) -> np.ndarray | None:
+        if self.pretrained is None:
+            return None
+        return self.pretrained[self.usable_rows()].astype(np.float32)
 
     @cached_property
     def _trained(self) -> set[str]:

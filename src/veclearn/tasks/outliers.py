@@ -2,7 +2,8 @@
 
 Two signs count: that the model restores the item badly, and that it is far from the
 restorations of the training sample that the model keeps. The first misses extremes that lie along
-the model's own directions, and the second misses broken relations between columns.
+the model's own directions, and the second misses broken relations between columns. A model with no way
+back is left to `isolation`.
 """
 
 from collections.abc import Iterator
@@ -18,10 +19,12 @@ from veclearn.data.source import Chunk, Source
 from veclearn.errors import InputError
 from veclearn.machine import thread_count
 from veclearn.models.loading import ModelLike, as_embedder
-from veclearn.models.protocols import Decodes, require
+from veclearn.models.protocols import Decodes, Embedder, can
 from veclearn.neighbours import Index
 from veclearn.progress import Callback, Progress, Shown, remark, reporting
 from veclearn.tasks.embed import with_names
+from veclearn.tasks.isolation import isolation_frame
+from veclearn.tasks.items import Items
 
 NEAR_SHARE = 0.1  # of the reference; a smaller group of odd items cannot vouch for itself
 FENCE = 4.5  # interquartile ranges above the upper quartile
@@ -79,8 +82,11 @@ def _small_chunks(model: Decodes, source: Source) -> Iterator[Chunk]:
                 done += len(values)
 
 
-def outlier_frames(model: Decodes, source: Source, report: Callback) -> Iterator[pl.DataFrame]:
+def outlier_frames(model: Embedder, source: Source, report: Callback) -> Iterator[pl.DataFrame]:
     """As `find_outliers`, some rows at a time."""
+    if not can(model, Decodes):
+        yield isolation_frame(Items.of(model, source, report))
+        return
     scorer, done = _Scorer(model), 0
     names = np.array(model.features_.column_names())
     starts = np.flatnonzero(np.concatenate([[True], names[1:] != names[:-1]]))
@@ -108,7 +114,9 @@ class Tally:
 
     def add(self, frame: pl.DataFrame) -> pl.DataFrame:
         both = pl.concat([self.oddest, frame]) if self.seen else frame
-        self.oddest = both.sort("score", descending=True, maintain_order=True).head(self.n)
+        self.oddest = both.sort(
+            "score", descending=True, nulls_last=True, maintain_order=True
+        ).head(self.n)
         self.seen += len(frame)
         self.flagged += int(frame["outlier"].sum())
         return frame
@@ -134,7 +142,7 @@ def find_outliers(
     **reading: Unpack[ReadingOptions],
 ) -> pl.DataFrame:
     """`item`, `score` (1 is usual, higher is odder), `outlier`, and the `columns` to blame."""
-    decoder = require(as_embedder(model), Decodes, "outliers")
-    source = decoder.open(data, Reading(id=id, text_column=text_column, **reading))
+    embedder = as_embedder(model)
+    source = embedder.open(data, Reading(id=id, text_column=text_column, **reading))
     with reporting(progress) as report:
-        return pl.concat(outlier_frames(decoder, source, report))
+        return pl.concat(outlier_frames(embedder, source, report))

@@ -21,7 +21,7 @@ from veclearn.models.base import seed_of
 from veclearn.models.encoder import inputs
 from veclearn.models.encoder.network import Machine
 from veclearn.models.encoder.static import STATIC_DIM, StaticTable
-from veclearn.models.words.estimator import TextEstimator, open_for_fit
+from veclearn.models.estimator import LightEstimator, open_for_fit
 from veclearn.paths import PathLike
 from veclearn.progress import Progress, Shown, reporting
 from veclearn.run import Run
@@ -35,7 +35,7 @@ _EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "py3langid", "tokenizers")
 
 
 @dataclass(eq=False, repr=False)
-class Encoder(TextEstimator):
+class Encoder(LightEstimator):
     """Codes for texts or images, from a pretrained model and from what your own items add to it.
 
     n_components: the length of a code. None keeps the pretrained model's, or is 128 if `static`.
@@ -130,7 +130,10 @@ class Encoder(TextEstimator):
         total, machine, network = source.count(), self._machine(), coder.pretrained
         for items, names in network.jobs(source, total, machine):
             outputs = self._outputs(network, items, machine)
-            usable, pretrained = nonzero_rows(outputs), network.own_codes(outputs)
+            usable, pretrained = (
+                nonzero_rows(outputs),
+                network.own_codes(outputs).astype(np.float16),
+            )
             yield Chunk(coder.codes(items, outputs), names, usable, total, pretrained)
 
     def _outputs(

@@ -17,9 +17,9 @@ from veclearn.data.text.tokenizers import CHOICES, Tokenizer
 from veclearn.errors import InputError, option, require_choice, require_count, require_number
 from veclearn.machine import thread_count
 from veclearn.models.base import seed_of
+from veclearn.models.estimator import LightEstimator, open_for_fit
 from veclearn.models.loading import as_embedder
 from veclearn.models.protocols import HasWords, require
-from veclearn.models.words.estimator import TextEstimator, open_for_fit
 from veclearn.run import Run
 from veclearn.vectors.table import CUSTOM
 from veclearn.vectors.word_vectors import WordVectors
@@ -31,7 +31,7 @@ MAX_DIM = 4096
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class TextModel(TextEstimator):
+class TextModel(LightEstimator):
     """A subclass fills in `_learn`, and every task then works on it.
 
     min_count: rarer words get no vector.

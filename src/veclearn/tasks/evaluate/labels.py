@@ -8,14 +8,10 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.reading import Reading, ReadingOptions
-from veclearn.data.source import Source
 from veclearn.errors import InputError
-from veclearn.models.loading import ModelLike, as_embedder
-from veclearn.models.protocols import Embedder
-from veclearn.neighbours import unit
+from veclearn.models.loading import ModelLike
 from veclearn.progress import Callback, Progress, Shown, reporting
-from veclearn.tasks.embed import checked_chunks, with_names
-from veclearn.tasks.items import Items
+from veclearn.tasks.items import Items, items_of
 from veclearn.tasks.labels.classifier import NEIGHBOURS, folds_of
 from veclearn.tasks.labels.known import known_labels
 from veclearn.tasks.labels.spreader import Spreader
@@ -24,22 +20,18 @@ FEW, ROUNDS = 5, 5  # labels a class; draws of them, or folds
 Split = tuple[np.ndarray, np.ndarray]  # the labels to teach, and those to ask
 
 
-def score_labels(embedder: Embedder, source: Source, labels: Any, report: Callback) -> pl.DataFrame:
-    source.hold()
-    chunks = list(with_names(checked_chunks(embedder, source, report), source))
-    items = Items.of_chunks(embedder, source, chunks)
+def score_labels(items: Items, labels: Any, report: Callback) -> pl.DataFrame:
     known = known_labels(items, labels, report).gather(items.usable_rows())
     rows = known.is_not_null().arg_true().to_numpy()
     _, classes = np.unique(known.drop_nulls().to_list(), return_inverse=True)
     if np.sum(np.bincount(classes) > 1) < 2:
         raise InputError(
             "An accuracy needs two classes with two labels each. Label more items of "
-            f"{source.name}; `veclearn suggest` says which."
+            f"{items.source.name}; `veclearn suggest` says which."
         )
     spreader = Spreader.of(items, NEIGHBOURS)
     stages = {"codes": replace(spreader, focuses=False)}
-    if pretrained := [chunk.pretrained for chunk in chunks if chunk.pretrained is not None]:
-        points = unit(np.concatenate(pretrained))[items.usable_rows()]
+    if (points := items.usable_pretrained()) is not None:
         stages = {"pretrained": Spreader(points, NEIGHBOURS), "adapted": stages["codes"]}
     if spreader.focuses:
         stages["focused"] = spreader
@@ -87,9 +79,9 @@ def _scores(
     between_items = pooled.std() / np.sqrt(asked)
     between_splits = np.std([gain.mean() for gain in gains], ddof=1) / np.sqrt(len(gains))
     return {
-        "accuracy": float(np.concatenate(marks).mean()),
-        "gain": float(pooled.mean()),
-        "margin": float(2 * max(between_items, between_splits)),
+        "accuracy": round(float(np.concatenate(marks).mean()), 3),
+        "gain": round(float(pooled.mean()), 3),
+        "margin": round(float(2 * max(between_items, between_splits)), 3),
     }
 
 
@@ -108,7 +100,6 @@ def evaluate_labels(
     An encoder's rows are for the `pretrained` model alone, its `adapted` codes, and those `focused`
     by the labels, which `classify` uses. `gain` is over the first, and may be off by `margin`.
     """
-    embedder = as_embedder(model)
-    source = embedder.open(data, Reading(id=id, text_column=text_column, **reading))
     with reporting(progress) as report:
-        return score_labels(embedder, source, labels, report)
+        items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), report)
+        return score_labels(items, labels, report)

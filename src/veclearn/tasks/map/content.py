@@ -12,9 +12,10 @@ from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
 from veclearn.data.text.documents import Documents
 from veclearn.errors import InputError, OptionError, require_choice
-from veclearn.models.protocols import Decodes, Embedder, HasAxes, HasWords, can, require
+from veclearn.models.protocols import Decodes, Embedder, HasAxes, HasWords, can
 from veclearn.models.rows.pca import principal_scores
 from veclearn.progress import Callback, remark, silent
+from veclearn.tasks.isolation import isolation_frame
 from veclearn.tasks.items import Items
 from veclearn.tasks.map import layout
 from veclearn.tasks.map.colouring import MOST_LEVELS, Colouring
@@ -102,7 +103,7 @@ def _places(items: Items, name: str | None) -> tuple[np.ndarray, tuple[str, str]
 def _colour_by_name(content: MapContent, name: str, report: Callback) -> None:
     items = content.items
     if name in ("outlier", "outliers") and not match_column(name, items.source.detail_names()):
-        colour_by_outliers(content, require(items.embedder, Decodes, "--color outliers"))
+        colour_by_outliers(content)
         return
     content.colour(name, Colouring.of_column(items.source, name))
     if items.was_trained_on(name):
@@ -113,10 +114,14 @@ def _colour_by_name(content: MapContent, name: str, report: Callback) -> None:
         )
 
 
-def colour_by_outliers(content: MapContent, model: Decodes) -> None:
+def colour_by_outliers(content: MapContent) -> None:
     from veclearn.tasks.outliers import outlier_frames
 
-    scores = pl.concat(outlier_frames(model, content.items.source, silent))["score"]
+    items = content.items
+    if can(items.embedder, Decodes):
+        scores = pl.concat(outlier_frames(items.embedder, items.source, silent))["score"]
+    else:
+        scores = isolation_frame(items)["score"]
     content.colour("outlier score", Colouring(scores.to_numpy()))
 
 

@@ -47,7 +47,7 @@ def page_content(
             if plain_name(name) not in shown and colouring.is_telling(column.n_unique()):
                 content.colour(column.name, colouring)
     if can(items.embedder, Decodes) and "outlier score" not in content.colourings:
-        colour_by_outliers(content, items.embedder)
+        colour_by_outliers(content)
     if len(content.rows) == 1:
         return PageContent(content, details, np.empty((1, 0)))
     return PageContent(content, details, Index(items.usable_points()).own_neighbours(NEIGHBOURS)[1])

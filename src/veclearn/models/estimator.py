@@ -1,4 +1,4 @@
-"""scikit-learn's protocol for the text methods, without its base classes.
+"""scikit-learn's protocol for the text methods and the encoder, without its base classes.
 
 Importing those takes a third as long as a whole word2vec fit, and longer than a query.
 """
@@ -22,7 +22,7 @@ from veclearn.models.base import Model
 S = TypeVar("S", bound=Source)
 
 
-class TextEstimator(Model):
+class LightEstimator(Model):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return self.options()
 
