@@ -2,6 +2,7 @@ import json
 
 import pytest
 import samples
+import tiny_models
 from hypothesis import settings
 
 import veclearn as vl
@@ -62,3 +63,17 @@ def denoiser():
 def orchard_csv():
     samples.orchard().write_csv("orchard.csv")
     return "orchard.csv"
+
+
+@pytest.fixture(scope="session")
+def tiny_folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("pretrained")
+    texts = {name: tiny_models.text_model(root / name) for name in ("english", "multilingual")}
+    return texts | {"images": tiny_models.image_model(root / "images")}
+
+
+@pytest.fixture
+def tiny_defaults(tiny_folders, monkeypatch):
+    """The encoder starts from tiny models, and downloads nothing."""
+    for name, folder in tiny_folders.items():
+        monkeypatch.setattr(f"veclearn.models.encoder.choice.{name.upper()}", folder)

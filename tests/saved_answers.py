@@ -15,6 +15,10 @@ def answer(model):
         return model.embed(TEXTS)
     if model.kind == "lm":
         return [chance for _, chance in model.predict("cat dog")]
+    if model.kind == "encoder" and model.reads == "images":
+        return model.set_params(device="cpu").transform(np.arange(512.0).reshape(2, 16, 16) / 512)
+    if model.kind == "encoder":
+        return model.set_params(device="cpu").transform([*TEXTS, "a cat saw a dog. " * 30])
     if hasattr(model, "vectors_"):
         return model.transform(TEXTS)
     if model.kind == "denoiser":

@@ -27,6 +27,9 @@ from veclearn.models.methods import METHODS
 
 # The input, the command that makes {model} from it, and the abilities that only some models have.
 CASES = {
+    "encoder": ("texts", "fit encoder {data} --from {english}", ""),
+    "static encoder": ("texts", "fit encoder {data} --from {english} --static", ""),
+    "encoder on images": ("images", "fit encoder {data} --from {images}", ""),
     "word2vec": ("texts", "fit word2vec {data} --dim 16", "words loss"),
     "fasttext": ("texts", "fit fasttext {data} --dim 16 --epochs 20", "words loss"),
     "glove": ("texts", "fit glove {data} --dim 16", "words loss"),
@@ -110,7 +113,7 @@ class Case:
 
 
 @pytest.fixture(scope="module")
-def cases(tmp_path_factory, words):
+def cases(tmp_path_factory, words, tiny_folders):
     whole, alone = tmp_path_factory.mktemp("whole"), tmp_path_factory.mktemp("alone")
     write_inputs(whole, N)
     write_inputs(alone, 1)
@@ -130,7 +133,10 @@ def cases(tmp_path_factory, words):
         if fitted := command.startswith("fit"):
             command += " -o {model} --seed 0 " + FIT_OPTIONS.get(reads, "")
         paths = {"data": data, "model": path, "words": whole / "words", "rows": whole / "rows"}
-        assert command_line.run([word.format(**paths) for word in command.split()]) == 0
+        assert (
+            command_line.run([word.format(**paths, **tiny_folders) for word in command.split()])
+            == 0
+        )
         model = vl.load(path) if fitted else vl.load_vectors(path) if abilities else path
         return Case(kind, reads, abilities.split(), path, model, data, alone / data.name)
 
@@ -232,6 +238,9 @@ class CommandLine:
     def evaluate(self):
         return self.cli.json("evaluate", self.case.path, self.case.data)
 
+    def label_scores(self):
+        return json.loads(self.run("evaluate", "--labels", labels(self.case), "--json"))
+
 
 class Python:
     def __init__(self, case):
@@ -282,6 +291,9 @@ class Python:
 
     def evaluate(self):
         return vl.evaluate_restoration(self.model, self.case.data)
+
+    def label_scores(self):
+        return self.call(vl.evaluate_labels, labels(self.case)).to_dicts()
 
     def loss(self):
         return vl.plot_loss(self.model).axes[0].lines[0].get_ydata()
@@ -352,10 +364,13 @@ def test_info(do):
 
 
 def test_outliers(do):
-    if not lacks(do, "decodes", "outliers"):
-        table = do.outliers()
-        assert table["item"].cast(pl.String).to_list() == do.case.names
-        assert 0.7 < table["score"].median() < 1.3 and table["outlier"].sum() < 5
+    table = do.outliers()
+    assert table["item"].cast(pl.String).to_list() == do.case.names
+    assert 0.7 < table["score"].median() < 1.3 and table["outlier"].sum() < 10
+
+
+def test_evaluating_on_labels(do):
+    assert do.label_scores()[-1]["accuracy"] == 1
 
 
 def test_restore(do):

@@ -67,7 +67,7 @@ def write_the_manuals_inputs():
     [page for page in PAGES if re.search("```(sh|python)", page.read_text("utf-8"))],
     ids=lambda page: page.name,
 )
-def test_a_pages_code_runs(page, cli, monkeypatch):
+def test_a_pages_code_runs(page, cli, monkeypatch, tiny_defaults):
     """Blocks marked sh and python run in order. Those marked console show runs on outside data."""
     write_the_manuals_inputs()
     monkeypatch.setattr(denoiser, "DEFAULT_MINUTES", 0.005)
@@ -124,8 +124,8 @@ def test_the_method_in_the_architecture_page_works_with_every_task():
     contract = (ROOT / "tests/test_contract.py").read_text("utf-8")
     case = '"random-projection": ("table", "fit random-projection {data} --dim 8", ""),'
     Path("test_new.py").write_text(contract.replace("\nCASES = {", "\nCASES = {" + case))
-    shutil.copy(ROOT / "tests/conftest.py", ".")
-    shutil.copy(ROOT / "tests/samples.py", ".")
+    for helper in ("conftest", "samples", "tiny_models"):
+        shutil.copy(ROOT / f"tests/{helper}.py", ".")
     command = [sys.executable, "-m", "pytest", "-q", "test_new.py", "-k", "random-projection"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0 and "25 passed" in done.stdout, done.stdout[-3000:]
+    assert done.returncode == 0 and "27 passed" in done.stdout, done.stdout[-3000:]

@@ -2,8 +2,8 @@
 
 Two signs count: that the model restores the item badly, and that it is far from the
 restorations of the training sample that the model keeps. The first misses extremes that lie along
-the model's own directions, and the second misses broken relations between columns. A model with no way
-back is left to `isolation`.
+the model's own directions, and the second misses broken relations between columns. A model
+with no way back is left to `isolation`.
 """
 
 from collections.abc import Iterator

@@ -154,6 +154,7 @@ class Encoder(LightEstimator):
     def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
         """As `fit` and then `transform`, but no item is encoded twice."""
         source, self._known = self._open_for_fit(X), {}
+        source.hold()
         try:
             self.fit(source, **fit_options)
             return self._as_output(self._all_codes(source, fit_options.get("progress")), X)

@@ -1,0 +1,63 @@
+"""Labels say which words matter."""
+
+import numpy as np
+import pytest
+import samples
+from scipy import sparse, special
+
+import veclearn as vl
+from veclearn.tasks.labels import focus
+
+PRODUCTS = ["alpha", "beta"]
+
+
+def tickets(n, seed):
+    """The class is the topic, but for tools a product's name, which the codes hardly show."""
+    texts, topics = samples.topic_texts(n, seed)
+    texts = [" ".join(text.split()[:3]) for text in texts]
+    classes = np.array([PRODUCTS[i % 2] if t == "tools" else t for i, t in enumerate(topics)])
+    named = [f"{t} {c}" if c in PRODUCTS else t for t, c in zip(texts, classes, strict=True)]
+    return named, classes
+
+
+def accuracy_on_products(found, classes):
+    return np.mean((found == classes)[np.isin(classes, PRODUCTS)])
+
+
+@pytest.fixture(scope="module")
+def vectors():
+    words = [word for words in samples.TOPICS.values() for word in words]
+    table = np.random.default_rng(0).normal(size=(len(words) + 2, 16))
+    table[-2:] *= 0.01
+    return vl.WordVectors([*words, *PRODUCTS], table)
+
+
+def test_a_word_that_labelled_texts_share_decides_for_given_and_later_texts(vectors):
+    texts, classes = tickets(800, seed=0)
+    labels = [*classes[:40], *[None] * 760]
+    by_codes = vl.FewLabelClassifier(cv=0).fit(vectors.embed(texts), labels)
+    by_words = vl.FewLabelClassifier(vectors).fit(texts, labels)
+    assert accuracy_on_products(by_codes.transduction_, classes) < 0.7
+    assert accuracy_on_products(by_words.transduction_, classes) > 0.9
+    later, later_classes = tickets(200, seed=1)
+    assert accuracy_on_products(by_words.predict(later), later_classes) > 0.9
+
+
+def test_the_accuracy_is_not_flattered_by_words_learned_from_the_hidden_labels(vectors):
+    texts, _ = tickets(300, seed=0)
+    texts = [f"{text} case{i // 2}" for i, text in enumerate(texts)]
+    labels = np.random.default_rng(5).choice(["yes", "no"], 300).tolist()
+    assert vl.FewLabelClassifier(vectors).fit(texts, labels).cv_accuracy_ < 0.6
+
+
+def test_a_labelled_texts_votes_are_those_without_its_label():
+    rng = np.random.default_rng(0)
+    words = sparse.csr_array((rng.random((4, 6)) < 0.6) * rng.uniform(1, 2, (4, 6)))
+    classes, usual, heeded = np.array([0, 1, 2, 0]), np.array([0.5, 0.3, 0.2]), rng.random(6)
+    tallies = words.sign().T @ np.eye(3)[classes] + 2 * rng.dirichlet([1, 1, 1], 6)
+    found = focus._without_own_label(words, classes, tallies, usual, heeded)
+    for text, row in enumerate(words.toarray()):
+        left = tallies - np.outer(row > 0, np.eye(3)[classes[text]])
+        chances = left / left.sum(axis=1, keepdims=True)
+        loudness = heeded * special.rel_entr(chances, usual).sum(axis=1) ** 2
+        np.testing.assert_allclose(found[text], (row * loudness) @ chances, atol=1e-9)
