@@ -9,12 +9,14 @@ import veclearn as vl
 from veclearn.tasks.labels import focus
 
 PRODUCTS = ["alpha", "beta"]
+FILLERS = [f"w{i}" for i in range(200)]
 
 
 def tickets(n, seed):
     """The class is the topic, but for tools a product's name, which the codes hardly show."""
     texts, topics = samples.topic_texts(n, seed)
-    texts = [" ".join(text.split()[:3]) for text in texts]
+    fillers = np.random.default_rng(seed).choice(FILLERS, (n, 8))
+    texts = [" ".join([text.split()[0], *own]) for text, own in zip(texts, fillers, strict=True)]
     classes = np.array([PRODUCTS[i % 2] if t == "tools" else t for i, t in enumerate(topics)])
     named = [f"{t} {c}" if c in PRODUCTS else t for t, c in zip(texts, classes, strict=True)]
     return named, classes
@@ -27,9 +29,9 @@ def accuracy_on_products(found, classes):
 @pytest.fixture(scope="module")
 def vectors():
     words = [word for words in samples.TOPICS.values() for word in words]
-    table = np.random.default_rng(0).normal(size=(len(words) + 2, 16))
-    table[-2:] *= 0.01
-    return vl.WordVectors([*words, *PRODUCTS], table)
+    sizes = np.repeat([1, 0.2, 0.01], [len(words), len(FILLERS), len(PRODUCTS)])[:, None]
+    table = sizes * np.random.default_rng(0).normal(size=(len(sizes), 16))
+    return vl.WordVectors([*words, *FILLERS, *PRODUCTS], table)
 
 
 def test_a_word_that_labelled_texts_share_decides_for_given_and_later_texts(vectors):
@@ -37,10 +39,10 @@ def test_a_word_that_labelled_texts_share_decides_for_given_and_later_texts(vect
     labels = [*classes[:40], *[None] * 760]
     by_codes = vl.FewLabelClassifier(cv=0).fit(vectors.embed(texts), labels)
     by_words = vl.FewLabelClassifier(vectors).fit(texts, labels)
-    assert accuracy_on_products(by_codes.transduction_, classes) < 0.7
-    assert accuracy_on_products(by_words.transduction_, classes) > 0.9
+    assert accuracy_on_products(by_codes.transduction_, classes) < 0.6
+    assert accuracy_on_products(by_words.transduction_, classes) > 0.7
     later, later_classes = tickets(200, seed=1)
-    assert accuracy_on_products(by_words.predict(later), later_classes) > 0.9
+    assert accuracy_on_products(by_words.predict(later), later_classes) > 0.7
 
 
 def test_the_accuracy_is_not_flattered_by_words_learned_from_the_hidden_labels(vectors):

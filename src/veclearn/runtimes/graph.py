@@ -5,7 +5,7 @@ takes one scale for a whole batch, which is less exact and makes a code depend o
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
@@ -13,7 +13,19 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from veclearn.runtimes.session import open_session
 
 _MICROSOFT = "com.microsoft"
-_STEP, _ZERO = np.float32(1 / 127), np.uint8(128)  # of bytes that stand for -1 to 1
+
+
+class _Bytes(NamedTuple):
+    """How bytes stand for a token's values, as shares of its largest."""
+
+    step: np.float32
+    zero: np.uint8
+    least_largest: float
+
+
+_SIGNED = _Bytes(np.float32(1 / 127), np.uint8(128), 1e-20)
+# GELU is never below -0.17, which is 32 steps at most, so the other steps go to what is above 0.
+_AFTER_GELU = _Bytes(np.float32(1 / 223), np.uint8(32), 0.17 * 223 / 32)
 
 
 class Graph:
@@ -25,6 +37,7 @@ class Graph:
         self._constants: list[TensorProto] = []
         self._tables: dict[str, np.ndarray] = {}  # given at each run, as a constant is copied
         self._rounded: dict[str, tuple[str, str]] = {}
+        self._from_gelu: set[str] = set()
 
     def _node(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
@@ -57,21 +70,23 @@ class Graph:
     def linear(self, x: str, name: str) -> str:
         weight = np.ascontiguousarray(self.weights[f"{name}.weight"].T)
         if weight.dtype == np.int8:
-            rounded, largest = self._bytes_of(x)
-            inputs = rounded, weight, _STEP, self.weights[f"{name}.scales"], _ZERO
+            form = _AFTER_GELU if x in self._from_gelu else _SIGNED
+            rounded, largest = self._bytes_of(x, form)
+            inputs = rounded, weight, form.step, self.weights[f"{name}.scales"], form.zero
             product = self._node("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT)
             product = self._node("Mul", product, largest)
         else:
             product = self._node("MatMul", x, weight)
         return self._node("Add", product, self.weights[f"{name}.bias"])
 
-    def _bytes_of(self, x: str) -> tuple[str, str]:
+    def _bytes_of(self, x: str, form: _Bytes) -> tuple[str, str]:
         """Each token's values as shares of its largest, and that largest."""
         if x not in self._rounded:
-            largest = self._node("ReduceMax", self._node("Abs", x), [-1])
-            largest = self._node("Max", largest, np.float32(1e-20))
+            sizes = self._node("Abs", x) if form is _SIGNED else x
+            largest = self._node("ReduceMax", sizes, [-1])
+            largest = self._node("Max", largest, np.float32(form.least_largest))
             shares = self._node("Div", x, largest)
-            self._rounded[x] = self._node("QuantizeLinear", shares, _STEP, _ZERO), largest
+            self._rounded[x] = self._node("QuantizeLinear", shares, form.step, form.zero), largest
         return self._rounded[x]
 
     def layer_norm(self, x: str, name: str, epsilon: float) -> str:
@@ -79,7 +94,9 @@ class Graph:
         return self._node("LayerNormalization", x, weight, bias, epsilon=epsilon)
 
     def gelu(self, x: str) -> str:
-        return self._node("Gelu", x, domain=_MICROSOFT)
+        result = self._node("Gelu", x, domain=_MICROSOFT)
+        self._from_gelu.add(result)
+        return result
 
     def distance_bias(self, x: str, name: str) -> str:
         table = self.weights[name]

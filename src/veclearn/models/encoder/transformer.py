@@ -47,6 +47,10 @@ class Transformer:
 
     def quantised(self) -> Self:
         weights = dict(self.weights)
+        if not self.reads_tokens:  # a text model's norms feed the next layer too
+            for layer in range(self.layers):
+                weights |= _evened(weights, layer, "attention_norm", ("query", "key", "value"))
+                weights |= _evened(weights, layer, "feed_forward_norm", ("expand",))
         for name in (f"{layer}.{part}" for layer in range(self.layers) for part in LINEAR):
             weights |= in_bytes(name, weights[f"{name}.weight"])
         return replace(self, weights=weights)
@@ -88,6 +92,24 @@ class Transformer:
 
     def _feed_forward(self, ops: Operations[T], x: T, layer: int) -> T:
         return ops.linear(ops.gelu(ops.linear(x, f"{layer}.expand")), f"{layer}.contract")
+
+
+def _evened(
+    weights: dict[str, np.ndarray], layer: int, norm: str, readers: tuple[str, ...]
+) -> dict[str, np.ndarray]:
+    """The same function, with uneven channels shared between a norm and the matrices after it.
+
+    Both are then rounded more finely (after SmoothQuant, Xiao et al. 2023).
+    """
+    gain, shift = weights[f"{layer}.{norm}.weight"], weights[f"{layer}.{norm}.bias"]
+    matrices = {f"{layer}.{part}": weights[f"{layer}.{part}.weight"] for part in readers}
+    sizes = np.sqrt(np.mean([(matrix**2).mean(axis=0) for matrix in matrices.values()], axis=0))
+    moved = np.sqrt((np.abs(gain) + 1e-4) / (sizes + 1e-8))
+    changed = {f"{layer}.{norm}.weight": gain / moved, f"{layer}.{norm}.bias": np.zeros_like(shift)}
+    for name, matrix in matrices.items():
+        changed[f"{name}.weight"] = matrix * moved
+        changed[f"{name}.bias"] = weights[f"{name}.bias"] + matrix @ shift
+    return changed
 
 
 def in_bytes(name: str, matrix: np.ndarray) -> dict[str, np.ndarray]:
