@@ -7,7 +7,7 @@ Accuracy is from five labels a class, on all the other items. Beyond the `dev` e
 import io
 import lzma
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -181,13 +181,14 @@ def compare(name: str, tools: dict[str, Callable[[list[Any]], Any]], items: list
         measure.row(name, tool, f"{speed:,.1f}", f"{speed / reference[0]:.1f}", agreement)
 
 
-def fastembed_model() -> Any:
+def fastembed_encoder() -> Callable[[list[str]], Any]:
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
     name = "Xenova/all-MiniLM-L6-v2"  # the same weights, as float32 ONNX
     TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
-    return TextEmbedding(name)
+    model = TextEmbedding(name)
+    return lambda texts: list(model.embed(texts))
 
 
 def speed(data: Path, images: dict[str, Labelled], device: str, count: int) -> None:
@@ -201,8 +202,11 @@ def speed(data: Path, images: dict[str, Labelled], device: str, count: int) -> N
         model = vl.Encoder(device=device).fit(texts)
         peer = SentenceTransformer(folder_of(default_for(name)), device=device)
         tools = {"sentence-transformers": peer.encode}
-        if name == "banking":
-            tools["fastembed"] = lambda some, tool=fastembed_model(): list(tool.embed(some))  # noqa: B008
+        if device != "cpu":
+            halved = SentenceTransformer(folder_of(default_for(name)), device=device).half()
+            tools["the same in float16, batches of 512"] = partial(halved.encode, batch_size=512)
+        elif name == "banking":
+            tools["fastembed"] = fastembed_encoder()
         tools |= {"veclearn": model.pretrained().transform, "veclearn, adapted": model.transform}
         compare(name, tools, texts)
     folder = folder_of(choice.IMAGES)
@@ -219,7 +223,7 @@ def speed(data: Path, images: dict[str, Labelled], device: str, count: int) -> N
         return np.concatenate(codes)
 
     for name, (paths, _) in images.items():
-        paths = paths[:: len(paths) * 100 // count + 1]
+        paths = paths[:: len(paths) * (100 if device == "cpu" else 1) // count + 1]
         model = vl.Encoder(device=device).fit(paths[:2])
         compare(name, {"transformers": theirs, "veclearn": model.transform}, paths)
 
@@ -282,12 +286,13 @@ def main() -> None:
     parser.add_argument("--steel", type=Path, help="the NEU steel images, named by their class")
     parser.add_argument("--setfit-draws", type=int, default=1, help="each takes 20 minutes")
     parser.add_argument("--timed-texts", type=int, default=4000)
+    parser.add_argument("--device", default="cpu", help="for the part `speed`")
     arguments = parser.parse_args()
     images = image_sets(arguments.cifar, arguments.steel)
     sets = {name: text_set(arguments.data, name) for name in TEXT_SETS} | images
     with measure.workspace() as folder:
         jobs = {
-            "speed": lambda: speed(arguments.data, images, "cpu", arguments.timed_texts),
+            "speed": lambda: speed(arguments.data, images, arguments.device, arguments.timed_texts),
             "scale": lambda: scale(arguments.data, folder),
             "labels": lambda: few_labels(sets),
             "small": lambda: few_items(sets),

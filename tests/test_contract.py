@@ -411,7 +411,7 @@ def test_the_evaluate_command(kind, cases, cli):
     elif "predicts" in do.case.abilities:
         assert do.evaluate()["perplexity"] < 15  # 24 by chance
     else:
-        assert ("--pairs" if "words" in do.case.abilities else "pca") in do.refusal("evaluate")
+        assert ("--pairs" if "words" in do.case.abilities else "--labels") in do.refusal("evaluate")
 
 
 @pytest.mark.parametrize("kind", [*CASES, *TRANSFORMERS])

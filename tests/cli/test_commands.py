@@ -157,7 +157,7 @@ def test_a_denoising_job(cli, photos, denoiser):
         ("similar words cta", "Did you mean"),
         ("analogy pca a b c", "no words"),
         ("predict words cat", "fit lm"),
-        ("outliers words orchard.csv", "Fit pca"),
+        ("restore words orchard.csv -o back.csv", "Fit pca"),
         ("denoise pca orchard.csv -o out", "fit denoiser"),
         ("restore words orchard.csv -o out.csv", "way back"),
         ("embed pca orchard.csv -o codes.txt", ".npy"),

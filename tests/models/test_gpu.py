@@ -215,3 +215,16 @@ def test_word2vec_on_a_gpu_is_refused_in_several_processes(monkeypatch):
     monkeypatch.setattr("veclearn.networks.word2vec.usable_card", lambda _: None)
     with pytest.raises(OptionError, match="several processes trains only on the CPU"):
         vl.Word2Vec(device="cuda").fit(TEXTS, distributed=True)
+
+
+@pytest.mark.parametrize(
+    "items", [samples.topic_texts(200)[0], samples.scenes(60)], ids=["texts", "images"]
+)
+def test_an_encoder_uses_the_gpu_unasked_and_agrees_with_the_cpu(items, tiny_defaults):
+    before = torch.cuda.memory_allocated()
+    model = vl.Encoder()
+    codes = model.fit_transform(items)
+    assert torch.cuda.memory_allocated() > before
+    model.save("m")
+    on_cpu = vl.load("m").set_params(device="cpu").transform(items)
+    assert np.sum(codes * on_cpu, axis=1).min() > 0.99

@@ -7,6 +7,7 @@ from scipy import sparse, special
 
 import veclearn as vl
 from veclearn.tasks.labels import focus
+from veclearn.tasks.labels.spreader import Spreader
 
 PRODUCTS = ["alpha", "beta"]
 FILLERS = [f"w{i}" for i in range(200)]
@@ -15,7 +16,7 @@ FILLERS = [f"w{i}" for i in range(200)]
 def tickets(n, seed):
     """The class is the topic, but for tools a product's name, which the codes hardly show."""
     texts, topics = samples.topic_texts(n, seed)
-    fillers = np.random.default_rng(seed).choice(FILLERS, (n, 8))
+    fillers = np.random.default_rng(seed).choice(FILLERS, (n, 3))
     texts = [" ".join([text.split()[0], *own]) for text, own in zip(texts, fillers, strict=True)]
     classes = np.array([PRODUCTS[i % 2] if t == "tools" else t for i, t in enumerate(topics)])
     named = [f"{t} {c}" if c in PRODUCTS else t for t, c in zip(texts, classes, strict=True)]
@@ -40,9 +41,9 @@ def test_a_word_that_labelled_texts_share_decides_for_given_and_later_texts(vect
     by_codes = vl.FewLabelClassifier(cv=0).fit(vectors.embed(texts), labels)
     by_words = vl.FewLabelClassifier(vectors).fit(texts, labels)
     assert accuracy_on_products(by_codes.transduction_, classes) < 0.6
-    assert accuracy_on_products(by_words.transduction_, classes) > 0.7
+    assert accuracy_on_products(by_words.transduction_, classes) > 0.8
     later, later_classes = tickets(200, seed=1)
-    assert accuracy_on_products(by_words.predict(later), later_classes) > 0.7
+    assert accuracy_on_products(by_words.predict(later), later_classes) > 0.8
 
 
 def test_the_accuracy_is_not_flattered_by_words_learned_from_the_hidden_labels(vectors):
@@ -63,3 +64,17 @@ def test_a_labelled_texts_votes_are_those_without_its_label():
         chances = left / left.sum(axis=1, keepdims=True)
         loudness = heeded * special.rel_entr(chances, usual).sum(axis=1) ** 2
         np.testing.assert_allclose(found[text], (row * loudness) @ chances, atol=1e-9)
+
+
+def test_a_large_class_keeps_its_items():
+    rng = np.random.default_rng(0)
+    classes = (np.arange(1000) % 10 == 0).astype(int)
+    points = (rng.normal(size=(1000, 40)) + 4 * classes[:, None] * np.eye(40)[0]).astype("f4")
+    points -= points.mean(axis=0)
+    points /= np.sqrt(np.mean(np.sum(points**2, axis=1)))
+    rows = np.arange(40)
+    plain, focused = (
+        Spreader(points, 10, focuses).spread(rows, classes[rows], 2).chances.argmax(axis=1)
+        for focuses in (False, True)
+    )
+    assert np.mean(focused == classes) >= np.mean(plain == classes) > 0.9

@@ -79,8 +79,8 @@ def evaluate(
             printing.print_rows(_word_rows(scores), False)
         return
     options.refuse_unsuited(word_tests, "word vectors, without INPUT")
-    if not predicts and not can(opened, protocols.Denoises):
-        opened = protocols.require(opened, protocols.Decodes, "evaluate without --labels")
+    if not (predicts or can(opened, protocols.Denoises) or can(opened, protocols.Decodes)):
+        raise click.UsageError(f"{model} is scored by how well it classifies. Pass --labels.")
     if source is None:
         raise click.UsageError(
             f"{model} is scored on data. Name an INPUT, if you can one that it was not fitted on."

@@ -62,6 +62,7 @@ def _fit(
     targets: str | None = None,
     **given: Any,
 ) -> None:
+    from veclearn.data.either import open_texts_or_images
     from veclearn.data.open import open_source
     from veclearn.data.reading import Reading
     from veclearn.outputs import Outputs
@@ -78,7 +79,11 @@ def _fit(
     answers = {name: given.pop(name) for name in options.SPELLING if name in given}
     answers |= {name: given.get(name) for name in ("id", "text_column")}
     reading = Reading(**options.given(**answers))
-    data = open_source([Path(name) for name in inputs], reading, method.reads)
+    paths = [Path(name) for name in inputs]
+    if method.reads == "texts or images":
+        data = open_texts_or_images(paths, reading)
+    else:
+        data = open_source(paths, reading, method.reads)
     model = method.estimator()(**options.given(**given))
     checkpoint = Path(f"{output}.checkpoint") if model.resumable else None
     try:

@@ -58,8 +58,20 @@ model_and_input = stack(
     click.argument("model"), click.argument("source", metavar="[INPUT]", required=False)
 )
 id = click.option("--id", metavar="COLUMN", help="The column that names the items.")
+
+
+def _only_one(_: click.Context, __: click.Parameter, columns: tuple[str, ...]) -> str | None:
+    if len(set(columns)) > 1:
+        raise click.BadParameter("it takes one column. To use several, join them into one first.")
+    return columns[0] if columns else None
+
+
 text_column = click.option(
-    "--text-column", metavar="COLUMN", help="The column of a table that holds the texts."
+    "--text-column",
+    metavar="COLUMN",
+    multiple=True,
+    callback=_only_one,
+    help="The column of a table that holds the texts.",
 )
 layout = stack(
     encoding,

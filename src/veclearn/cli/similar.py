@@ -32,8 +32,8 @@ def similar(
 ) -> None:
     """The words nearest to QUERY, or the nearest rows, images or lines of INPUT.
 
-    With --in, QUERY is a text, an item of INPUT, or a file with one row or image. MODEL can be a
-    file of codes.
+    With --in, QUERY is a text, an item of INPUT, or a file with one row, image or document. Among
+    texts, an item is named by its --id. MODEL can be a file of codes.
     """
     from veclearn.cli.opening import open_model
     from veclearn.models.protocols import HasWords, can
@@ -47,10 +47,12 @@ def similar(
             printing.tell(remark)
         printing.print_rows([neighbour._asdict() for neighbour in found], as_json)
         return
+    from veclearn.progress import reporting
     from veclearn.tasks.items import items_of
     from veclearn.tasks.similar import similar_items
 
-    table = similar_items(items_of(embedder, source, reading, progress=True), query, n)
+    with reporting(True) as report:
+        table = similar_items(items_of(embedder, source, reading, report), query, n, report)
     if can(embedder, HasWords):
         for remark in embedder.word_vectors().lost_symbols(query):
             printing.tell(remark)

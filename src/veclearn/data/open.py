@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from more_itertools import spy
@@ -52,46 +52,14 @@ def open_data(
     reading = Reading(
         encoding, decimal, dates, header, separator, missing, skip_broken or None, unit=unit
     )
-    paths = [Path(path) for path in _paths_in(data, strings=True)]
+    paths = [Path(path) for path in paths_in(data, strings=True)]
     if unit or is_text_folder(data) or any(map(_is_formatted, paths)):
         return open_texts(paths or data, reading)
     return open_rows(data, reading)
 
 
-def open_source(data: Any, reading: Reading, reads: Reads | Literal["texts or images"]) -> Source:
-    if reads == "texts or images":
-        return open_texts_or_images(data, reading)
+def open_source(data: Any, reading: Reading, reads: Reads) -> Source:
     return {"texts": open_texts, "rows": open_rows, "images": open_images}[reads](data, reading)
-
-
-def open_texts_or_images(data: Any, reading: Reading) -> Texts | Images:
-    """Whichever they are. Numbers in two axes are a table, and an image only within a list."""
-    data = _with_paths_listed(data)
-    if not holds_images(data):
-        return open_documents(data, reading)
-    if _paths_in(data, strings=True) or isinstance(data, Source) or np.ndim(data[0]) < 2:
-        rows = open_rows(data, reading)
-        if not rows.has_pictures:
-            raise InputError(
-                f"{rows.name} is {rows.noun} of numbers, and neither texts nor images. "
-                "Fit pca or autoencoder on it, or give images along an array's first axis."
-            )
-        data = rows
-    return open_images(data, reading)
-
-
-def holds_images(data: Any) -> bool:
-    """Whether this is image files, or numbers, and so no texts."""
-    if isinstance(data, Source):
-        return data.has_pictures or data.noun.startswith("an array")
-    first = data[0] if isinstance(data, list | tuple) and data else data
-    if hasattr(first, "__array_interface__"):
-        return np.asarray(first).dtype.kind in "biuf"
-    if not (is_path(first) and os.path.exists(split_member(first)[0])):
-        return False
-    if isinstance(first, str) and first is not data:  # a text, unless it names a picture
-        return suffix(first) in suffixes.IMAGES
-    return _kind(split_member(first)[0]) != "tables" and not is_text_folder(first)
 
 
 def is_text_folder(data: Any) -> bool:
@@ -106,11 +74,11 @@ def open_documents(data: Any, reading: Reading) -> Texts:
 
     Only a plain text file that is given alone is then read by line.
     """
-    data = _with_paths_listed(data)
+    data = with_paths_listed(data)
     if isinstance(data, TextFiles):
         paths = list(data.paths)
     else:
-        paths = list(data.files) if isinstance(data, Source) else _paths_in(data, strings=False)
+        paths = list(data.files) if isinstance(data, Source) else paths_in(data, strings=False)
     are_documents = len(paths) > 1 or any(os.path.isdir(p) or _is_formatted(p) for p in paths)
     if are_documents and reading.known_unit() is None:
         reading = reading.after(replace(reading.settled, unit="file"))
@@ -122,7 +90,7 @@ def open_texts(data: Any, reading: Reading) -> Texts:
 
     A string alone is a path, but not in a list. Files go by line unless a unit is known.
     """
-    data = _with_paths_listed(data)
+    data = with_paths_listed(data)
     if isinstance(data, TextFiles | Documents):
         reading = reading.over(data.reading)
         if reading.known_unit() not in (None, data.settled().unit):
@@ -135,7 +103,7 @@ def open_texts(data: Any, reading: Reading) -> Texts:
         reading = reading.over(data.reading)
         paths = list(data.files)
     else:
-        paths = _paths_in(data, strings=False)
+        paths = paths_in(data, strings=False)
     in_table = _hold_a_column(paths, reading) if paths else _is_tabular(data)
     if in_table:
         from veclearn.data.text.column import TextColumn
@@ -149,7 +117,7 @@ def open_texts(data: Any, reading: Reading) -> Texts:
         _refuse_unit(reading, "a list of texts, as only a Path in a list names a file")
         return TextList(data, reading)
     hint = " Texts go in a list." if isinstance(data, str) and " " in data else ""
-    _require_existing(paths, hint)
+    require_existing(paths, hint)
     return _open_text_files(paths, reading)
 
 
@@ -158,7 +126,7 @@ def _open_text_files(paths: Sequence[PathLike], reading: Reading) -> Texts:
     return Documents(paths, reading) if is_by_file else TextFiles(paths, reading)
 
 
-def _with_paths_listed(data: Any) -> Any:
+def with_paths_listed(data: Any) -> Any:
     """An iterator of paths, such as `Path.glob` gives, as a list. Anything else as it is."""
     if not isinstance(data, Iterator):
         return data
@@ -218,13 +186,13 @@ def _open(data: Any, reading: Reading) -> Source:
         return data.reread(reading)
     from veclearn.data.tables.table import Table
 
-    named = _paths_in(data, strings=True)
+    named = paths_in(data, strings=True)
     if not named and _is_tabular(data):
         return Table.from_frame(data, reading)
     if not named:
         return _from_array(data, "X", reading)
-    _require_existing(named)
-    kinds = {_kind(split_member(path)[0]) for path in named}
+    require_existing(named)
+    kinds = {kind_of_file(split_member(path)[0]) for path in named}
     if len(kinds) > 1:
         raise InputError(f"The inputs mix {' and '.join(sorted(kinds))}. Give one kind at a time.")
     if kinds == {"tables"}:
@@ -273,13 +241,13 @@ def open_images(data: Any, reading: Reading) -> Images:
         return data.reread(reading)
     if isinstance(data, Source):
         data = list(data.files) or data.native()
-    if paths := _paths_in(data, strings=True):
-        _require_existing(paths)
+    if paths := paths_in(data, strings=True):
+        require_existing(paths)
         return Images.from_files(paths, reading)
     return Images.from_arrays(list(data) if isinstance(data, list | tuple) else [data], reading)
 
 
-def _paths_in(data: Any, *, strings: bool) -> list[PathLike]:
+def paths_in(data: Any, *, strings: bool) -> list[PathLike]:
     """The paths that `data` names, if any. `strings` is whether those in a list are paths."""
     if is_path(data):
         return [data]
@@ -289,7 +257,7 @@ def _paths_in(data: Any, *, strings: bool) -> list[PathLike]:
     return []
 
 
-def _require_existing(paths: Sequence[PathLike], hint: str = "") -> None:
+def require_existing(paths: Sequence[PathLike], hint: str = "") -> None:
     for path in paths:
         if str(path) != "-" and not os.path.exists(split_member(path)[0]):
             raise InputError(
@@ -310,7 +278,7 @@ def _refuse_unit(reading: Reading, what: str) -> None:
         )
 
 
-def _kind(path: PathLike) -> str:
+def kind_of_file(path: PathLike) -> str:
     if files.parquet_parts(path):
         return "tables"
     if os.path.isdir(path) or suffix(path) in suffixes.IMAGES:

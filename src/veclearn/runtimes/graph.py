@@ -5,6 +5,7 @@ takes one scale for a whole batch, which is less exact and makes a code depend o
 """
 
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from veclearn.runtimes.session import open_session
 
 _MICROSOFT = "com.microsoft"
+_Term = tuple[str, np.float32, np.uint8]  # bytes, their step and their zero
 
 
 class _Bytes(NamedTuple):
@@ -29,14 +31,17 @@ _AFTER_GELU = _Bytes(np.float32(1 / 223), np.uint8(32), 0.17 * 223 / 32)
 
 
 class Graph:
-    """Records operations on named values. `weights` are the arrays that they ask for by name."""
+    """Records operations on named values. `weights` are the arrays that they ask for by name.
 
-    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
-        self.weights = weights
+    With `finely`, what rounding takes from the activations is multiplied too, in twice the time.
+    """
+
+    def __init__(self, weights: Mapping[str, np.ndarray], finely: bool = False) -> None:
+        self.weights, self.finely = weights, finely
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
         self._tables: dict[str, np.ndarray] = {}  # given at each run, as a constant is copied
-        self._rounded: dict[str, tuple[str, str]] = {}
+        self._rounded: dict[str, tuple[str, list[_Term]]] = {}
         self._from_gelu: set[str] = set()
 
     def _node(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
@@ -69,25 +74,32 @@ class Graph:
 
     def linear(self, x: str, name: str) -> str:
         weight = np.ascontiguousarray(self.weights[f"{name}.weight"].T)
-        if weight.dtype == np.int8:
-            form = _AFTER_GELU if x in self._from_gelu else _SIGNED
-            rounded, largest = self._bytes_of(x, form)
-            inputs = rounded, weight, form.step, self.weights[f"{name}.scales"], form.zero
-            product = self._node("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT)
-            product = self._node("Mul", product, largest)
-        else:
-            product = self._node("MatMul", x, weight)
+        if weight.dtype != np.int8:
+            return self._node("Add", self._node("MatMul", x, weight), self.weights[f"{name}.bias"])
+        matrix, scales = self._constant(weight), self.weights[f"{name}.scales"]
+        largest, terms = self._in_bytes(x)
+        products = [
+            self._node("MatMulIntegerToFloat", term, matrix, step, scales, zero, domain=_MICROSOFT)
+            for term, step, zero in terms
+        ]
+        product = self._node("Mul", reduce(self.add, products), largest)
         return self._node("Add", product, self.weights[f"{name}.bias"])
 
-    def _bytes_of(self, x: str, form: _Bytes) -> tuple[str, str]:
-        """Each token's values as shares of its largest, and that largest."""
-        if x not in self._rounded:
-            sizes = self._node("Abs", x) if form is _SIGNED else x
-            largest = self._node("ReduceMax", sizes, [-1])
-            largest = self._node("Max", largest, np.float32(form.least_largest))
-            shares = self._node("Div", x, largest)
-            self._rounded[x] = self._node("QuantizeLinear", shares, form.step, form.zero), largest
-        return self._rounded[x]
+    def _in_bytes(self, x: str) -> tuple[str, list[_Term]]:
+        """Each token's largest value, and bytes that add up to its values as shares of that."""
+        if x in self._rounded:
+            return self._rounded[x]
+        step, zero, least = _AFTER_GELU if x in self._from_gelu else _SIGNED
+        sizes = x if x in self._from_gelu else self._node("Abs", x)
+        largest = self._node("Max", self._node("ReduceMax", sizes, [-1]), np.float32(least))
+        shares = self._node("Div", x, largest)
+        terms = [(self._node("QuantizeLinear", shares, step, zero), step, zero)]
+        if self.finely:
+            rest = self._node("Sub", shares, self._node("DequantizeLinear", *terms[0]))
+            step, zero = step / np.float32(254), _SIGNED.zero
+            terms.append((self._node("QuantizeLinear", rest, step, zero), step, zero))
+        self._rounded[x] = largest, terms
+        return largest, terms
 
     def layer_norm(self, x: str, name: str, epsilon: float) -> str:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]

@@ -10,7 +10,7 @@ from veclearn.tasks.items import Items
 FEWEST_ITEMS = 10
 # A smaller group of odd items cannot vouch for itself.
 NEAR_SHARE, MOST_NEAR = 0.05, 50
-FENCE = 2.0  # interquartile ranges above the upper quartile; cosines leave little room for more
+FENCE = 1.5  # interquartile ranges above the upper quartile
 
 
 def isolation_frame(items: Items) -> pl.DataFrame:

@@ -7,21 +7,23 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
+from veclearn.data import suffixes
 from veclearn.data.matching import NONE, SEVERAL, find_rows
 from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.data.text.documents import Documents
+from veclearn.data.text.source import TextList
 from veclearn.errors import InputError, require_count
 from veclearn.models.loading import ModelLike
 from veclearn.models.protocols import ReadsQueries, can
-from veclearn.paths import is_path
-from veclearn.progress import Shown, silent
+from veclearn.paths import is_path, suffix
+from veclearn.progress import Callback, Shown, remark, reporting, silent
 from veclearn.tasks.embed import lack_of
 from veclearn.tasks.items import Items, items_of
 
 
-def similar_items(items: Items, query: Any, n: int) -> pl.DataFrame:
+def similar_items(items: Items, query: Any, n: int, report: Callback = silent) -> pl.DataFrame:
     require_count(n=n)
-    code, own = _query_code(items, query)
+    code, own = _query_code(items, query, report)
     allowed = items.usable.copy()
     allowed[own] = False
     found, rows = items.index.nearest_to(code, n, allowed)
@@ -30,10 +32,23 @@ def similar_items(items: Items, query: Any, n: int) -> pl.DataFrame:
     return table.insert_column(1, pl.Series(measure, found, pl.Float64))
 
 
-def _query_code(items: Items, query: Any) -> tuple[np.ndarray, list[int]]:
+def _names_a_text(items: Items, query: Any) -> bool:
+    """A row's number counts only as an integer, since "404" is a fair thing to search for."""
+    if isinstance(query, Integral):
+        return True
+    has_id = items.names.name in items.source.detail_names()
+    return has_id and isinstance(query, str) and query in items.names.cast(pl.String)
+
+
+def _query_code(items: Items, query: Any, report: Callback) -> tuple[np.ndarray, list[int]]:
     """The query's code, and the rows that are the query itself."""
     embedder, source = items.embedder, items.source
-    if embedder.reads != "texts" and (is_path(query) or isinstance(query, Integral)):
+    if embedder.reads == "texts":
+        if is_item := _names_a_text(items, query):
+            remark(report, f"The query is the item {query}.")
+    else:
+        is_item = is_path(query) or isinstance(query, Integral)
+    if is_item:
         is_file = os.path.exists(str(query))
         (row,) = find_rows(pl.Series([str(query)]), items.names).tolist()
         if is_file and row >= 0 and str(items.names[row]) != str(query):
@@ -55,6 +70,11 @@ def _query_code(items: Items, query: Any) -> tuple[np.ndarray, list[int]]:
     reading = Reading(said.encoding, said.decimal, said.dates) if is_path(query) else Reading()
     if isinstance(source, Documents) and is_path(query) and (file := source.file_named(query)):
         query, reading = file, Reading(said.encoding, unit="file")
+    elif isinstance(source, Documents) and _looks_like_a_file(query):
+        raise InputError(
+            f"{query} is neither a file nor a document of {source.name}. Check its name, or leave "
+            "off its ending to search for it as a text."
+        )
     elif embedder.reads == "texts":
         query, reading = [query], Reading()
         embedder = embedder.for_queries() if can(embedder, ReadsQueries) else embedder
@@ -62,8 +82,16 @@ def _query_code(items: Items, query: Any) -> tuple[np.ndarray, list[int]]:
     if len(asked) != 1:
         raise InputError(f"The query has {len(asked)} items. Give one row or one image.")
     if not asked.usable[0]:
-        raise InputError(f"The query has {lack_of(embedder)}. Try another.")
+        raise InputError(
+            " ".join([*asked.source.remarks, f"The query has {lack_of(embedder)}. Try another."])
+        )
+    if isinstance(asked.source, TextList):
+        remark(report, *(note for note in asked.source.remarks if note not in source.remarks))
     return asked.codes[0], source.rows_of(query) if is_path(query) else []
+
+
+def _looks_like_a_file(query: Any) -> bool:
+    return is_path(query) and " " not in str(query) and suffix(query) in suffixes.DOCUMENTS
 
 
 def find_similar(
@@ -79,8 +107,9 @@ def find_similar(
 ) -> pl.DataFrame:
     """The n items of `data` nearest to a query, with their details.
 
-    For a text model the query is a text or, among documents, a file. Otherwise it is an item of
-    `data`, or one row or image.
+    For a text model the query is a text, an item's id, a row's number as an integer or, among
+    documents, a file. Otherwise it is an item of `data`, or one row or image.
     """
-    items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), progress)
-    return similar_items(items, query, n)
+    with reporting(progress) as report:
+        items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), report)
+        return similar_items(items, query, n, report)

@@ -196,6 +196,7 @@ def test_a_folder_of_documents_is_read_by_file(cli):
     Path("papers/scan.txt").touch()
     cli("fit", "encoder", "papers", "-o", "m")
     assert "scan.txt" in cli.err
+    assert "neither a file nor" in cli.fails("similar", "m", "mistyped.docx", "--in", "papers")
     assert vl.embed("m", "papers")["item"].to_list()[:2] == ["0.md", "1.md"]
 
 
@@ -211,8 +212,12 @@ def test_one_picture_has_one_code_however_it_is_stored():
     large = Image.fromarray(np.rot90(grey[0])).resize((2048, 2048))
     large.save("photos/turned.jpg", exif=exif, quality=95)
     Image.fromarray(np.rot90(grey[0])).save("photos/unlike.png")
-    first, *others, unlike = vl.Encoder().fit_transform("photos")
-    assert np.linalg.norm(others - first, axis=1).max() < np.linalg.norm(unlike - first) / 4
+    Image.fromarray(grey[0]).convert("RGB").quantize(200).save("photos/palette.png")
+    model = vl.Encoder().fit("photos")
+    opened = [Image.open(path) for path in sorted(Path("photos").iterdir())]
+    for first, *others, unlike in (model.transform("photos"), model.transform(opened)):
+        assert np.linalg.norm(others - first, axis=1).max() < np.linalg.norm(unlike - first) / 4
+    np.testing.assert_allclose(model.transform(opened[0])[0], first, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +225,10 @@ def test_one_picture_has_one_code_however_it_is_stored():
     [
         (TEXTS, samples.scenes(2), "fitted on texts"),
         (samples.scenes(2), TEXTS, "fitted on images"),
-        (TEXTS, np.eye(3), "neither texts nor images"),
+        (samples.scenes(2), samples.orchard(), "holds no images"),
+        (samples.scenes(2), "gone", "no such file"),
+        (np.eye(3), None, "neither texts nor images"),
+        (pl.Series(["a/1.jpg", "a/2.PNG"]), None, "names of pictures"),
     ],
 )
 def test_the_other_kind_of_input_is_refused(fitted_on, given, named):
@@ -246,5 +254,19 @@ def test_evaluate_shows_what_adapting_gained(cli):
 def test_an_odd_text_stands_out_however_often_it_is_repeated():
     texts = [*TEXTS, *["zzz qqq 777"] * 40, ""]
     table = vl.find_outliers(vl.Encoder().fit(texts), texts)
-    assert table["outlier"].arg_true().to_list() == list(range(300, 340))
+    assert table["outlier"][300:340].all() and table["outlier"][:300].sum() < 4
     assert table["score"][-1] is None
+
+
+def test_a_query_can_be_a_texts_id_but_a_number_alone_is_a_text(cli):
+    pl.DataFrame({"ticket": [f"T-{i}" for i in range(300)], "body": TEXTS}).write_csv("t.csv")
+    cli("fit", "encoder", "t.csv", "--text-column", "body", "--id", "ticket", "-o", "m")
+    found = cli.json("similar", "m", "T-7", "--in", "t.csv")
+    assert {TOPICS[int(row["item"][2:])] for row in found} == {TOPICS[7]} and "item T-7" in cli.err
+    assert vl.find_similar("m", 7, TEXTS)["item"].to_list() == [int(r["item"][2:]) for r in found]
+    assert vl.find_similar("m", "7", TEXTS)["similarity"][0] < found[-1]["similarity"]
+
+
+def test_a_second_text_column_is_refused_and_not_ignored(cli):
+    columns = ["--text-column", "subject", "--text-column", "body"]
+    assert "one column" in cli.fails("fit", "encoder", "t.csv", *columns, "-o", "m")

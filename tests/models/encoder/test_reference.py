@@ -165,7 +165,11 @@ def test_each_family_of_image_models(family):
 
 
 def test_the_english_default_as_it_is_published():
-    messages = ["My card was swallowed by the cash machine", "The ATM kept my debit card", "Hello!"]
+    messages = [
+        "My card was swallowed by the cash machine",
+        "The ATM kept my debit card",
+        "Thanks a lot!",
+    ]
     try:
         model = vl.Encoder(device="cpu").fit(messages)
     except InputError as error:
@@ -176,5 +180,5 @@ def test_the_english_default_as_it_is_published():
     assert (vl.describe(model)["pretrained"], vl.describe(model)["revision"]) == (name, revision)
     folder = choice.find_folder(choice.ENGLISH, print).path
     codes = model.transform(messages)
-    assert cosines(codes, SentenceTransformer(str(folder)).encode(messages)).min() > 0.98
+    assert cosines(codes, SentenceTransformer(str(folder)).encode(messages)).min() > 0.99
     assert codes[0] @ codes[1] > 0.5 > 0.2 > codes[0] @ codes[2]

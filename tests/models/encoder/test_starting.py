@@ -47,6 +47,8 @@ def test_an_english_encoder_says_when_it_meets_another_language(tiny_defaults, c
     assert "not English" not in cli.err
     cli("embed", "m", "german.txt", "-o", "codes.npy")
     assert cli.err.count("not English") == 1
+    cli("similar", "m", "señor", "--in", "known.txt")
+    assert cli.err.count("not English") == 1
 
 
 @pytest.mark.parametrize(
@@ -117,7 +119,7 @@ def test_a_model_with_huge_activations_stays_in_32_bits():
     weights["encoder.layer.0.output.dense.weight"] *= 20
     weights["encoder.layer.0.output.dense.weight"][:, 0] = 0
     safetensors.numpy.save_file(weights, folder / "model.safetensors")
-    vl.Encoder(start_from=folder).fit(TEXTS).save("m")
+    vl.Encoder(start_from=folder).fit(samples.topic_texts(5)[0]).save("m")
     assert vl.load("m").coder_.pretrained.network.body.weights["0.contract.weight"].dtype == "f4"
 
 

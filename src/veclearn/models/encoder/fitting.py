@@ -6,6 +6,7 @@ from typing import Any, Self, cast
 import numpy as np
 from more_itertools import chunked
 
+from veclearn.data import suffixes
 from veclearn.data.images.source import Images
 from veclearn.data.source import Source, nonzero_rows
 from veclearn.data.text.source import Texts, as_string
@@ -54,6 +55,7 @@ class Fit:
         if isinstance(source, Texts):
             if not (texts := _distinct_texts(source, rows)):
                 raise InputError(f"{source.name} has no text. Give some to learn from.")
+            _refuse_names_of_pictures(texts, source)
             return cls(*choice.for_texts(texts, start_from, run.report), texts, machine, run)
         images = cast(Images, source)
         folder, network = choice.for_images(images, start_from, run.report)
@@ -83,6 +85,7 @@ class Fit:
         def state() -> State:
             return {}, {"outputs": outputs[:done]}
 
+        self.run.reached(state, last=False)
         for job in inputs.in_jobs(self.items[done:], self.network.network.on_gpu(self.machine)):
             outputs[done : done + len(job)] = self.network.outputs(job, self.machine)
             done += len(job)
@@ -99,7 +102,9 @@ class Fit:
                 f"{self.folder.name} knows no word of these texts. "
                 "Choose a model for their language with --from."
             )
-        self.run.note(f"{len(outputs) - len(rows):,} text(s) have no word that the model knows.")
+        self.run.note(
+            f"{len(outputs) - len(rows):,} different text(s) have no word that the model knows."
+        )
         self.items = [self.items[row] for row in rows]
         return outputs[rows]
 
@@ -138,3 +143,12 @@ def _distinct_texts(source: Texts, rows: list[int]) -> list[str]:
     wanted = set(rows)
     texts = (as_string(text) for row, text in enumerate(source) if row in wanted)
     return [text for text in dict.fromkeys(texts) if text.strip()]
+
+
+def _refuse_names_of_pictures(texts: list[str], source: Source) -> None:
+    endings = tuple(suffixes.IMAGES)
+    if sum(text.rstrip().lower().endswith(endings) for text in texts) > 0.9 * len(texts):
+        raise InputError(
+            f"{source.name} holds the names of pictures, such as {texts[0][:100]}, and no texts. "
+            "Give their folder or, in Python, a list of Paths."
+        )

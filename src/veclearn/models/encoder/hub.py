@@ -62,9 +62,9 @@ def _is_meant_as_a_path(name: str) -> bool:
 def _cause(error: Exception) -> str:
     if isinstance(error, errors.GatedRepoError):
         return "its publisher asks you to accept its terms and log in with `hf auth login`"
-    if isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError):
-        return "the hub has no such model or revision, so check its spelling"
     if isinstance(error, errors.HfHubHTTPError):
+        if error.response.status_code in (401, 403, 404):
+            return "the hub offers no such model or revision, so check its spelling, as OWNER/NAME"
         return f"the hub answered with status {error.response.status_code}"
     if isinstance(error, OSError) and error.filename:
         return f"{error.strerror} at {error.filename}"

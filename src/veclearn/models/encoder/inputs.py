@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Job = tuple[Sequence[Any], "pl.Series | None"]  # items, with their names if the source gives them
 # About a second's work for two cores, in characters, and what an image counts as.
-_WORK_AT_ONCE, _IMAGE_WORK = 2**17, 2**12
-_GPU_FACTOR = 8
+_WORK_AT_ONCE, _IMAGE_WORK = 2**17, 2**13
+_GPU_FACTOR = 16
 
 
 def in_jobs(inputs: Iterable[T], on_gpu: bool) -> Iterator[Sequence[T]]:

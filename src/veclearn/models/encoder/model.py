@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 
 from veclearn import store
-from veclearn.data.open import open_texts_or_images
+from veclearn.data.either import open_as, open_texts_or_images
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import Chunk, Source, nonzero_rows
 from veclearn.data.text.source import Texts, as_string
@@ -111,13 +111,7 @@ class Encoder(LightEstimator):
 
     def open(self, data: Any, reading: Reading) -> Source:
         self._require_input(data)
-        source = open_texts_or_images(data, reading.after(self.settled_))
-        if (given := "texts" if isinstance(source, Texts) else "images") != self.reads:
-            raise InputError(
-                f"{source.name} is {given}, but this encoder was fitted on {self.reads}. "
-                f"Give {self.reads}, or fit another."
-            )
-        return source
+        return open_as(self.reads, data, reading.after(self.settled_))
 
     def code_chunks(self, source: Source) -> Iterator[Chunk]:
         coder = self.coder_

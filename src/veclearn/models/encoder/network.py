@@ -1,8 +1,10 @@
 """A pretrained network, as our transformer or a publisher's ONNX graph, and where it runs."""
 
 import shutil
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +13,10 @@ import numpy as np
 from veclearn.device import chosen_device
 from veclearn.errors import OptionError, option
 from veclearn.models.encoder.transformer import Transformer
+
+# Special tokens have a few huge activations, and round worst. They make most of the code of a text
+# that has no more tokens than this, so it is rounded finely.
+FEW_TOKENS = 8
 
 
 class Machine(NamedTuple):
@@ -59,10 +65,7 @@ class Network:
             from veclearn.networks.transformer import Eager
 
             return Runner(Eager(body.weights, pick_device(device)).compile(body.forward), True)
-        from veclearn.runtimes.graph import Graph
-
-        takes = np.int64 if body.reads_tokens else np.float32
-        return Runner(Graph(body.weights).compile(body.forward, takes))
+        return Runner(_on_cpu(body))
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         body = self.body
@@ -75,6 +78,20 @@ class Network:
         if "onnx" in arrays:
             return cls(arrays["onnx"])
         return cls(Transformer(meta["layers"], meta["heads"], meta["epsilon"], arrays))
+
+
+def _on_cpu(body: Transformer) -> Callable[[np.ndarray], np.ndarray]:
+    from veclearn.runtimes.graph import Graph
+
+    takes, lock = np.int64 if body.reads_tokens else np.float32, threading.Lock()
+    compiled = cache(lambda finely: Graph(body.weights, finely).compile(body.forward, takes))
+
+    def states(batch: np.ndarray) -> np.ndarray:
+        with lock:
+            run = compiled(batch.shape[1] <= FEW_TOKENS)
+        return run(batch)
+
+    return states
 
 
 def _has_gpu() -> bool:

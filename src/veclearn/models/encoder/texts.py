@@ -103,7 +103,8 @@ class TextNetwork:
         found = words(" ".join(text[:1000] for text in texts[:200]))
         spelled = [word for word in found if word.isalpha()]
         known = sum(self.reader.tokenizer.token_to_id(word) is not None for word in spelled)
-        return len(spelled) >= _FEWEST_WORDS and known < _ENGLISH_SHARE * len(spelled)
+        is_enough = len(spelled) >= _FEWEST_WORDS or (not known and not "".join(spelled).isascii())
+        return is_enough and known < _ENGLISH_SHARE * len(spelled)
 
     def own_codes(self, outputs: np.ndarray) -> np.ndarray:
         return outputs

@@ -13,7 +13,6 @@ from scipy import sparse, special
 
 from veclearn.algebra import principal_axes
 from veclearn.features.bags import text_counts
-from veclearn.neighbours import unit
 
 DIM = 160  # of the joined codes, since the search for neighbours takes most of the time
 WORD_WEIGHT, READOUT_WEIGHT = 0.7, 0.5  # beside a code of length 1
@@ -24,6 +23,7 @@ READOUT_DIRECTIONS = 32  # the ridge penalty halves the part of the direction of
 SPREAD_AS_LABELS = 2
 USUAL_TEXTS = 5  # of all classes, are added to each word's, so that a rare word says little
 HALF_HEEDED = 20  # the number of texts at which a word has half its weight
+QUIET_VOTE = 0.2  # for all classes by their sizes, which is all that a text of vague words says
 WORD_ROUNDS = 3
 # Between rounds, the powers of what the words say and of the first spread, and their floors.
 WORDS_POWER, SPREAD_POWER, WORDS_FLOOR, SPREAD_FLOOR = 2, 0.5, 0.01, 0.02
@@ -33,6 +33,7 @@ WORDS_POWER, SPREAD_POWER, WORDS_FLOOR, SPREAD_FLOOR = 2, 0.5, 0.01, 0.02
 class Focus:
     readout: np.ndarray  # (code, classes)
     word_votes: np.ndarray | None  # (words, classes)
+    class_sizes: np.ndarray  # as shares
     centre: np.ndarray
     axes: np.ndarray
 
@@ -56,24 +57,26 @@ class Focus:
         centre = joined.mean(axis=0)
         joined -= centre
         axes = principal_axes(joined[:: 1 + len(joined) // 20_000])[1][:, :DIM]
-        return cls(readout, word_votes, centre, axes), joined @ axes
+        return cls(readout, word_votes, spread.mean(axis=0), centre, axes), joined @ axes
 
     def apply(self, points: np.ndarray, words: sparse.csr_array | None) -> np.ndarray:
-        shares = None if words is None else _shares(words @ self.word_votes)
+        shares = None if words is None else _shares(words @ self.word_votes, self.class_sizes)
         return np.asarray((_joined(points, self.readout, shares) - self.centre) @ self.axes)
 
 
 def _joined(points: np.ndarray, readout: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
-    parts = [points, READOUT_WEIGHT * unit(points @ readout)]
+    parts = [points, READOUT_WEIGHT * points @ readout]
     return np.hstack(parts if shares is None else [*parts, WORD_WEIGHT * shares], dtype=np.float32)
 
 
 def _readout(points: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Ridge regression from the codes to the spread labels."""
+    """Ridge regression from codes to spread labels, scaled to a mean square length of 1."""
     variances, axes = principal_axes(points)
     penalty = variances[min(READOUT_DIRECTIONS, len(points) // 4, len(variances) - 1)] + 1e-6
     covariances = axes.T @ (points.T @ spread) / len(points)
-    return np.asarray(axes @ (covariances / (variances + penalty)[:, None]), np.float32)
+    weights = covariances / (variances + penalty)[:, None]
+    length = np.sqrt(variances @ np.sum(weights**2, axis=1)) + 1e-12
+    return np.asarray(axes @ weights / length, np.float32)
 
 
 def _word_votes(
@@ -97,7 +100,7 @@ def _word_votes(
         votes = heeded * divergences**2 * chances
         sums = words @ votes
         sums[rows] = _without_own_label(words[rows], classes, tallies, usual, heeded[:, 0])
-        shares = _shares(sums)
+        shares = _shares(sums, spread.mean(axis=0))
         current = (shares + WORDS_FLOOR) ** WORDS_POWER * (spread + SPREAD_FLOOR) ** SPREAD_POWER
         current /= current.sum(axis=1, keepdims=True)
         current[rows] = spread[rows]
@@ -128,6 +131,6 @@ def _without_own_label(
     return np.maximum(sums, 0)
 
 
-def _shares(sums: np.ndarray) -> np.ndarray:
-    sums = sums + 1e-6
+def _shares(sums: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
+    sums = sums + QUIET_VOTE * class_sizes
     return np.asarray(sums / sums.sum(axis=1, keepdims=True), np.float32)

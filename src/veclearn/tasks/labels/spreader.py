@@ -20,6 +20,7 @@ from veclearn.tasks.labels import propagation
 from veclearn.tasks.labels.focus import Focus
 
 MOST_WORDS = 50_000
+FEWEST_TO_FOCUS = 200  # items; with fewer, the words and directions that are found are chance
 
 
 class Scale(NamedTuple):
@@ -69,6 +70,7 @@ class Spreader:
         """Codes of texts and a pretrained model's have many directions that no class needs."""
         points, are_texts = items.usable_points(), isinstance(items.source, Texts)
         focuses = items.embedder.metric == "cosine" and (are_texts or items.source.has_pictures)
+        focuses = focuses and len(points) >= FEWEST_TO_FOCUS
         if not (focuses and are_texts):
             return cls(points, n_neighbors, focuses)
         terms, rows = Terms.shared_in(_bags(items), MOST_WORDS)
