@@ -217,6 +217,7 @@ def test_word2vec_on_a_gpu_is_refused_in_several_processes(monkeypatch):
         vl.Word2Vec(device="cuda").fit(TEXTS, distributed=True)
 
 
+@needs_gpu
 @pytest.mark.parametrize(
     "items", [samples.topic_texts(200)[0], samples.scenes(60)], ids=["texts", "images"]
 )
