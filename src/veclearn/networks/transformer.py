@@ -1,13 +1,18 @@
 """A transformer's operations in PyTorch, which is how the encoder uses a GPU."""
 
+import threading
 from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from veclearn.machine import within_gpu_memory
+
+# Not cuDNN's, which takes far longer to plan for each new length of text than to run.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Eager:
@@ -62,8 +67,13 @@ class Eager:
     def compile(
         self, forward: Callable[["Eager", Tensor], Tensor]
     ) -> Callable[[np.ndarray], np.ndarray]:
+        lock = threading.Lock()  # the choice of attention kernels is the whole process's
+
         def run(batch: np.ndarray) -> np.ndarray:
-            with torch.inference_mode(), within_gpu_memory():
-                return forward(self, torch.from_numpy(batch).to(self.device)).cpu().numpy()
+            with lock, sdpa_kernel(_KERNELS), torch.inference_mode(), within_gpu_memory():
+                states = forward(self, torch.from_numpy(batch).to(self.device))
+                is_cuda = self.device.type == "cuda"
+                arrived = torch.empty(states.shape, dtype=torch.float32, pin_memory=is_cuda)
+                return arrived.copy_(states).numpy()
 
         return run

@@ -29,7 +29,7 @@ class PassageReader:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.window, self.lower_case = window, lower_case
-        self._unknown = {self.tokenizer.token_to_id(token) for token in _NOT_A_WORD}
+        self._unknown = {self.tokenizer.token_to_id(token) for token in _NOT_A_WORD} - {None}
 
     def overhead(self, prefix: str) -> int:
         """The tokens that every passage has: the prefix's and the special ones."""
@@ -58,7 +58,7 @@ class PassageReader:
             parts = []
             for (number, piece), encoding in zip(pieces, encodings, strict=True):
                 ids = encoding.ids
-                known = sum(token not in self._unknown for token in ids) - overhead
+                known = len(ids) - overhead - sum(map(ids.count, self._unknown))
                 if len(ids) > self.window and len(piece) > 1:
                     parts += [(number, part) for part in self._parts(piece, self.window - overhead)]
                 elif known > 0:

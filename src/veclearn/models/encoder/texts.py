@@ -141,7 +141,7 @@ class TextNetwork:
             for length, numbers in by_length.items()
             for batch in chunked(numbers, max(1, tokens // length))
         ]
-        with Threads(2 if runner.on_gpu else machine.n_threads) as threads:
+        with Threads(machine.n_threads) as threads:
             ids = ([passages[number].ids for number in batch] for batch in batches)
             vectors = np.concatenate(list(threads.map(encode, ids)))
         return vectors[np.argsort(np.concatenate(batches))]
