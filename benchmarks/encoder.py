@@ -7,6 +7,7 @@ Accuracy is from five labels a class, on all the other items. Beyond the `dev` e
 import io
 import lzma
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -229,7 +230,7 @@ def speed(data: Path, images: dict[str, Labelled], device: str, count: int) -> N
 
 
 def static(data: Path) -> None:
-    """Fitted on half of the texts, and scored and timed on the other half."""
+    """Fitted on half of the texts; timed on the other half, and scored there by `classify`."""
     from model2vec.distill import distill
     from sentence_transformers import SentenceTransformer
 
@@ -251,11 +252,9 @@ def static(data: Path) -> None:
         ours = [items_of(model, unseen, Reading()) for model in (teacher, student)]
         peer = peers(default_for(name))
         peer_speed, peer_codes = rate(peer.encode, unseen)
+        theirs = replace(ours[0], codes=peer_codes)
         scores = [
-            [
-                *(classified(items, labels, known) for items in ours),
-                spread(peer_codes, labels, known),
-            ]
+            [classified(items, labels, known) for items in (*ours, theirs)]
             for known in draws(labels, EACH)
         ]
         usual = SentenceTransformer(folder_of(default_for(name)), device="cpu")

@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -62,9 +64,8 @@ class StaticTable:
         bags = [words(text) for text in texts]
         seen, rows = all_terms(bags)
         commonest = np.argsort(-text_counts(rows), kind="stable")[:MOST_WORDS]
-        vocabulary = Terms(
-            list(dict.fromkeys([*(seen[i] for i in commonest), *more_words[:MOST_UNSEEN]]))
-        )
+        unseen = _in_the_same_scripts(more_words, seen)[:MOST_UNSEEN]
+        vocabulary = Terms(list(dict.fromkeys([*(seen[i] for i in commonest), *unseen])))
         word_rows = vocabulary.rows(bags)
         pairs, pair_rows = Terms.shared_in(map(_pairs, bags), MOST_PAIRS)
         pieces, _ = Terms.shared_in(map(ngrams, seen), MOST_NGRAMS)
@@ -110,6 +111,16 @@ class StaticTable:
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         terms, pieces = (Terms(store.unpack_strings(arrays[name])) for name in ("terms", "ngrams"))
         return cls(terms, pieces, {name: array for name, array in arrays.items() if "." in name})
+
+
+def _in_the_same_scripts(candidates: Sequence[str], seen: Sequence[str]) -> list[str]:
+    """A multilingual model's commonest words are mostly of no use to any one language."""
+
+    def script(word: str) -> str:
+        return unicodedata.name(word[0], "").partition(" ")[0]
+
+    counts = Counter(map(script, seen))
+    return [word for word in candidates if counts[script(word)] > len(seen) / 5]
 
 
 def _rarity(counts: np.ndarray, n_texts: int) -> np.ndarray:
