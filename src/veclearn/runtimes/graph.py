@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from veclearn.runtimes.session import open_session
+from veclearn.runtimes.session import bytes_overflow, open_session
 
 _MICROSOFT = "com.microsoft"
 _Term = tuple[str, np.float32, np.uint8]  # bytes, their step and their zero
@@ -76,10 +76,15 @@ class Graph:
         weight = np.ascontiguousarray(self.weights[f"{name}.weight"].T)
         if weight.dtype != np.int8:
             return self._node("Add", self._node("MatMul", x, weight), self.weights[f"{name}.bias"])
+        offset: np.integer = np.int8(0)
+        if bytes_overflow():
+            weight, offset = (weight + np.int16(128)).astype(np.uint8), np.uint8(128)
         matrix, scales = self._constant(weight), self.weights[f"{name}.scales"]
         largest, terms = self._in_bytes(x)
         products = [
-            self._node("MatMulIntegerToFloat", term, matrix, step, scales, zero, domain=_MICROSOFT)
+            self._node(
+                "MatMulIntegerToFloat", term, matrix, step, scales, zero, offset, domain=_MICROSOFT
+            )
             for term, step, zero in terms
         ]
         product = self._node("Mul", reduce(self.add, products), largest)

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from google.protobuf.message import Message
 
-from veclearn.runtimes.session import open_session
+from veclearn.runtimes.session import bytes_overflow, open_session
 
 _STATES = ("last_hidden_state", "token_embeddings")
 _TYPES = {"tensor(int64)": np.int64, "tensor(int32)": np.int32, "tensor(float)": np.float32}
@@ -19,7 +19,7 @@ def compile_published(graph: bytes) -> Callable[[np.ndarray], np.ndarray]:
     """
     if any(tensor.external_data for tensor in _tensors(onnx.load_from_string(graph))):
         raise ValueError("its ONNX graph keeps weights in other files")
-    session = open_session(graph)
+    session = open_session(graph, unsigned=bytes_overflow())
     outputs = [output.name for output in session.get_outputs() if output.name in _STATES]
     if not outputs:
         raise ValueError(f"its ONNX graph has no output {_STATES[0]}")

@@ -7,17 +7,14 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 
-def open_session(graph: bytes) -> onnxruntime.InferenceSession:
-    return _session(graph, widens=_bytes_overflow())
-
-
-def _session(graph: bytes, widens: bool) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes, unsigned: bool = False) -> onnxruntime.InferenceSession:
+    """With `unsigned`, signed 8-bit weights are made unsigned."""
     onnxruntime.disable_telemetry_events()  # in case another library imported it first
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # which plans anew, and keeps the plan, for every shape
     options.log_severity_level = 4  # its errors are raised as well
-    if widens:
+    if unsigned:
         options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(
         graph,
@@ -29,10 +26,10 @@ def _session(graph: bytes, widens: bool) -> onnxruntime.InferenceSession:
 
 
 @cache
-def _bytes_overflow() -> bool:
-    """Whether this processor clips products of large bytes, as those without VNNI do.
+def bytes_overflow() -> bool:
+    """Whether this processor clips products with large signed weights, as those without VNNI do.
 
-    The kernels that avoid it by widening take twice as long, so they are used only then.
+    Unsigned weights avoid it, but take twice as long, so they are used only then.
     """
     side = 64
     weights = numpy_helper.from_array(np.full((side, side), 127, np.int8), "weights")
@@ -44,6 +41,6 @@ def _bytes_overflow() -> bool:
         [weights],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
-    session = _session(model.SerializeToString(), widens=False)
+    session = open_session(model.SerializeToString())
     (sums,) = session.run(None, {"bytes": np.full((side, side), 255, np.uint8)})
     return bool((sums != side * 255 * 127).any())

@@ -270,3 +270,10 @@ def test_a_query_can_be_a_texts_id_but_a_number_alone_is_a_text(cli):
 def test_a_second_text_column_is_refused_and_not_ignored(cli):
     columns = ["--text-column", "subject", "--text-column", "body"]
     assert "one column" in cli.fails("fit", "encoder", "t.csv", *columns, "-o", "m")
+
+
+def test_a_processor_whose_bytes_overflow_gets_the_same_codes(monkeypatch):
+    texts = ["cat", *TEXTS[:5]]
+    usual = vl.Encoder(device="cpu").fit_transform(texts)
+    monkeypatch.setattr("veclearn.runtimes.graph.bytes_overflow", lambda: True)
+    np.testing.assert_allclose(vl.Encoder(device="cpu").fit_transform(texts), usual, atol=1e-5)
