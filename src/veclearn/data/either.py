@@ -1,9 +1,11 @@
 """Input for a model that takes texts or images, and so has to tell which it was given."""
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from more_itertools import spy
 
 from veclearn.data import suffixes
 from veclearn.data.open import (
@@ -23,13 +25,19 @@ from veclearn.paths import is_path, split_member, suffix
 
 
 def open_texts_or_images(data: Any, reading: Reading) -> Source:
-    data = with_paths_listed(data)
+    data = _with_images_listed(data)
     return _open_images(data, reading) if _holds_images(data) else open_documents(data, reading)
 
 
 def open_as(wanted: str, data: Any, reading: Reading) -> Source:
     """As "texts" or "images", unless it is the other."""
-    data = with_paths_listed(data)
+    data = _with_images_listed(data)
+    if (
+        isinstance(data, list | tuple)
+        and wanted == "texts"
+        and all(isinstance(t, str) for t in data)
+    ):
+        return open_documents(data, reading)
     if _holds_images(data) == (wanted == "images"):
         return open_texts_or_images(data, reading)
     require_existing(paths := paths_in(data, strings=False))
@@ -40,10 +48,19 @@ def open_as(wanted: str, data: Any, reading: Reading) -> Source:
     )
 
 
+def _with_images_listed(data: Any) -> Any:
+    """An iterator of paths or images as a list, and anything else as it is."""
+    data = with_paths_listed(data)
+    if not isinstance(data, Iterator):
+        return data
+    first, data = spy(data)
+    return list(data) if first and not isinstance(first[0], str) and _holds_images(first) else data
+
+
 def _holds_images(data: Any) -> bool:
     """Whether this is image files, or numbers, and so no texts."""
     if isinstance(data, Source):
-        return data.has_pictures or data.noun.startswith("an array")
+        return data.has_pictures
     first = data[0] if isinstance(data, list | tuple) and data else data
     if _is_from_pillow(first):
         return True
@@ -60,7 +77,9 @@ def _open_images(data: Any, reading: Reading) -> Source:
     """Numbers in two axes are a table, and an image only within a list."""
     data = [data] if _is_from_pillow(data) else data
     if isinstance(data, list | tuple) and not is_path(data[0]):
-        return open_images([_as_shown(i) if _is_from_pillow(i) else i for i in data], reading)
+        return open_images(
+            [_as_shown(i) if _is_from_pillow(i) else _as_frames(i) for i in data], reading
+        )
     if not isinstance(data, Source) and np.ndim(data) == 3:  # which may be one colour image
         return open_images(np.asarray(data), reading)
     rows = open_rows(data, reading)
@@ -70,6 +89,13 @@ def _open_images(data: Any, reading: Reading) -> Source:
             "Fit pca or autoencoder on it, or give images along an array's first axis."
         )
     return open_images(rows, reading)
+
+
+def _as_frames(given: Any) -> np.ndarray:
+    """In a list, an array with a few channels first or last is one image, and not a stack."""
+    array = np.asarray(given)
+    has_channels = array.ndim == 3 and min(array.shape[0], array.shape[2]) <= 4
+    return array[None] if has_channels else array
 
 
 def _is_from_pillow(data: Any) -> bool:

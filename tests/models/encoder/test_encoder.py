@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import veclearn as vl
+from veclearn.data.images.pixels import as_rgb
 from veclearn.errors import InputError, OptionError
 from veclearn.models.encoder import fitting, inputs
 from veclearn.models.encoder.adaptation import Reweighting
@@ -277,3 +278,25 @@ def test_a_processor_whose_bytes_overflow_gets_the_same_codes(monkeypatch):
     usual = vl.Encoder(device="cpu").fit_transform(texts)
     monkeypatch.setattr("veclearn.runtimes.graph.bytes_overflow", lambda: True)
     np.testing.assert_allclose(vl.Encoder(device="cpu").fit_transform(texts), usual, atol=1e-5)
+
+
+def test_one_array_has_one_code_in_any_layout_and_type():
+    dark = samples.scenes(1, 32, channels=3)[0] // 10
+    model = vl.Encoder().fit([dark])
+    opaque = np.dstack([dark, np.full((32, 32), 255, np.uint8)])
+    forms = [dark, dark.transpose(2, 0, 1), dark / 255, dark.astype(int), opaque]
+    codes = model.transform(iter(forms))
+    np.testing.assert_allclose(codes, codes[[0] * 5], atol=1e-3)
+    clear, white = model.transform([np.zeros((8, 8, 4), np.uint8), np.ones((8, 8))])
+    np.testing.assert_allclose(clear, white, atol=1e-3)
+
+
+def test_deep_frames_of_any_brightness_are_seen_alike():
+    scene = samples.scenes(1, 32)[0][..., None] / 255
+    shown = [as_rgb((1000 + scene * top).astype(np.uint16), False) for top in (300, 8000, 9000)]
+    assert [int(np.ptp(image)) for image in shown] == pytest.approx([128] * 3, abs=1)
+
+
+def test_texts_without_words_make_no_static_table():
+    with pytest.raises(InputError, match="no words"):
+        vl.Encoder(static=True).fit([".", ":"])

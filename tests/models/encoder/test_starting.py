@@ -19,6 +19,7 @@ from veclearn.errors import InputError
 from veclearn.models.encoder import choice
 
 TEXTS = ["cat dog", "red and green", "a hammer"]
+DENSE = {"type": "sentence_transformers.models.Dense"}
 ENGLISH = [f"My parcel number {n} has not arrived and I would like a refund" for n in range(40)]
 JARGON = ["NullPointerException in Hibernate DAO", "svn diff xargs", "404", "OK thanks"]
 GERMAN = ["Meine Karte funktioniert nicht", "Wo ist mein Paket?", "Ich möchte das Geld zurück"]
@@ -28,6 +29,8 @@ GERMAN = ["Meine Karte funktioniert nicht", "Wo ist mein Paket?", "Ich möchte d
     ("texts", "wanted"),
     [
         (ENGLISH + JARGON, "english"),
+        (["ok", "pizza", "no signal", "yoga mat", "red shoes", "thank you"], "english"),
+        (["Drucker defekt", "Passwort vergessen", "kein Empfang"], "multilingual"),
         (ENGLISH + GERMAN, "multilingual"),
         (["我的卡 red"], "multilingual"),
     ],
@@ -47,6 +50,9 @@ def test_an_english_encoder_says_when_it_meets_another_language(tiny_defaults, c
     assert "not English" not in cli.err
     cli("embed", "m", "german.txt", "-o", "codes.npy")
     assert cli.err.count("not English") == 1
+    reports = []
+    vl.load("m").transform(GERMAN * 5, progress=reports.append)
+    assert "not English" in reports[-1].note
     cli("similar", "m", "señor", "--in", "known.txt")
     assert cli.err.count("not English") == 1
 
@@ -77,6 +83,8 @@ def test_what_cannot_be_run_is_refused_by_name(config, named):
         (lambda f: (f / "config.json").unlink(), "no config.json"),
         (lambda f: (f / "config.json").write_text("{"), "damaged config.json"),
         (lambda f: write_json(f / "modules.json", [{"type": "mine.Pooling"}]), "mine.Pooling"),
+        (lambda f: write_json(f / "modules.json", [DENSE | {"path": "../other"}]), "outside"),
+        (lambda f: (f / "model.safetensors").rename(f / "model.safetensors.index.json"), "several"),
     ],
 )
 def test_a_folder_that_lacks_something_is_one_line(damage, named, cli):
@@ -103,11 +111,14 @@ def test_a_mistyped_path_is_not_looked_for_on_the_hub(path):
 
 
 def test_without_the_network_the_error_says_how_to_bring_a_folder():
+    """Neither what another library left in the cache nor a folder of the owner's name is used."""
+    name, revision = choice.ENGLISH.split("@")
+    tiny_models.text_model(f"cache/models--{name.replace('/', '--')}/snapshots/{revision}")
+    Path(name).parent.mkdir()
     Path("texts.txt").write_text("\n".join(ENGLISH))
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "cache"}
     command = [sys.executable, "-m", "veclearn", "fit", "encoder", "texts.txt", "-o", "m"]
     done = subprocess.run(command, env=offline, capture_output=True, text=True)
-    name, revision = choice.ENGLISH.split("@")
     (line,) = done.stderr.splitlines()
     assert f"hf download {name} --revision {revision}" in line and "--from FOLDER" in line
 

@@ -92,22 +92,29 @@ def preview(pixels: np.ndarray, size: int, alpha: bool) -> np.ndarray:
 
 
 def as_rgb(pixels: np.ndarray, alpha: bool) -> np.ndarray:
-    """8-bit colour. Other types keep a usual range that they fill, or else use their own."""
+    """8-bit colour, from pixels of any type."""
     if pixels.dtype == np.uint8 and pixels.shape[2] == 3 and not alpha:
         return pixels
     colours = pixels[..., :-1] if alpha else pixels
-    values = np.nan_to_num(colours[..., :3].astype(np.float32), posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    whites = [full_scale(pixels.dtype)] if full_scale(pixels.dtype) > 1 else [1.0, 255.0]
-    filled = [white for white in whites if low >= 0 and DIM * white <= high <= white]
-    if pixels.dtype == np.uint8 or filled:
-        values /= filled[0] if filled else 255
-    else:
-        own = Range.of([values])
-        values = own.to_unit(values)
+    values = _shades(colours[..., :3])
     if alpha:
         values = np.dstack([values, pixels[..., -1] / np.float32(full_scale(pixels.dtype))])
     return to_type(flattened(values, 3, 1, alpha) * 255, np.uint8)
+
+
+def _shades(pixels: np.ndarray) -> np.ndarray:
+    """From 0 to 1. Floats may run from 0 to 1 or to 255; any other range is stretched."""
+    values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
+    if pixels.dtype == np.uint8:
+        return values / 255
+    low, high = float(values.min()), float(values.max())
+    if pixels.dtype == np.uint16:
+        # Cameras fill any part of the 16 bits, so a span of less than half is stretched to half.
+        gain = max(1, 0.5 * 65535 / max(high - low, 1))
+        return (values - low * (1 - 1 / gain)) * (gain / 65535)
+    if low > -0.25 and 1 / 255 < high <= 255:
+        return values if high <= 2 else values / 255
+    return Range.of([values]).to_unit(values)
 
 
 @dataclass(frozen=True)

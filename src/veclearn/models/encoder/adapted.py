@@ -18,6 +18,7 @@ from veclearn.neighbours import unit
 @dataclass(frozen=True)
 class Adapted:
     pretrained: TextNetwork | ImageNetwork
+    width: int  # of its own codes
     adaptation: WordContexts | Reweighting | None = None
     axes: np.ndarray | None = None  # (width, dim), where shorter codes were asked for
 
@@ -30,9 +31,8 @@ class Adapted:
         dim: int | None,
     ) -> Self:
         method = WordContexts if isinstance(pretrained, TextNetwork) else Reweighting
-        whole = cls(
-            pretrained, method.learn(items, outputs) if len(items) >= FEWEST_ITEMS else None
-        )
+        adaptation = method.learn(items, outputs) if len(items) >= FEWEST_ITEMS else None
+        whole = cls(pretrained, pretrained.own_codes(outputs).shape[1], adaptation)
         if dim is None:
             return whole
         _, axes = principal_axes(whole.codes(items, outputs))
@@ -47,19 +47,13 @@ class Adapted:
             codes[~nonzero_rows(outputs)] = 0
         return codes if self.axes is None else unit(codes @ self.axes)
 
-    def width(self) -> int:
-        """The length of the pretrained model's own codes, or 0 if those are the codes."""
-        if self.adaptation is not None:
-            return len(self.adaptation.mean)
-        return len(self.axes) if self.axes is not None else 0
-
     def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         meta, arrays = self.pretrained.to_saved()
         if self.adaptation is not None:
             arrays |= store.prefixed("adaptation", self.adaptation.to_arrays())
         if self.axes is not None:
             arrays["axes"] = self.axes
-        return meta, arrays
+        return meta | {"width": self.width}, arrays
 
     @classmethod
     def from_saved(cls, reads: str, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -68,4 +62,4 @@ class Adapted:
         )
         learned = store.part("adaptation", arrays)
         adaptation = method.from_arrays(learned) if learned else None
-        return cls(network.from_saved(meta, arrays), adaptation, arrays.get("axes"))
+        return cls(network.from_saved(meta, arrays), meta["width"], adaptation, arrays.get("axes"))

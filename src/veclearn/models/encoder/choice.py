@@ -1,6 +1,6 @@
 """Which pretrained model a fit starts from, and whether it is run in 8 bits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -32,6 +32,7 @@ FOREIGN_SHARE = 0.03  # of the texts; with more, they need the multilingual mode
 LEAST_AGREEMENT = 0.985  # the cosine between an item's codes in 8 bits and in 32
 _SURELY_FOREIGN = 0.01  # a text's chance of being English. Jargon and names seldom fall below it.
 _JUDGED_TEXTS, _JUDGED_CHARACTERS = 1000, 1000
+_ENOUGH_BYTES = 30
 _PROBED_TEXTS, _PROBED_IMAGES = 32, 4
 
 
@@ -99,13 +100,23 @@ def foreign_share(texts: Sequence[str]) -> float:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    judged = [_middle(text) for text in texts[:: 1 + len(texts) // _JUDGED_TEXTS]]
-    foreign = [
-        dict(identifier.rank(text))["en"] < _SURELY_FOREIGN
-        for text in judged
-        if any(map(str.isalpha, text))
-    ]
+    sample = (_middle(text) for text in texts[:: 1 + len(texts) // _JUDGED_TEXTS])
+    judged = _joined_if_short(text for text in sample if any(map(str.isalpha, text)))
+    foreign = [dict(identifier.rank(text))["en"] < _SURELY_FOREIGN for text in judged]
     return sum(foreign) / max(1, len(foreign))
+
+
+def _joined_if_short(texts: Iterable[str]) -> list[str]:
+    """A word or two could be of many languages."""
+    long, short = [], ""
+    for text in texts:
+        if len(text.encode("utf-8", "replace")) >= _ENOUGH_BYTES:
+            long.append(text)
+        elif len(short := f"{short} {text}") >= 3 * _ENOUGH_BYTES:
+            long.append(short)
+            short = ""
+    is_worth_judging = len(short) >= _ENOUGH_BYTES or not short.isascii()
+    return [*long, short] if is_worth_judging else long
 
 
 def _middle(text: str) -> str:

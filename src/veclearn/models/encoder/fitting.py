@@ -10,6 +10,7 @@ from veclearn.data import suffixes
 from veclearn.data.images.source import Images
 from veclearn.data.source import Source, nonzero_rows
 from veclearn.data.text.source import Texts, as_string
+from veclearn.data.text.tokenizers import words
 from veclearn.errors import InputError, OptionError, option
 from veclearn.models.encoder import choice, inputs
 from veclearn.models.encoder.adaptation import FEWEST_ITEMS
@@ -46,8 +47,7 @@ class Fit:
         run: Run,
     ) -> Self:
         """Choose the items to learn from, and the pretrained network."""
-        source.hold()
-        count = source.count()
+        count = inputs.counted(source)
         remark(run.report, *source.remarks)
         rows = _sample(count, MOST_TEXTS if isinstance(source, Texts) else MOST_IMAGES, seed)
         if len(rows) < count:
@@ -119,14 +119,18 @@ class Fit:
     def distil(self, adapted: Adapted, outputs: np.ndarray) -> StaticTable:
         network = cast(TextNetwork, self.network)
 
-        def meanings(words: list[str]) -> np.ndarray:
+        def meanings(vocabulary: list[str]) -> np.ndarray:
             found = []
-            for job in chunked(words, _WORDS_AT_ONCE):
+            for job in chunked(vocabulary, _WORDS_AT_ONCE):
                 found.append(network.outputs(job, self.machine))
-                self.run.report(Progress("encoding", sum(map(len, found)), len(words), "words"))
+                self.run.report(
+                    Progress("encoding", sum(map(len, found)), len(vocabulary), "words")
+                )
             self.run.report(Progress("distilling"))
             return np.concatenate(found)
 
+        if not any(map(words, self.items)):
+            raise InputError(f"The texts have no words for a table. Leave out {option('static')}.")
         codes = adapted.codes(self.items, outputs)
         return StaticTable.distil(self.items, codes, network.reader.whole_words(), meanings)
 

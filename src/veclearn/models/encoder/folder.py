@@ -17,6 +17,7 @@ from veclearn.models.encoder.architectures import IMAGE_FAMILIES, TEXT_FAMILIES,
 
 SAFETENSORS = "model.safetensors"
 WEIGHTS = (SAFETENSORS, "onnx/model.onnx", "model.onnx")  # the first that can be run is used
+_SHARDS = "model.safetensors.index.json"
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 
 
@@ -58,7 +59,7 @@ class Folder:
         return WEIGHTS[1:] if obstacle(self.config) else WEIGHTS
 
     def choose_weights(self, present: Sequence[str] | None = None) -> str:
-        present = [file for file in WEIGHTS if self.has(file)] if present is None else present
+        present = [f for f in (*WEIGHTS, _SHARDS) if self.has(f)] if present is None else present
         for file in self._runnable():
             if file in present:
                 return file
@@ -68,6 +69,8 @@ class Folder:
                 f"has {cause}, which veclearn does not run, and no ONNX file",
                 f"Choose a model with one, or of the architectures {families}",
             )
+        if _SHARDS in present:
+            raise self.refusal("keeps its weights in several files", "Choose a smaller model")
         raise self.refusal(
             f"has no {SAFETENSORS} and no ONNX file, and pickles such as pytorch_model.bin are "
             "never opened",

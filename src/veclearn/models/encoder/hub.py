@@ -11,7 +11,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 
 from veclearn.errors import InputError
-from veclearn.models.encoder.folder import WEIGHTS, Folder
+from veclearn.models.encoder.folder import Folder
 from veclearn.paths import PathLike
 from veclearn.progress import Callback, Progress, remark
 
@@ -36,17 +36,24 @@ def find_folder(start_from: PathLike, report: Callback) -> Folder:
     if os.path.isdir(start_from):
         return Folder(Path(start_from), Path(start_from).resolve().name)
     found = _NAME.fullmatch(start_from) if isinstance(start_from, str) else None
-    if os.path.exists(start_from) or not found or _is_meant_as_a_path(found["name"]):
+    if os.path.exists(start_from) or not found or _is_meant_as_a_path(found):
         raise InputError(
             f"{start_from} is neither a folder nor a model's name. Give --from a folder with "
-            "config.json and model.safetensors, or a name such as facebook/dinov2-base."
+            "config.json and model.safetensors, or a name on the hub as OWNER/NAME@main."
         )
     name, revision = found["name"], found["revision"]
+    cached = _cached(name, revision)
+    # Other libraries fetch only some of a model's files, and leave no sign of what is missing.
+    if cached and (cached.reads == "images" or cached.has("modules.json")):
+        return cached
     try:
-        return _cached(name, revision) or _downloaded(name, revision, report)
+        return _downloaded(name, revision, report)
     except InputError:
         raise
     except Exception as error:  # the hub passes on the errors of whichever HTTP library it uses
+        if cached and not revision:
+            remark(report, f"The hub cannot be asked for {name}'s pooling, so the mean is taken.")
+            return cached
         raise InputError(
             f"Cannot download {name}: {_cause(error)}. Where the network reaches it, run "
             f"`hf download {name}{f' --revision {revision}' if revision else ''} --local-dir "
@@ -54,9 +61,11 @@ def find_folder(start_from: PathLike, report: Callback) -> Folder:
         ) from error
 
 
-def _is_meant_as_a_path(name: str) -> bool:
+def _is_meant_as_a_path(found: re.Match[str]) -> bool:
     """A mistyped path is not sent to the hub."""
-    return os.path.isdir(os.path.dirname(name)) or name.endswith((".safetensors", ".onnx"))
+    name = found["name"]
+    looks_so = os.path.isdir(os.path.dirname(name)) or name.endswith((".safetensors", ".onnx"))
+    return looks_so and not found["revision"]
 
 
 def _cause(error: Exception) -> str:
@@ -96,10 +105,11 @@ def _downloaded(name: str, revision: str | None, report: Callback) -> Folder:
         if _is_among(file, _SETTINGS)
     }
     folder = _snapshot(name, paths["config.json"])
-    # The weights come last, so that a folder which has them has everything.
-    weights = folder.choose_weights([file for file in WEIGHTS if file in files])
-    size = hub.hf_hub_download(name, weights, revision=revision, dry_run=True).file_size or 0
-    remark(report, f"Downloading {name}, {size / 1e6:,.0f} MB, once. Nothing of yours is sent.")
+    weights = folder.choose_weights(files)
+    plan = hub.hf_hub_download(name, weights, revision=revision, dry_run=True)
+    if plan.will_download:
+        size = f"{(plan.file_size or 0) / 1e6:,.0f} MB"
+        remark(report, f"Downloading {name}, {size}, once. Nothing of yours is sent.")
     hub.hf_hub_download(name, weights, revision=revision, tqdm_class=bar)
     return folder
 

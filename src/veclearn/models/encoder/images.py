@@ -20,6 +20,7 @@ from veclearn.models.encoder.network import Machine, Network
 from veclearn.neighbours import unit
 
 IMAGES_ON_A_GPU = 32
+_WITH_CLASS_TOKEN = ("dinov2", "dinov2_with_registers", "dinov3_vit", "vit", "deit")
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ class ImageNetwork:
     @classmethod
     def from_folder(cls, folder: Folder) -> Self:
         weights, preprocessing = folder.choose_weights(), Preprocessing.from_folder(folder)
+        if (family := folder.config.get("model_type")) not in _WITH_CLASS_TOKEN:
+            raise folder.refusal(f"is a {family} model, which is not known to have a class token")
         if weights != SAFETENSORS:
             return cls(Network(np.fromfile(folder.path / weights, np.uint8)), preprocessing, None)
         transformer = image_transformer(folder.config, folder.tensors(), *preprocessing.crop)
@@ -80,11 +83,18 @@ class ImageNetwork:
 
     def inputs(self, images: Images, rows: Iterable[int], n_threads: int) -> Iterator[np.ndarray]:
         """Some items' pixels, as the network sees them."""
-        steps = self.preprocessing
-        return images.each_frame(steps.cropped, rows, min(steps.resize), n_threads)
+        steps, is_array = self.preprocessing, not images.has_image_files
 
-    def jobs(self, source: Source, total: int, machine: Machine) -> Iterator[Job]:
-        crops = self.inputs(cast(Images, source), range(total), machine.n_threads)
+        def cropped(pixels: np.ndarray, alpha: bool) -> np.ndarray:
+            # An array cannot say that its last channel is opacity, but it has no other use here.
+            return steps.cropped(pixels, alpha or (is_array and pixels.shape[2] in (2, 4)))
+
+        return images.each_frame(cropped, rows, min(steps.resize), n_threads)
+
+    def jobs(self, source: Source, machine: Machine) -> Iterator[Job]:
+        images = cast(Images, source)
+        images.require_sound()
+        crops = self.inputs(images, range(images.count()), machine.n_threads)
         return ((job, None) for job in in_jobs(crops, self.network.on_gpu(machine)))
 
     def own_codes(self, outputs: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from more_itertools import constrained_batches
 
+from veclearn.data.source import Source
 from veclearn.data.text.source import Texts, as_string
 
 if TYPE_CHECKING:
@@ -51,3 +53,10 @@ def fingerprint(inputs: Iterable[str | np.ndarray]) -> int:
         data = key.encode("utf-8", "surrogatepass") if isinstance(key, str) else key
         checksum = zlib.crc32(data + b"\xff", checksum)
     return checksum
+
+
+def counted(source: Source) -> int:
+    """The number of items. Those of a pipe or an iterator are kept, as they come only once."""
+    if not (source.files and all(map(os.path.isfile, source.files))):
+        source.hold()
+    return source.count()

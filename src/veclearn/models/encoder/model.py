@@ -23,7 +23,7 @@ from veclearn.models.encoder.network import Machine
 from veclearn.models.encoder.static import STATIC_DIM, StaticTable
 from veclearn.models.estimator import LightEstimator, open_for_fit
 from veclearn.paths import PathLike
-from veclearn.progress import Progress, Shown, reporting
+from veclearn.progress import Progress, Shown, remark, reporting
 from veclearn.run import Run
 
 if TYPE_CHECKING:  # a static model does without the libraries that these import
@@ -120,15 +120,13 @@ class Encoder(LightEstimator):
                 codes = coder.codes(list(map(as_string, texts)))
                 yield Chunk(codes, names, nonzero_rows(codes))
             return
-        source.hold()
-        total, machine, network = source.count(), self._machine(), coder.pretrained
-        for items, names in network.jobs(source, total, machine):
+        total, machine, network = inputs.counted(source), self._machine(), coder.pretrained
+        for items, names in network.jobs(source, machine):
             outputs = self._outputs(network, items, machine)
-            usable, pretrained = (
-                nonzero_rows(outputs),
-                network.own_codes(outputs).astype(np.float16),
+            pretrained = network.own_codes(outputs).astype(np.float16)
+            yield Chunk(
+                coder.codes(items, outputs), names, nonzero_rows(outputs), total, pretrained
             )
-            yield Chunk(coder.codes(items, outputs), names, usable, total, pretrained)
 
     def _outputs(
         self, network: TextNetwork | ImageNetwork, items: Sequence[Any], machine: Machine
@@ -148,7 +146,7 @@ class Encoder(LightEstimator):
     def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
         """As `fit` and then `transform`, but no item is encoded twice."""
         source, self._known = self._open_for_fit(X), {}
-        source.hold()
+        inputs.counted(source)
         try:
             self.fit(source, **fit_options)
             return self._as_output(self._all_codes(source, fit_options.get("progress")), X)
@@ -162,6 +160,7 @@ class Encoder(LightEstimator):
                 parts.append(chunk.values)
                 done += len(chunk.values)
                 report(Progress("embedding", done, chunk.total, "items"))
+            remark(report, *source.remarks)
         return np.concatenate(parts)
 
     def pretrained(self) -> Self:
@@ -170,7 +169,7 @@ class Encoder(LightEstimator):
         if isinstance(self.coder_, StaticTable):
             raise InputError("A static encoder does not keep its network. Fit without --static.")
         other = self._with(replace(self.coder_, adaptation=None, axes=None))
-        other.dim_ = self.coder_.width() or self.dim_
+        other.dim_ = self.coder_.width
         other.settings_ = self.settings_ | {"dim": other.dim_, "learned_from": 0}
         return other
 

@@ -29,7 +29,8 @@ class PassageReader:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.window, self.lower_case = window, lower_case
-        self._unknown = {self.tokenizer.token_to_id(token) for token in _NOT_A_WORD} - {None}
+        ids = map(self.tokenizer.token_to_id, _NOT_A_WORD)
+        self._unknown = [number for number in ids if number is not None]
 
     def overhead(self, prefix: str) -> int:
         """The tokens that every passage has: the prefix's and the special ones."""
@@ -61,7 +62,7 @@ class PassageReader:
                 known = len(ids) - overhead - sum(map(ids.count, self._unknown))
                 if len(ids) > self.window and len(piece) > 1:
                     parts += [(number, part) for part in self._parts(piece, self.window - overhead)]
-                elif known > 0:
+                elif known > 0 and piece.strip():
                     found.append(Passage(number, ids[: self.window], known))
             pieces = parts
         return found

@@ -21,8 +21,8 @@ from veclearn.neighbours import unit
 STATIC_DIM = 128
 MOST_WORDS, MOST_PAIRS, MOST_NGRAMS = 100_000, 100_000, 50_000
 MOST_UNSEEN = 25_000  # words that only the teacher knows
-# How freely each part of a term's vector may grow, where that of a word's own is 1.
-PAIR_FREEDOM, NGRAM_FREEDOM, MEANING_FREEDOM = 0.3, 0.5, 1.0
+# Beside a word's own features. Smaller ones are held closer to zero by the ridge penalty.
+PAIR_WEIGHT, NGRAM_WEIGHT = 0.3, 0.5
 PENALTY = 0.5  # of the ridge regression. Larger leans on what words share, and less on each text.
 STEPS, TOLERANCE = 25, 1e-7
 _SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # kana, Han and Hangul
@@ -71,12 +71,13 @@ class StaticTable:
         pieces, _ = Terms.shared_in(map(ngrams, seen), MOST_NGRAMS)
         spelling = pieces.rows(map(ngrams, vocabulary.terms))
         meanings = teacher(list(vocabulary.terms))
-        meanings = MEANING_FREEDOM * unit(meanings - meanings.mean(axis=0))
+        meanings = unit(meanings - meanings.mean(axis=0))
 
+        piece_rows = word_rows @ spelling
         rarity = _rarity(text_counts(word_rows), len(texts))
-        piece_weights = NGRAM_FREEDOM * _rarity(text_counts(word_rows @ spelling), len(texts))
+        piece_weights = NGRAM_WEIGHT * _rarity(text_counts(piece_rows), len(texts))
         weighted = sparse.csr_array(word_rows * rarity)
-        parts = [weighted, PAIR_FREEDOM * pair_rows, (word_rows @ spelling) * piece_weights]
+        parts = [weighted, PAIR_WEIGHT * pair_rows, piece_rows * piece_weights]
         shrink = 1 / (np.sqrt((weighted * weighted).sum(axis=1))[:, None] + 1e-3)
         features = sparse.csr_array(sparse.hstack(parts) * shrink, dtype=np.float32)
         solution = _ridge(features, (weighted @ meanings) * shrink, codes)
@@ -85,7 +86,7 @@ class StaticTable:
         )
         of_pieces = of_pieces * piece_weights[:, None]
         of_words = (own + meanings @ mapping) * rarity[:, None] + spelling @ of_pieces
-        table = in_bytes("terms", np.concatenate([of_words, PAIR_FREEDOM * of_pairs]))
+        table = in_bytes("terms", np.concatenate([of_words, PAIR_WEIGHT * of_pairs]))
         terms = Terms([*vocabulary.terms, *pairs.terms])
         return cls(terms, pieces, table | in_bytes("ngrams", of_pieces))
 

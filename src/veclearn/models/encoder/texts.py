@@ -1,5 +1,6 @@
 """A pretrained text model, with the pooling, prefixes and length that its publisher gave it."""
 
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -89,7 +90,7 @@ class TextNetwork:
     def for_queries(self) -> Self:
         return self if self.query_prefix == self.prefix else replace(self, prefix=self.query_prefix)
 
-    def jobs(self, source: Source, total: int, machine: Machine) -> Iterator[Job]:
+    def jobs(self, source: Source, machine: Machine) -> Iterator[Job]:
         for texts, names in named_jobs(cast(Texts, source), self.network.on_gpu(machine)):
             if (
                 self.knows_only_english
@@ -210,6 +211,8 @@ def _modules(folder: Folder) -> tuple[dict[str, Any], list[str], dict[str, np.nd
             raise folder.refusal(f"has the module {module['type']}, which veclearn does not run")
         if kind in ("Transformer", "Normalize"):
             continue
+        if not re.fullmatch(r"\w[\w-]*", module["path"]):
+            raise folder.refusal(f"has a module outside its own folders, at {module['path']}")
         file = f"{module['path']}/config.json"
         if not folder.has(file):
             raise folder.refusal(f"lacks {file}", "Download all of it")
@@ -217,14 +220,13 @@ def _modules(folder: Folder) -> tuple[dict[str, Any], list[str], dict[str, np.nd
         if kind == "Pooling":
             pooling = settings
             continue
-        activation, file = (
-            settings["activation_function"].rpartition(".")[2],
-            f"{module['path']}/{SAFETENSORS}",
-        )
+        activation = settings["activation_function"].rpartition(".")[2]
+        file = f"{module['path']}/{SAFETENSORS}"
         if activation not in ("Tanh", "Identity") or not folder.has(file):
             raise folder.refusal(f"has a dense layer with {activation} or without {file}")
-        for name, array in folder.tensors(file).items():
-            dense[f"{len(activations)}.{name.removeprefix('linear.')}"] = array
+        layer = folder.tensors(file)
+        for part in ["weight", "bias"] if "linear.bias" in layer else ["weight"]:
+            dense[f"{len(activations)}.{part}"] = layer[f"linear.{part}"]
         activations.append(activation)
     return pooling, activations, dense
 
