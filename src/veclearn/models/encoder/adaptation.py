@@ -27,8 +27,8 @@ SHRINKAGE = 0.3  # the variance that is added in every direction, as a share of 
 
 
 def context_weight(n_texts: int) -> float:
-    """From 0.4 for 50 texts to 1.2 from 7,500, as the words' vectors become surer."""
-    return float(np.clip(0.4 + 0.16 * np.log(n_texts / FEWEST_ITEMS), 0.4, 1.2))
+    """From 0.25 for 50 texts to 1.2 from 7,500, as the words' vectors become surer."""
+    return float(np.clip(0.25 + 0.19 * np.log(n_texts / FEWEST_ITEMS), 0.25, 1.2))
 
 
 @dataclass(frozen=True)
