@@ -21,9 +21,16 @@ from veclearn.tasks.embed import lack_of
 from veclearn.tasks.items import Items, items_of
 
 
-def similar_items(items: Items, query: Any, n: int, report: Callback = silent) -> pl.DataFrame:
+def similar_items(items: Items, query: Any, n: int, report: Callback) -> pl.DataFrame:
     require_count(n=n)
-    code, own = _query_code(items, query, report)
+    if (row := _row_named(items, query)) is None:
+        code, own = _embedded(items, query, report)
+    elif items.usable[row]:
+        code, own = items.codes[row], [row]
+        if items.embedder.reads == "texts":
+            remark(report, f"The query is the item {query}.")
+    else:
+        raise InputError(f"{query!r} has no usable code. Try another item.")
     allowed = items.usable.copy()
     allowed[own] = False
     found, rows = items.index.nearest_to(code, n, allowed)
@@ -32,39 +39,37 @@ def similar_items(items: Items, query: Any, n: int, report: Callback = silent) -
     return table.insert_column(1, pl.Series(measure, found, pl.Float64))
 
 
-def _names_a_text(items: Items, query: Any) -> bool:
-    """A row's number counts only as an integer, since "404" is a fair thing to search for."""
+def _may_be_a_name(items: Items, query: Any) -> bool:
+    """Among texts only an exact id is, or an integer, since "404" is a fair thing to search for."""
     if isinstance(query, Integral):
         return True
+    if items.embedder.reads != "texts":
+        return is_path(query)
     has_id = items.names.name in items.source.detail_names()
     return has_id and isinstance(query, str) and query in items.names.cast(pl.String)
 
 
-def _query_code(items: Items, query: Any, report: Callback) -> tuple[np.ndarray, list[int]]:
-    """The query's code, and the rows that are the query itself."""
+def _row_named(items: Items, query: Any) -> int | None:
+    """The item that the query names, or None if it has to be embedded."""
+    if not _may_be_a_name(items, query):
+        return None
+    (row,) = find_rows(pl.Series([str(query)]), items.names).tolist()
+    if os.path.exists(str(query)):  # a file of that name is nearer than an item spelled nearly so
+        return int(row) if row >= 0 and str(items.names[row]) == str(query) else None
+    where = items.source.name
+    if row == SEVERAL:
+        raise InputError(f"{query!r} fits several items of {where}. Name one by its id.")
+    if row == NONE:
+        raise InputError(
+            f"{query!r} is not a file or an item of {where}, whose first is {items.names[0]!r}. "
+            "An item is a value of the --id column, a file name, or a row's number from 0."
+        )
+    return int(row)
+
+
+def _embedded(items: Items, query: Any, report: Callback) -> tuple[np.ndarray, list[int]]:
+    """The query's code, and the rows that are the query's own file."""
     embedder, source = items.embedder, items.source
-    if embedder.reads == "texts":
-        if is_item := _names_a_text(items, query):
-            remark(report, f"The query is the item {query}.")
-    else:
-        is_item = is_path(query) or isinstance(query, Integral)
-    if is_item:
-        is_file = os.path.exists(str(query))
-        (row,) = find_rows(pl.Series([str(query)]), items.names).tolist()
-        if is_file and row >= 0 and str(items.names[row]) != str(query):
-            row = NONE  # a file of that name is nearer than an item spelled nearly so
-        if row >= 0 and not items.usable[row]:
-            raise InputError(f"{query!r} has no usable code. Try another item.")
-        if row >= 0:
-            return items.codes[row], [row]
-        if row == SEVERAL and not is_file:
-            raise InputError(f"{query!r} fits several items of {source.name}. Name one by its id.")
-        if row == NONE and not is_file:
-            raise InputError(
-                f"{query!r} is not a file or an item of {source.name}, whose first is "
-                f"{items.names[0]!r}. An item is a value of the --id column, a file name, or a "
-                "row's number from 0."
-            )
     # What was said of the input's spelling is likely to hold for a query's file too.
     said = source.reading
     reading = Reading(said.encoding, said.decimal, said.dates) if is_path(query) else Reading()
@@ -82,9 +87,8 @@ def _query_code(items: Items, query: Any, report: Callback) -> tuple[np.ndarray,
     if len(asked) != 1:
         raise InputError(f"The query has {len(asked)} items. Give one row or one image.")
     if not asked.usable[0]:
-        raise InputError(
-            " ".join([*asked.source.remarks, f"The query has {lack_of(embedder)}. Try another."])
-        )
+        causes = [*asked.source.remarks, f"The query has {lack_of(embedder)}."]
+        raise InputError(f"{' '.join(causes)} Try another.")
     if isinstance(asked.source, TextList):
         remark(report, *(note for note in asked.source.remarks if note not in source.remarks))
     return asked.codes[0], source.rows_of(query) if is_path(query) else []

@@ -55,8 +55,12 @@ def fingerprint(inputs: Iterable[str | np.ndarray]) -> int:
     return checksum
 
 
-def counted(source: Source) -> int:
-    """The number of items. Those of a pipe or an iterator are kept, as they come only once."""
+def hold_if_read_once(source: Source) -> None:
+    """Keep the items of a pipe or an iterator, which come only once."""
     if not (source.files and all(map(os.path.isfile, source.files))):
         source.hold()
+
+
+def counted(source: Source) -> int:
+    hold_if_read_once(source)
     return source.count()

@@ -124,9 +124,8 @@ class Encoder(LightEstimator):
         for items, names in network.jobs(source, machine):
             outputs = self._outputs(network, items, machine)
             pretrained = network.own_codes(outputs).astype(np.float16)
-            yield Chunk(
-                coder.codes(items, outputs), names, nonzero_rows(outputs), total, pretrained
-            )
+            codes = coder.codes(items, outputs)
+            yield Chunk(codes, names, nonzero_rows(outputs), total, pretrained)
 
     def _outputs(
         self, network: TextNetwork | ImageNetwork, items: Sequence[Any], machine: Machine
@@ -146,7 +145,7 @@ class Encoder(LightEstimator):
     def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
         """As `fit` and then `transform`, but no item is encoded twice."""
         source, self._known = self._open_for_fit(X), {}
-        inputs.counted(source)
+        inputs.hold_if_read_once(source)
         try:
             self.fit(source, **fit_options)
             return self._as_output(self._all_codes(source, fit_options.get("progress")), X)
