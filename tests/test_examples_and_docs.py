@@ -95,6 +95,19 @@ def test_links_between_pages_lead_somewhere():
     assert len(links) > 10 and [link for link in links if not link.exists()] == []
 
 
+def test_links_to_sections_lead_to_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    links = [
+        (page.parent / file if file else page, anchor)
+        for page in PAGES
+        for file, anchor in re.findall(r"\]\(([^)#:]*)#([^)]+)\)", page.read_text("utf-8"))
+    ]
+    assert len(links) > 10 and [link for link in links if link[1] not in anchors(link[0])] == []
+
+
 def test_the_wheel_runs_outside_the_checkout(orchard_csv):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()],

@@ -300,3 +300,12 @@ def test_deep_frames_of_any_brightness_are_seen_alike():
 def test_texts_without_words_make_no_static_table():
     with pytest.raises(InputError, match="no words"):
         vl.Encoder(static=True).fit([".", ":"])
+
+
+def test_another_column_of_the_fitted_table_is_not_taken_for_the_texts():
+    table = pl.DataFrame({"body": TEXTS, "topic": TOPICS})
+    table.write_csv("t.csv")
+    model = vl.Encoder(text_column="body").fit("t.csv")
+    assert len(model.transform(table.select(message="body"))) == 300
+    with pytest.raises(InputError, match="no column 'body'"):
+        model.transform(table.select("topic"))

@@ -27,7 +27,10 @@ class TextColumn(Texts):
             return find_column(self.reading.text_column, names, self.name)
         if before and (same := match_column(before, names)):
             return same
-        if len(names) == 1:
+        # A lone column of another name holds the texts, unless it stood beside them at the fit.
+        if len(names) == 1 and not (
+            before and match_column(names[0], self.reading.settled.columns)
+        ):
             return names[0]
         cause = f"has no column {before!r}" if before else "is a table, and this is a text model"
         raise InputError(
