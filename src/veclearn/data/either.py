@@ -32,14 +32,11 @@ def open_texts_or_images(data: Any, reading: Reading) -> Source:
 def open_as(wanted: str, data: Any, reading: Reading) -> Source:
     """As "texts" or "images", unless it is the other."""
     data = _with_images_listed(data)
-    if (
-        isinstance(data, list | tuple)
-        and wanted == "texts"
-        and all(isinstance(t, str) for t in data)
-    ):
+    are_strings = isinstance(data, list | tuple) and all(isinstance(t, str) for t in data)
+    if wanted == "texts" and (are_strings or not _holds_images(data)):
         return open_documents(data, reading)
-    if _holds_images(data) == (wanted == "images"):
-        return open_texts_or_images(data, reading)
+    if wanted == "images" and _holds_images(data):
+        return _open_images(data, reading)
     require_existing(paths := paths_in(data, strings=False))
     remedy = "a folder of them, a list of Paths or an array" if wanted == "images" else "those"
     raise InputError(

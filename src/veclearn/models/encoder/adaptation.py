@@ -14,7 +14,7 @@ from veclearn import store
 from veclearn.algebra import principal_axes
 from veclearn.data.text.tokenizers import words
 from veclearn.features.bags import Terms, text_counts
-from veclearn.models.encoder.transformer import in_bytes
+from veclearn.models.encoder.transformer import from_bytes, in_bytes
 from veclearn.neighbours import unit
 
 FEWEST_ITEMS = 50  # below this, what is learned is as likely to harm as to help
@@ -60,7 +60,7 @@ class WordContexts:
 
     @cached_property
     def _vectors(self) -> np.ndarray:
-        return np.asarray(self.table["words.weight"] * self.table["words.scales"][:, None])
+        return from_bytes(self.table, "words")
 
     def apply(self, texts: Sequence[str], codes: np.ndarray) -> np.ndarray:
         context = self.terms.rows(map(words, texts)) @ self._vectors

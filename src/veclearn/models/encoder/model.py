@@ -98,7 +98,7 @@ class Encoder(LightEstimator):
         if self._known is not None:
             self._known.update(zip(map(inputs.key_of, fit.items), outputs, strict=True))
         self.reads, self.settled_, self.history_ = fit.folder.reads, source.settled(), []
-        self.dim_ = adapted.codes(fit.items[:1], outputs[:1]).shape[1]
+        self.dim_ = min(dim or adapted.width, adapted.width)
         self.settings_ = {
             "reads": self.reads,
             "pretrained": fit.folder.name,

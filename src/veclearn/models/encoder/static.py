@@ -15,7 +15,7 @@ from veclearn import store
 from veclearn.algebra import conjugate_gradients
 from veclearn.data.text.tokenizers import words
 from veclearn.features.bags import Terms, all_terms, text_counts
-from veclearn.models.encoder.transformer import in_bytes
+from veclearn.models.encoder.transformer import from_bytes, in_bytes
 from veclearn.neighbours import unit
 
 STATIC_DIM = 128
@@ -101,8 +101,7 @@ class StaticTable:
     def _sums(self, name: str, rows: sparse.csr_array) -> np.ndarray:
         """Only the vectors that are needed are turned into floats."""
         used = np.flatnonzero(text_counts(rows))
-        vectors = self.table[f"{name}.weight"][used] * self.table[f"{name}.scales"][used, None]
-        return np.asarray(rows[:, used] @ vectors)
+        return np.asarray(rows[:, used] @ from_bytes(self.table, name, used))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         terms, pieces = (store.pack_strings(part.terms) for part in (self.terms, self.ngrams))

@@ -120,3 +120,10 @@ def in_bytes(name: str, matrix: np.ndarray) -> dict[str, np.ndarray]:
         rows = slice(start, start + _ROWS_AT_ONCE)
         rounded[rows] = np.rint(matrix[rows] / scales[rows, None])
     return {f"{name}.weight": rounded, f"{name}.scales": scales}
+
+
+def from_bytes(
+    arrays: dict[str, np.ndarray], name: str, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """Some rows of a matrix that is `in_bytes`, as floats."""
+    return np.asarray(arrays[f"{name}.weight"][rows] * arrays[f"{name}.scales"][rows, None])

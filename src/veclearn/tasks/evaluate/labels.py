@@ -1,7 +1,6 @@
 """How well a model's codes classify, on the user's own labels."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,10 +13,9 @@ from veclearn.progress import Callback, Progress, Shown, reporting
 from veclearn.tasks.items import Items, items_of
 from veclearn.tasks.labels.classifier import NEIGHBOURS, folds_of
 from veclearn.tasks.labels.known import known_labels
-from veclearn.tasks.labels.spreader import Spreader
+from veclearn.tasks.labels.spreader import Split, Spreader
 
 FEW, ROUNDS = 5, 5  # labels a class; draws of them, or folds
-Split = tuple[np.ndarray, np.ndarray]  # the labels to teach, and those to ask
 
 
 def score_labels(items: Items, labels: Any, report: Callback) -> pl.DataFrame:
@@ -30,7 +28,7 @@ def score_labels(items: Items, labels: Any, report: Callback) -> pl.DataFrame:
             f"{items.source.name}; `veclearn suggest` says which."
         )
     spreader = Spreader.of(items, NEIGHBOURS)
-    stages = {"codes": replace(spreader, focuses=False)}
+    stages = {"codes": spreader.unfocused()}
     if (points := items.usable_pretrained()) is not None:
         stages = {"pretrained": Spreader(points, NEIGHBOURS), "adapted": stages["codes"]}
     if spreader.focuses:
@@ -43,7 +41,7 @@ def score_labels(items: Items, labels: Any, report: Callback) -> pl.DataFrame:
         first = None
         for stage, stage_spreader in stages.items():
             report(Progress("spreading labels", done, len(trials) * len(stages)))
-            marks = _marks(stage_spreader, rows, classes, splits)
+            marks = [stage_spreader.marks(rows, classes, split) for split in splits]
             first = marks if first is None else first
             table.append({"labels": taught, "codes": stage, **_scores(marks, first, splits)})
             done += 1
@@ -56,17 +54,6 @@ def _draws(classes: np.ndarray) -> Iterator[Split]:
     for _ in range(ROUNDS):
         taught = np.concatenate([rng.permutation(own)[:FEW] for own in members])
         yield taught, np.setdiff1d(np.arange(len(classes)), taught)
-
-
-def _marks(
-    spreader: Spreader, rows: np.ndarray, classes: np.ndarray, splits: list[Split]
-) -> list[np.ndarray]:
-    """For each split, whether each label that is asked for is found."""
-    marks = []
-    for taught, asked in splits:
-        chances = spreader.spread(rows[taught], classes[taught], classes.max() + 1).chances
-        marks.append(chances[rows[asked]].argmax(axis=1) == classes[asked])
-    return marks
 
 
 def _scores(

@@ -16,7 +16,7 @@ from veclearn.progress import Callback, Progress, silent
 from veclearn.tasks.items import Items, items_of
 from veclearn.tasks.labels.leaks import refuse_leak
 from veclearn.tasks.labels.spelling import as_texts, classes_of
-from veclearn.tasks.labels.spreader import Spreader
+from veclearn.tasks.labels.spreader import Split, Spreader
 
 NEIGHBOURS = 10
 
@@ -75,19 +75,18 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             found = f"only one class, {given[0]}" if len(given) else "no class"
             raise InputError(f"The labels name {found}. Label items of at least two classes.")
-        folds, count = folds_of(classes, self.cv), len(self.classes_)
+        folds = folds_of(classes, self.cv)
         report(Progress("spreading labels", 0, 1 + len(folds)))
-        spread = spreader.spread(rows, classes, count)
+        spread = spreader.spread(rows, classes, len(self.classes_))
         self.label_distributions_ = spread.chances.astype(float)
         self.label_distributions_[rows] = np.eye(len(self.classes_))[classes]
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
         self.confidence_ = self.label_distributions_.max(axis=1)
         self.index_, self.space_ = Index(spread.points), spread.space
         marks = []
-        for done, (taught, asked) in enumerate(folds, 1):
+        for done, fold in enumerate(folds, 1):
             report(Progress("spreading labels", done, 1 + len(folds)))
-            chances = spreader.spread(rows[taught], classes[taught], count).chances
-            marks.append(chances[rows[asked]].argmax(axis=1) == classes[asked])
+            marks.append(spreader.marks(rows, classes, fold))
         self.cv_accuracy_ = float(np.concatenate(marks).mean()) if marks else None
         return self
 
@@ -128,7 +127,7 @@ def _labels_in(y: Any, count: int) -> list[Any]:
     return [None if name is None else first.setdefault(name, label) for name, label in pairs]
 
 
-def folds_of(classes: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def folds_of(classes: np.ndarray, count: int) -> list[Split]:
     """Labels to teach and to ask, spread over the classes. A class's only one is never asked."""
     order = np.random.default_rng(0).permutation(len(classes))
     order = order[np.argsort(classes[order], kind="stable")]

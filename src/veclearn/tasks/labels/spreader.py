@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self, cast
 
@@ -19,6 +19,7 @@ from veclearn.tasks.items import Items
 from veclearn.tasks.labels import propagation
 from veclearn.tasks.labels.focus import Focus
 
+Split = tuple[np.ndarray, np.ndarray]  # the labels to teach, and those to ask
 MOST_WORDS = 50_000
 FEWEST_TO_FOCUS = 200  # items; with fewer, the words and directions that are found are chance
 
@@ -105,6 +106,18 @@ class Spreader:
         chances = np.zeros((len(points), n_classes), np.float32)
         chances[:, present] = found
         return Spread(chances, points, space)
+
+    def marks(self, rows: np.ndarray, classes: np.ndarray, split: Split) -> np.ndarray:
+        """Whether each label that is asked for is found from those that are taught."""
+        taught, asked = split
+        chances = self.spread(rows[taught], classes[taught], classes.max() + 1).chances
+        return np.asarray(chances[rows[asked]].argmax(axis=1) == classes[asked])
+
+    def unfocused(self) -> Self:
+        """One that stops after the first spread, and shares this one's graph."""
+        other = replace(self, focuses=False)
+        other._centred, other._graph = self._centred, self._graph
+        return other
 
 
 def _propagated(
