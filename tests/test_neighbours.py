@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from veclearn import neighbours
-from veclearn.neighbours import Index
+from veclearn.neighbours import Neighbours
 
 RNG = np.random.default_rng(0)
 POINTS = {
@@ -21,7 +21,7 @@ POINTS = {
 def test_the_graph_is_a_trees(name, approximate, monkeypatch):
     monkeypatch.setattr(neighbours, "EXACT_PAIRS", 0 if approximate else np.inf)
     points = POINTS[name]
-    distances, rows = Index(points).own_neighbours(7)
+    distances, rows = Neighbours(points).own_neighbours(7)
     wanted = KDTree(points).query(points, rows.shape[1] + 1)[0][:, 1:]
     assert np.isclose(distances**0.5, wanted, rtol=1e-3, atol=1e-4).mean() > 0.995
     actual = np.linalg.norm(points[rows] - points[:, None], axis=2)
@@ -32,14 +32,14 @@ def test_the_graph_is_a_trees(name, approximate, monkeypatch):
 @pytest.mark.parametrize("k", [1, 9, 2500])
 def test_a_search_is_exact_whatever_is_asked_with_it(k):
     points, queries = POINTS["plain"], RNG.normal(size=(1100 if k < 99 else 9, 4))
-    distances, rows = Index(points).search(queries, k)
+    distances, rows = Neighbours(points).search(queries, k)
     wanted = KDTree(points).query(queries, range(1, k + 1))[0]
     np.testing.assert_allclose(distances**0.5, wanted, rtol=1e-3)
-    assert np.array_equal(Index(points).search(queries[-1:], k)[1][0], rows[-1])
+    assert np.array_equal(Neighbours(points).search(queries[-1:], k)[1][0], rows[-1])
 
 
 def test_cells_with_too_few_points_repeat_the_nearest(monkeypatch):
     monkeypatch.setattr(neighbours, "EXACT_PAIRS", 0)
     monkeypatch.setattr(neighbours, "PROBED_CELLS", 1)
-    distances, rows = Index(POINTS["plain"][:200]).own_neighbours(50)
+    distances, rows = Neighbours(POINTS["plain"][:200]).own_neighbours(50)
     assert rows.min() >= 0 and np.isfinite(distances).all()

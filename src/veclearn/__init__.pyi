@@ -2,7 +2,6 @@ from .data.open import open_data as open_data
 from .errors import VeclearnError as VeclearnError
 from .models.denoiser.model import Denoiser as Denoiser
 from .models.encoder.model import Encoder as Encoder
-from .models.loading import load as load
 from .models.rows.autoencoder import Autoencoder as Autoencoder
 from .models.rows.kernel_pca import KernelPCA as KernelPCA
 from .models.rows.pca import PCA as PCA
@@ -22,9 +21,11 @@ from .tasks.evaluate.restoration import evaluate_restoration as evaluate_restora
 from .tasks.labels.classifier import FewLabelClassifier as FewLabelClassifier
 from .tasks.labels.classify import classify as classify
 from .tasks.labels.suggest import suggest as suggest
+from .tasks.loading import load as load
 from .tasks.outliers import find_outliers as find_outliers
 from .tasks.restore import restore as restore
-from .tasks.similar import find_similar as find_similar
+from .tasks.search.index import Index as Index
+from .tasks.search.similar import find_similar as find_similar
 from .vectors.word_vectors import WordVectors as WordVectors
 from .vectors.word_vectors import load_vectors as load_vectors
 from .views.diagnostics import plot_loss as plot_loss

@@ -184,7 +184,7 @@ class _InvertedFile:
         return np.where(nearest.rows < 0, nearest.rows[:, :1], nearest.rows)
 
 
-class Index:
+class Neighbours:
     """Points to search among."""
 
     def __init__(self, points: np.ndarray, metric: Metric = "euclidean") -> None:
@@ -221,18 +221,6 @@ class Index:
         distances = moved @ (-2 * self._moved_points.T)
         distances += self._squares
         return distances
-
-    def nearest_to(
-        self, query: np.ndarray, n: int, allowed: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The cosines or distances, and the rows, of the n allowed points nearest to one query."""
-        if self.metric == "cosine":
-            scores = next(self.cosines(query[None]))[0]
-        else:  # differences keep the digits that a product would lose
-            scores = -np.linalg.norm(self.points - query, axis=1)
-        rows = np.flatnonzero(allowed)
-        rows = rows[top(scores[rows], n)] if len(rows) else rows
-        return (scores[rows] if self.metric == "cosine" else -scores[rows]), rows
 
     def search(self, queries: np.ndarray, k: int) -> Found:
         """The k nearest points to each of many queries."""

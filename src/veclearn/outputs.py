@@ -17,7 +17,7 @@ from veclearn import atomic, store
 from veclearn.data import files, suffixes
 from veclearn.data.write import require_suffix
 from veclearn.errors import InputError, OutputError
-from veclearn.paths import PathLike, is_path, split_member, suffix
+from veclearn.paths import PathLike, identity, is_path, split_member, suffix
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,8 +38,14 @@ class Outputs:
         self._overwrite = overwrite
 
     def model(self, path: PathLike) -> None:
-        if self._is_taken(path) and not self._overwrite and store.kind_of(path) is None:
+        others = (None, store.INDEX, store.CLASSIFIER)
+        if self._is_taken(path) and not self._overwrite and store.kind_of(path) in others:
             raise _refusal(path, "is not a veclearn model")
+
+    def of_kind(self, path: PathLike, kind: str) -> None:
+        """An index or a classifier, which replaces only its like."""
+        if self._is_taken(path) and not self._overwrite and store.kind_of(path) != kind:
+            raise _refusal(path, f"is not a veclearn {kind}")
 
     def checkpoint(self, path: PathLike) -> None:
         if self._is_taken(path) and store.kind_of(path) != store.CHECKPOINT:
@@ -106,25 +112,19 @@ class Outputs:
     def _refuse_input(self, path: PathLike) -> None:
         if not os.path.exists(path):
             return
-        is_named = _identity(path) in self._named_files
+        is_named = identity(path) in self._named_files
         # No reader takes a model in a folder for data.
-        if is_named or (not store.kind_of(path) and _identity(path) in self._files_in_folders):
+        if is_named or (not store.kind_of(path) and identity(path) in self._files_in_folders):
             raise OutputError(f"{path} is one of the inputs. Choose another output name.")
 
     @cached_property
     def _named_files(self) -> set[tuple[int, int]]:
-        return {_identity(path) for path in self._inputs if os.path.exists(path)}
+        return {identity(path) for path in self._inputs if os.path.exists(path)}
 
     @cached_property
     def _files_in_folders(self) -> set[tuple[int, int]]:
         folders = filter(os.path.isdir, self._inputs)
-        return {_identity(file) for folder in folders for file in files.visible_files(folder)}
-
-
-def _identity(path: PathLike) -> tuple[int, int]:
-    """The same for every name of a file, and for every link to it."""
-    found = os.stat(path)
-    return found.st_dev, found.st_ino
+        return {identity(file) for folder in folders for file in files.visible_files(folder)}
 
 
 def _refusal(path: PathLike, cause: str) -> OutputError:

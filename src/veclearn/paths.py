@@ -27,3 +27,9 @@ def split_member(path: PathLike) -> tuple[PathLike, str | None]:
 def item_name(path: Path) -> str:
     """A path as results show it: with forward slashes, and as valid text whatever its bytes."""
     return os.fsencode(path.as_posix()).decode("utf-8", "replace")
+
+
+def identity(path: PathLike) -> tuple[int, int]:
+    """The same for every name of a file, and for every link to it."""
+    found = os.stat(path)
+    return found.st_dev, found.st_ino

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 
@@ -31,6 +31,16 @@ def silent(_: Progress) -> None:
 def remark(report: Callback, *notes: str) -> None:
     for note in notes:
         report(Progress(note=note))
+
+
+def without_remarks(report: Callback, unit: str) -> Callback:
+    """For work on other things than the items, whose remarks would mislead."""
+
+    def passed_on(progress: Progress) -> None:
+        if progress.note is None:
+            report(replace(progress, stage=f"{progress.stage} {unit}", unit=unit))
+
+    return passed_on
 
 
 @contextmanager
@@ -67,11 +77,14 @@ class _Display:
         self.live = self.bar.console.is_terminal or self.bar.console.is_jupyter
         self.task = self.bar.add_task("", visible=False)
         self.stage = ""
+        self.told: set[str] = set()
         self.shown = time.monotonic()
 
     def __call__(self, report: Progress) -> None:
         if report.note is not None:
-            self._print(report.note)
+            if report.note not in self.told:
+                self._print(report.note)
+            self.told.add(report.note)
             return
         if report.stage != self.stage:
             self.bar.remove_task(self.task)

@@ -19,6 +19,7 @@ from veclearn.paths import PathLike
 
 FORMAT = 2
 CHECKPOINT = "checkpoint"  # the kind of a file that holds a fit's state
+INDEX, CLASSIFIER = "index", "classifier"  # the kinds that hold a model inside
 CHECKED_BYTES = 2**26  # of each array; reading all of a larger one would undo mapping it
 # Windows cannot replace or remove a file while it is mapped, so there files are read whole.
 MAPS_FILES = os.name != "nt"
@@ -37,6 +38,23 @@ class Saved:
     kind: str
     meta: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def holding(self, name: str, other: "Saved | None") -> "Saved":
+        """With another inside it, which `inner` takes out."""
+        if other is None:
+            return Saved(self.kind, self.meta | {name: None}, self.arrays)
+        meta = self.meta | {name: {"kind": other.kind, "meta": other.meta}}
+        return Saved(self.kind, meta, self.arrays | prefixed(name, other.arrays))
+
+    def fingerprint(self) -> int:
+        """The same for two models only if they give the same codes."""
+        meta = json.loads(json.dumps(self.meta, default=_plain))
+        return _checksum(meta, {name: _storable(name, a) for name, a in self.arrays.items()}, None)
+
+
+def inner(name: str, saved: Saved) -> Saved | None:
+    held = saved.meta[name]
+    return held and Saved(held["kind"], held["meta"], part(name, saved.arrays))
 
 
 def write(path: PathLike, saved: Saved) -> None:
@@ -64,12 +82,14 @@ def _plain(value: Any) -> Any:
     return value.tolist()  # NumPy's scalars, which parameter searches hand to estimators
 
 
-def _checksum(meta: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> int:
+def _checksum(
+    meta: dict[str, Any], arrays: Mapping[str, np.ndarray], most: int | None = CHECKED_BYTES
+) -> int:
     layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
     checksum = zlib.crc32(json.dumps([meta, layout], sort_keys=True).encode())
     for name in sorted(arrays):
         data = arrays[name].reshape(-1).view(np.uint8)
-        checksum = zlib.crc32(data[:CHECKED_BYTES].data, checksum)
+        checksum = zlib.crc32(data[:most].data, checksum)
     return checksum
 
 
@@ -163,8 +183,10 @@ def explained(path: PathLike) -> Iterator[None]:
 
 def damaged(path: PathLike, cause: str) -> InputError:
     cause = " ".join(cause.split())[:200]
+    kind = kind_of(path)
+    noun, verb = (kind, "make") if kind in (INDEX, CLASSIFIER) else ("model file", "fit")
     return InputError(
-        f"{path} is a truncated or damaged model file ({cause}). Copy or fit it again."
+        f"{path} is a truncated or damaged {noun} ({cause}). Copy or {verb} it again."
     )
 
 

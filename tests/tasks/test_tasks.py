@@ -129,9 +129,9 @@ def test_lines_of_a_folder_are_named_by_file_and_line(words):
 
 def test_the_approximate_graph_finds_most_neighbours(monkeypatch):
     points = samples.blobs((1500,) * 3, width=6)[0] + 1e6
-    exact = neighbours.Index(points).own_neighbours(5)[1]
+    exact = neighbours.Neighbours(points).own_neighbours(5)[1]
     monkeypatch.setattr(neighbours, "EXACT_PAIRS", 0)
-    assert np.mean(neighbours.Index(points).own_neighbours(5)[1] == exact) > 0.9
+    assert np.mean(neighbours.Neighbours(points).own_neighbours(5)[1] == exact) > 0.9
     assert exact[0].tolist() == np.argsort(np.linalg.norm(points - points[0], axis=1))[1:6].tolist()
 
 

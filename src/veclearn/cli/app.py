@@ -12,6 +12,7 @@ from veclearn.cli.denoise import denoise
 from veclearn.cli.embed import embed
 from veclearn.cli.evaluate import evaluate
 from veclearn.cli.fit import fit
+from veclearn.cli.index import index
 from veclearn.cli.info import info
 from veclearn.cli.map import map_
 from veclearn.cli.outliers import outliers
@@ -32,6 +33,7 @@ from veclearn.cli.suggest import suggest
         embed,
         evaluate,
         fit,
+        index,
         info,
         map_,
         outliers,

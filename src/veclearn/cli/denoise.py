@@ -7,13 +7,12 @@ from veclearn.cli.options import example
 
 
 @click.command(epilog=example("denoise scans.safetensors scans/ -o cleaned/"))
-@click.argument("model")
-@click.argument("source", metavar="INPUT")
+@options.model_and_input
 @options.output("A file or a folder, like INPUT. With --overwrite it can be INPUT itself.")
 @options.skip_broken
 @options.device
 def denoise(
-    model: str, source: str, output: str, overwrite: bool, skip_broken: bool | None
+    model: str, source: str | None, output: str, overwrite: bool, skip_broken: bool | None
 ) -> None:
     """An image, a stack, a folder or an array, cleaned."""
     from veclearn.tasks.denoise import denoise_files

@@ -13,8 +13,7 @@ from veclearn.data.reading import Reading
         "embed sales.safetensors new.csv -o codes.csv",
     )
 )
-@click.argument("model")
-@click.argument("source", metavar="INPUT")
+@options.model_and_input
 @click.option(
     "--weighting",
     type=click.Choice(["frequency", "mean"]),
@@ -25,7 +24,7 @@ from veclearn.data.reading import Reading
 @options.reading
 def embed(
     model: str,
-    source: str,
+    source: str | None,
     output: str,
     overwrite: bool,
     limit: int | None,
@@ -33,14 +32,14 @@ def embed(
     reading: Reading,
 ) -> None:
     """A code for each row, image or line of text, in input order."""
-    from veclearn.cli.opening import open_model
+    from veclearn.cli.opening import open_input, open_model
     from veclearn.data.suffixes import WRITTEN_CODES
     from veclearn.outputs import Outputs
     from veclearn.progress import reporting
     from veclearn.tasks.embed import write_codes
 
     embedder = open_model(model, limit, weighting)
-    opened = embedder.open(source, reading)
+    opened = open_input(embedder, source, reading)
     Outputs([model, *opened.files], overwrite).file(output, WRITTEN_CODES)
     with reporting(True) as report:
         write_codes(embedder, opened, output, report)

@@ -56,15 +56,17 @@ def evaluate(
     from veclearn.models.protocols import can
     from veclearn.outputs import Outputs
 
-    opened = open_model(model, limit)
+    embedder = open_model(model, limit)
+    opened = protocols.model_of(embedder)
+    has_input = source is not None or can(embedder, protocols.HoldsItems)
     if labels is not None:
         others = word_tests | {"noise": noise, "targets": targets, "output": output}
         options.refuse_unsuited(others, "other scores than those of --labels")
-        _print_label_scores(opened, opened.open(source, reading), labels, as_json)
+        _print_label_scores(embedder, embedder.open(source, reading), labels, as_json)
         return
     if not can(opened, protocols.Denoises):
         options.refuse_unsuited({"noise": noise, "targets": targets}, "a denoiser")
-    predicts = source is not None and can(opened, protocols.PredictsWords)
+    predicts = has_input and can(opened, protocols.PredictsWords)
     if can(opened, protocols.HasWords) and not predicts:
         if source or output:
             raise click.UsageError(
@@ -81,11 +83,11 @@ def evaluate(
     options.refuse_unsuited(word_tests, "word vectors, without INPUT")
     if not (predicts or can(opened, protocols.Denoises) or can(opened, protocols.Decodes)):
         raise click.UsageError(f"{model} is scored by how well it classifies. Pass --labels.")
-    if source is None:
+    if not has_input:
         raise click.UsageError(
             f"{model} is scored on data. Name an INPUT, if you can one that it was not fitted on."
         )
-    data = opened.open(source, reading)
+    data = embedder.open(source, reading)
     if output:
         Outputs([model, targets, *data.files], overwrite).file(output, FIGURES)
     if can(opened, protocols.PredictsWords):
@@ -94,7 +96,7 @@ def evaluate(
     elif can(opened, protocols.Decodes):
         scores = _restoration(opened, data, output)
     else:
-        scores = _denoising(opened, data, targets, noise, output)
+        scores = _denoising(opened, data.original(), targets, noise, output)
     for remark in data.remarks:
         printing.tell(remark)
     printing.print_facts(scores, as_json)

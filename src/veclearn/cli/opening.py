@@ -1,8 +1,12 @@
 """From the arguments MODEL and INPUT to what the tasks take."""
 
+import click
+
 from veclearn import store
 from veclearn.cli.options import refuse_unsuited
 from veclearn.cli.printing import tell
+from veclearn.data.reading import Reading
+from veclearn.data.source import Source
 from veclearn.models.loading import as_embedder, holds_codes
 from veclearn.models.protocols import Embedder, HasWords, can, require
 from veclearn.vectors.word_vectors import WordVectors, load_vectors
@@ -22,6 +26,13 @@ def open_model(path: str, limit: int | None = None, weighting: str | None = None
         )
         return model
     return vectors.weighted(weighting or vectors.weighting)
+
+
+def open_input(embedder: Embedder, path: str | None, reading: Reading) -> Source:
+    """For the commands that would make no sense of a text model's own words."""
+    if path is None and can(embedder, HasWords):
+        raise click.MissingParameter(param_hint="'INPUT'", param_type="argument")
+    return embedder.open(path, reading)
 
 
 def open_words(path: str, limit: int | None, job: str) -> WordVectors:

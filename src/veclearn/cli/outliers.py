@@ -8,15 +8,14 @@ from veclearn.data.reading import Reading
 
 
 @click.command(epilog=example("outliers sales.safetensors sales.csv -o scores.csv"))
-@click.argument("model")
-@click.argument("source", metavar="INPUT")
+@options.model_and_input
 @options.output("A table of every item's score.", required=False)
 @options.count(10, "How many of the oddest to list.")
 @options.as_json
 @options.reading
 def outliers(
     model: str,
-    source: str,
+    source: str | None,
     output: str | None,
     overwrite: bool,
     n: int,
@@ -26,6 +25,7 @@ def outliers(
     """A score for each row, image or text, with the columns that cause it."""
     from more_itertools import consume
 
+    from veclearn.cli.opening import open_input
     from veclearn.data.suffixes import WRITTEN_TABLES
     from veclearn.data.write import write_table
     from veclearn.models.loading import as_embedder
@@ -34,7 +34,7 @@ def outliers(
     from veclearn.tasks.outliers import Tally, outlier_frames
 
     embedder, tally = as_embedder(model), Tally(n)
-    opened = embedder.open(source, reading)
+    opened = open_input(embedder, source, reading)
     with reporting(True) as report:
         frames = map(tally.add, outlier_frames(embedder, opened, report))
         if output:

@@ -13,10 +13,10 @@ from veclearn.cli.options import example
     )
 )
 @click.argument("model")
-@click.argument("codes")
+@click.argument("codes", required=False)
 @options.output("A table, a .npy file, or a folder for images.")
 @options.device
-def restore(model: str, codes: str, output: str, overwrite: bool) -> None:
+def restore(model: str, codes: str | None, output: str, overwrite: bool) -> None:
     """Codes back to a table, an array or images, in the original units."""
     from veclearn.tasks import restore as task
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from more_itertools import spy
 
+from veclearn import store
 from veclearn.data import files, suffixes
 from veclearn.data.reading import Reading
 from veclearn.data.source import Reads, Source, match_column
@@ -213,7 +214,7 @@ def _from_array_files(named: Sequence[PathLike], reading: Reading) -> Source:
         source = _from_array(arrays[0], str(named[0]), reading, beside[0])
     else:
         source = _from_array(np.concatenate(arrays), listed(named, 3), reading)
-    source.files = named
+    source.files = source.paths = named
     return source
 
 
@@ -263,6 +264,11 @@ def require_existing(paths: Sequence[PathLike], hint: str = "") -> None:
             raise InputError(
                 f"Cannot read {str(path)[:200]}: no such file or folder. Check the path.{hint}"
             )
+    if len(paths) == 1 and (kind := store.kind_of(paths[0])):
+        raise InputError(
+            f"{paths[0]} is veclearn's own file ({kind}), and no input. Check the order of the "
+            "arguments; an index stands in for both MODEL and INPUT."
+        )
 
 
 def _refuse_options(reading: Reading, noun: str, names: Sequence[str]) -> None:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import copy
+import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from veclearn.data.reading import Reading, Settled
 from veclearn.errors import InputError, listed
-from veclearn.paths import PathLike
+from veclearn.paths import PathLike, identity
 
 if TYPE_CHECKING:
     import polars as pl  # which word queries do without
@@ -32,6 +34,7 @@ class Chunk:
     usable: np.ndarray | None = None  # None if every item has something to go by
     total: int | None = None  # of items in the source, if a slow model has counted them
     pretrained: np.ndarray | None = None  # the codes before adapting, if the model adapts any
+    is_checked: bool = False  # whether the values are known to be finite
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,12 @@ class Source:
 
     noun: str
     has_pictures = False
+    are_files = False  # whether the items are images or documents that go by their files' names
     is_decoded = True  # from text or image files, so that reading it again is slow
 
     def __init__(self, name: str, reading: Reading, files: Sequence[PathLike] = ()) -> None:
         self.name, self.reading, self.files = name, reading, files
+        self.paths = files  # as they were named, so with folders
         self.remarks: list[str] = []  # on what was skipped or assumed, for the user
 
     def reread(self, reading: Reading) -> Self:
@@ -103,9 +108,24 @@ class Source:
         """8-bit previews of some items, if they are images."""
         return None
 
+    def item_files(self) -> Sequence[PathLike] | None:
+        """Each item's file, if the items are files or their pages."""
+        return None
+
     def rows_of(self, file: PathLike) -> list[int]:
-        """The items that are this very file."""
-        return []
+        """The items that are this very file, under any name."""
+        return self._rows_by_file.get(identity(file), []) if os.path.isfile(file) else []
+
+    @cached_property
+    def _rows_by_file(self) -> dict[tuple[int, int], list[int]]:
+        rows: dict[tuple[int, int], list[int]] = {}
+        for row, file in enumerate(self.item_files() or []):
+            rows.setdefault(identity(file), []).append(row)
+        return rows
+
+    def original(self) -> Source:
+        """The same items with their pixels or numbers, which an index leaves in their files."""
+        return self
 
     def native(self) -> Any:
         """The items as another library would take them: a frame, an array or a list of texts."""

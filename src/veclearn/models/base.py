@@ -138,10 +138,14 @@ class Model:
         """
         self._require_fitted()
         Outputs(overwrite=overwrite).model(path)
+        store.write(path, self.to_saved())
+
+    def to_saved(self) -> store.Saved:
+        self._require_fitted()
         saved = self._to_saved()
         saved.meta["options"] = options_to_meta(self.options())
         saved.meta |= {"settings": self.settings_, "history": self.history_}
-        store.write(path, saved)
+        return saved
 
     @classmethod
     def from_saved(cls, saved: store.Saved) -> Self:

@@ -49,6 +49,14 @@ class Embedder(Protocol):
         """What `veclearn info` shows."""
 
 
+class HoldsItems(Embedder, Protocol):
+    """An index. Its model's abilities are asked of `model_of` it."""
+
+    def holds(self, source: Source) -> bool: ...
+
+    def inner_model(self) -> Embedder: ...
+
+
 class Decodes(Embedder, Protocol):
     features_: Features
     reference_: Reference
@@ -128,9 +136,14 @@ def can(model: Embedder, ability: type[A]) -> TypeGuard[A]:
     return _has_methods(type(model), ability)
 
 
-def require(model: Embedder, ability: type[A], job: str) -> A:
+def model_of(embedder: Embedder) -> Embedder:
+    """An index's model, and anything else as it is."""
+    return embedder.inner_model() if can(embedder, HoldsItems) else embedder
+
+
+def require(embedder: Embedder, ability: type[A], job: str) -> A:
     """The model, if it has the ability. If not, the error says which methods have it."""
-    if can(model, ability):
+    if can(model := model_of(embedder), ability):
         return model
     *others, last = [
         k for k, method in METHODS.items() if _has_methods(method.estimator(), ability)

@@ -31,7 +31,7 @@ class _Cleaned:
 
 def denoise_files(
     model: ModelLike,
-    source: PathLike,
+    source: PathLike | None,
     output: PathLike,
     *,
     overwrite: bool = False,
@@ -39,7 +39,9 @@ def denoise_files(
     progress: Shown = None,
 ) -> None:
     """Clean an image, a stack, an array file or a folder; with `overwrite`, even in place."""
-    denoiser = require(as_embedder(model), Denoises, "denoise")
+    denoiser = require(embedder := as_embedder(model), Denoises, "denoise")
+    if source is None:
+        source = embedder.open(None, Reading()).paths[0]  # an index's own input
     outputs = Outputs([model] if overwrite else [model, source], overwrite)
     path, member = split_member(source)
     if suffixes.is_array_file(path):

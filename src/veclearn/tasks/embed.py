@@ -26,7 +26,7 @@ def checked_chunks(embedder: Embedder, source: Source, report: Callback) -> Iter
     """The embedder's chunks. At their end, whatever was skipped or has no code is reported."""
     done = unusable = 0
     for chunk in embedder.code_chunks(source):
-        if not np.isfinite(chunk.values).all():
+        if not (chunk.is_checked or np.isfinite(chunk.values).all()):
             raise InputError(
                 f"Some codes of {source.name} are not numbers, so {embedder.noun} is damaged or "
                 "cannot take this input. Fit it again."

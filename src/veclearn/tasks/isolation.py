@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from veclearn.errors import InputError
-from veclearn.neighbours import Index
+from veclearn.neighbours import Neighbours
 from veclearn.tasks.items import Items
 
 FEWEST_ITEMS = 10
@@ -27,7 +27,7 @@ def isolation_frame(items: Items) -> pl.DataFrame:
             f"{items.source.name} has {len(points)} different ones. Give {FEWEST_ITEMS} or more."
         )
     k = min(3 + int(NEAR_SHARE * len(points)), MOST_NEAR)
-    distances = np.sqrt(Index(points).own_neighbours(k)[0].mean(axis=1))
+    distances = np.sqrt(Neighbours(points).own_neighbours(k)[0].mean(axis=1))
     low, middle, high = np.quantile(distances, [0.25, 0.5, 0.75])
     scores = pl.repeat(None, len(items), dtype=pl.Float64, eager=True)
     scores = scores.scatter(rows, distances[copy_of] / middle)

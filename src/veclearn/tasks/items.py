@@ -1,20 +1,20 @@
 """An input's items with their codes, whatever the model. Every task starts from these."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
 
 from veclearn.data.matching import OUR_COLUMNS
 from veclearn.data.reading import Reading
-from veclearn.data.source import Source, plain_name
+from veclearn.data.source import Chunk, Source, plain_name
 from veclearn.errors import InputError
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Embedder
-from veclearn.neighbours import Index, unit
+from veclearn.neighbours import unit
 from veclearn.progress import Callback, Shown, reporting
 from veclearn.tasks.embed import checked_chunks, lack_of, with_names
 
@@ -31,13 +31,9 @@ class Items:
     @classmethod
     def of(cls, embedder: Embedder, source: Source, report: Callback) -> Self:
         source.hold()
-        chunks = list(with_names(checked_chunks(embedder, source, report), source))
-        codes = np.concatenate([c.values for c in chunks]) if chunks[1:] else chunks[0].values
-        names = pl.concat([c.items for c in chunks if c.items is not None])
-        usable = [np.ones(len(c.values), bool) if c.usable is None else c.usable for c in chunks]
-        before = [c.pretrained for c in chunks if c.pretrained is not None]
-        pretrained = np.concatenate(before) if before else None
-        return cls(embedder, source, codes, names, np.concatenate(usable), pretrained)
+        whole = joined(list(with_names(checked_chunks(embedder, source, report), source)))
+        names, usable = cast(pl.Series, whole.items), cast(np.ndarray, whole.usable)
+        return cls(embedder, source, whole.values, names, usable, whole.pretrained)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -46,10 +42,6 @@ class Items:
     def points(self) -> np.ndarray:
         """The codes as they should be compared, by Euclidean distance."""
         return unit(self.codes) if self.embedder.metric == "cosine" else self.codes
-
-    @cached_property
-    def index(self) -> Index:
-        return Index(self.codes, self.embedder.metric)
 
     def usable_rows(self) -> np.ndarray:
         if not self.usable.any():
@@ -79,11 +71,28 @@ class Items:
         names = [name for name in self.source.detail_names() if name != self.names.name]
         return sorted(names, key=self.was_trained_on)
 
-    def describe(self, rows: np.ndarray, columns: Sequence[str]) -> pl.DataFrame:
-        """Some items with some of their details."""
+    def describe(
+        self, rows: np.ndarray, columns: Sequence[str], taken: Collection[str] = ()
+    ) -> pl.DataFrame:
+        """Some items with some of their details, under other names than ours or those `taken`."""
         details = self.source.details_of(rows) if columns else pl.DataFrame()
-        shown = [details[c].alias(f"{c}_" if c in OUR_COLUMNS else c) for c in columns]
+        shown = [details[c].alias(f"{c}_" if c in (*OUR_COLUMNS, *taken) else c) for c in columns]
         return pl.DataFrame([self.names.gather(rows).alias("item"), *shown])
+
+
+def joined(chunks: Sequence[Chunk]) -> Chunk:
+    """As one, which says of every item whether it is usable."""
+
+    def whole(parts: list[Any]) -> Any:
+        return np.concatenate(parts) if len(parts) > 1 else next(iter(parts), None)
+
+    names = [c.items for c in chunks if c.items is not None]
+    return Chunk(
+        whole([c.values for c in chunks]),
+        pl.concat(names) if names else None,
+        whole([np.ones(len(c.values), bool) if c.usable is None else c.usable for c in chunks]),
+        pretrained=whole([c.pretrained for c in chunks if c.pretrained is not None]),
+    )
 
 
 def items_of(model: ModelLike, data: Any, reading: Reading, progress: Shown = None) -> Items:

@@ -19,8 +19,8 @@ from veclearn.data.source import Chunk, Source
 from veclearn.errors import InputError
 from veclearn.machine import thread_count
 from veclearn.models.loading import ModelLike, as_embedder
-from veclearn.models.protocols import Decodes, Embedder, can
-from veclearn.neighbours import Index
+from veclearn.models.protocols import Decodes, Embedder, can, model_of
+from veclearn.neighbours import Neighbours
 from veclearn.progress import Callback, Progress, Shown, remark, reporting
 from veclearn.tasks.embed import with_names
 from veclearn.tasks.isolation import isolation_frame
@@ -37,7 +37,7 @@ class _Scorer:
     def __init__(self, model: Decodes) -> None:
         self.model, self.units = model, model.reference_.units
         restored = model.decode_rows(np.asarray(model.reference_.codes)) / self.units
-        self.index = Index(restored)
+        self.index = Neighbours(restored)
         self.k = max(1, min(len(restored) - 1, 3 + int(NEAR_SHARE * len(restored))))
         errors = model.reference_.errors
         # A reference row is its own nearest, at distance 0.
@@ -82,15 +82,15 @@ def _small_chunks(model: Decodes, source: Source) -> Iterator[Chunk]:
                 done += len(values)
 
 
-def outlier_frames(model: Embedder, source: Source, report: Callback) -> Iterator[pl.DataFrame]:
+def outlier_frames(embedder: Embedder, source: Source, report: Callback) -> Iterator[pl.DataFrame]:
     """As `find_outliers`, some rows at a time."""
-    if not can(model, Decodes):
-        yield isolation_frame(Items.of(model, source, report))
+    if not can(model := model_of(embedder), Decodes):
+        yield isolation_frame(Items.of(embedder, source, report))
         return
     scorer, done = _Scorer(model), 0
     names = np.array(model.features_.column_names())
     starts = np.flatnonzero(np.concatenate([[True], names[1:] != names[:-1]]))
-    for chunk in with_names(_small_chunks(model, source), source):
+    for chunk in with_names(_small_chunks(model, source.original()), source):
         scores, odd, parts = scorer(chunk.values)
         columns = {"item": chunk.items, "score": scores, "outlier": scores > scorer.threshold}
         if model.features_.image_shape is None:
@@ -134,7 +134,7 @@ def _causes(parts: np.ndarray, names: np.ndarray) -> pl.Series:
 
 def find_outliers(
     model: ModelLike,
-    data: Any,
+    data: Any = None,
     *,
     id: str | None = None,
     text_column: str | None = None,

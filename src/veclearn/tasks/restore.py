@@ -14,23 +14,29 @@ from veclearn.data.images.picture import Picture
 from veclearn.data.source import CELLS_AT_ONCE
 from veclearn.data.suffixes import WRITTEN_CODES, WRITTEN_TABLES
 from veclearn.data.write import write_array, write_table
-from veclearn.errors import OutputError
+from veclearn.errors import InputError, OutputError
 from veclearn.models.loading import ModelLike, as_embedder
-from veclearn.models.protocols import Decodes, require
+from veclearn.models.protocols import Decodes, HoldsItems, can, require
 from veclearn.models.rows.decoding import checked_codes
 from veclearn.models.stored_codes import StoredCodes
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
+from veclearn.tasks.embed import embed
 
 
 def restore(
-    model: ModelLike, codes: Any, output: PathLike | None = None, *, overwrite: bool = False
+    model: ModelLike, codes: Any = None, output: PathLike | None = None, *, overwrite: bool = False
 ) -> Any:
     """Codes back in the input's form and units, from an array, a table or a file of either.
 
     With `output` they are written to a table, a .npy file or a folder of images, and not returned.
+    An index needs no `codes`.
     """
-    decoder = require(as_embedder(model), Decodes, "restore")
+    decoder = require(embedder := as_embedder(model), Decodes, "restore")
+    if codes is None:
+        if not can(embedder, HoldsItems):
+            raise InputError("There is nothing to restore. Give CODES, as `embed` writes them.")
+        codes = embed(embedder)
     features, stored = decoder.features_, StoredCodes(codes)
     found = checked_codes(decoder, stored.codes(), f"The codes in {stored.source.name}")
     if output is None:

@@ -15,7 +15,7 @@ from veclearn.data.text import tokenizers
 from veclearn.data.text.phrases import Pairs, join_tokens
 from veclearn.data.text.source import Text
 from veclearn.errors import InputError, UnknownWordError
-from veclearn.neighbours import Index
+from veclearn.neighbours import Neighbours
 from veclearn.vectors.ngrams import Ngrams, SubwordTable
 
 CUSTOM = "custom"  # in a file, for a tokenizer that was a Python function
@@ -87,8 +87,8 @@ class WordTable:
         return np.asarray(self.counts)
 
     @cached_property
-    def neighbours(self) -> Index:
-        index = Index(self.vectors, "cosine")
+    def neighbours(self) -> Neighbours:
+        index = Neighbours(self.vectors, "cosine")
         if np.isnan(index.inverse_norms).any():
             raise InputError(
                 "Some word vectors are not numbers, so their file is damaged. Copy or fit it again."

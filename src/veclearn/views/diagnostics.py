@@ -63,10 +63,11 @@ def plot_variance(model: ModelLike) -> Figure:
     return figure
 
 
-def plot_restorations(model: ModelLike, data: Any) -> Figure:
+def plot_restorations(model: ModelLike, data: Any = None) -> Figure:
     """Originals beside their restorations, over the loss curve or the explained variance."""
-    decoder = require(as_embedder(model), Decodes, "plot_restorations")
-    return restoration_figure(decoder, score_restoration(decoder, decoder.open(data, Reading())))
+    embedder = as_embedder(model)
+    decoder = require(embedder, Decodes, "plot_restorations")
+    return restoration_figure(decoder, score_restoration(decoder, embedder.open(data, Reading())))
 
 
 @styled

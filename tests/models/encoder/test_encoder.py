@@ -23,7 +23,7 @@ from veclearn.models.encoder.adaptation import Reweighting
 from veclearn.models.encoder.images import ImageNetwork
 from veclearn.models.encoder.passages import PassageReader
 from veclearn.models.encoder.texts import TextNetwork
-from veclearn.neighbours import Index, unit
+from veclearn.neighbours import Neighbours, unit
 
 pytestmark = pytest.mark.usefixtures("tiny_defaults")
 TEXTS, TOPICS = samples.topic_texts(300)
@@ -36,7 +36,7 @@ def short_texts(n, seed):
 
 
 def purity(codes, classes, k=10):
-    return np.mean(np.asarray(classes)[Index(codes).own_neighbours(k)[1]] == np.c_[classes])
+    return np.mean(np.asarray(classes)[Neighbours(codes).own_neighbours(k)[1]] == np.c_[classes])
 
 
 def topic_margin(model):

@@ -1,11 +1,12 @@
 """Images as a source, from files, folders and arrays."""
 
+import copy
 import itertools
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from veclearn.data.array_files import read_array
 from veclearn.data.images import pixels as px
 from veclearn.data.images.files import read_part
 from veclearn.data.images.folders import images_in
-from veclearn.data.images.picture import Picture
+from veclearn.data.images.picture import Part, Picture
 from veclearn.data.images.stacks import FILES_AT_ONCE, Entry, Stack, sound_stacks, stacks_of
 from veclearn.data.reading import Reading
 from veclearn.data.source import Source
@@ -102,7 +103,7 @@ class Images(Source):
         if not found:
             advice = "Name a folder of images, or a table's file instead of its folder."
             raise InputError(" ".join([f"{images.name} holds no images.", *images.remarks, advice]))
-        images.files = found
+        images.files, images.paths = found, named
         if reading.skip_broken:
             images._contents()  # so that the remarks are whole from the start
         return images
@@ -179,10 +180,30 @@ class Images(Source):
         )
         return pl.DataFrame({"folder": folders.gather(np.arange(len(folders)).repeat(self.sizes))})
 
-    def rows_of(self, file: PathLike) -> list[int]:
+    @property
+    def are_files(self) -> bool:  # type: ignore[override]
+        return not self.is_batch and all(isinstance(holder, Path) for holder, _ in self._entries)
+
+    def item_files(self) -> list[Path] | None:
+        if not self.are_files:
+            return None
+        return [cast(Path, s.holder) for s in self._contents().stacks for _ in range(s.part.count)]
+
+    def only(self, rows: np.ndarray) -> Self:
+        """Some of the images, in their order. `rows` has all of a file's frames, or none."""
         starts = np.cumsum([0, *self.sizes])
-        same = [i for i, s in enumerate(self.stacks) if isinstance(s, Path) and s.samefile(file)]
-        return [int(starts[i]) for i in same]
+        by_stack = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+        stacks = [
+            stack
+            if isinstance(stack.holder, Path)
+            else Stack(stack.holder[own - start], stack.name, Part(len(own)))
+            for stack, own, start in zip(self._contents().stacks, by_stack, starts, strict=False)
+            if len(own)
+        ]
+        some = copy.copy(self)
+        some._found = dict.fromkeys((False, True), _Contents(stacks))
+        some.array = None if self.array is None else self.array[rows]
+        return some
 
     def native(self) -> Any:
         return super().native() if self.array is None else self.array

@@ -185,22 +185,24 @@ class Table(Source):
         return sum(len(cells.frame) for cells in self)
 
     def details(self) -> pl.DataFrame:
-        return pl.concat([_shown(cells.frame) for cells in self], how="diagonal_relaxed")
+        return pl.concat([shown_cells(cells.frame) for cells in self], how="diagonal_relaxed")
 
     def details_of(self, rows: np.ndarray) -> pl.DataFrame:
         """Without holding the other rows."""
         if rows.max(initial=0) < len(self.first.frame):
-            return _shown(self.first.frame[rows])
+            return shown_cells(self.first.frame[rows])
         wanted, parts, start = np.unique(rows), [], 0
         for cells in self:
             stop = start + len(cells.frame)
-            parts.append(_shown(cells.frame[wanted[(start <= wanted) & (wanted < stop)] - start]))
+            parts.append(
+                shown_cells(cells.frame[wanted[(start <= wanted) & (wanted < stop)] - start])
+            )
             if (start := stop) > wanted[-1]:
                 break
         return pl.concat(parts, how="diagonal_relaxed")[np.searchsorted(wanted, rows)]
 
     def first_details(self) -> pl.DataFrame:
-        return _shown(self.first.frame.head(SAMPLED_ROWS))
+        return shown_cells(self.first.frame.head(SAMPLED_ROWS))
 
     def detail_names(self) -> list[str]:
         return self.names
@@ -229,7 +231,7 @@ class Table(Source):
         )
 
 
-def _shown(frame: pl.DataFrame) -> pl.DataFrame:
+def shown_cells(frame: pl.DataFrame) -> pl.DataFrame:
     """With text for the cells that not every format can hold."""
     odd = (
         c for c in frame if c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Duration, pl.Object)

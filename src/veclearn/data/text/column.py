@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.reading import Reading, Settled
-from veclearn.data.source import find_column, match_column
+from veclearn.data.source import Source, find_column, match_column
 from veclearn.data.tables import values
 from veclearn.data.tables.table import Table
 from veclearn.data.text.source import Batch, Texts
@@ -59,6 +59,12 @@ class TextColumn(Texts):
     def items(self) -> pl.Series | None:
         return self.table.items()
 
+    def count(self) -> int:
+        return self.table.count()
+
+    def texts_of(self, rows: np.ndarray) -> list[str]:
+        return values.as_text(self.details_of(rows)[self.text_column]).fill_null("").to_list()
+
     def details(self) -> pl.DataFrame:
         return self.table.details()
 
@@ -76,3 +82,10 @@ class TextColumn(Texts):
 
     def numbers(self, name: str) -> np.ndarray | None:
         return self.table.numbers(name)
+
+
+def table_of(source: Source) -> Table | None:
+    """The table whose rows the items are, if any."""
+    if isinstance(source, TextColumn):
+        return source.table
+    return source if isinstance(source, Table) else None

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ from veclearn.paths import PathLike, item_name, suffix
 if TYPE_CHECKING:
     import polars as pl
 
+DETAILS = ("folder", "text")
 SHOWN_CHARACTERS = 300
 _FILES_AT_ONCE = 256  # so that progress is reported among scans too, which have no characters
 _FEW = 10  # so few text files may well hold an item on each line
@@ -28,6 +28,8 @@ _FEW = 10  # so few text files may well hold an item on each line
 
 class Documents(Texts):
     """Each file is an item, named by its path in its folder. One without text is an empty item."""
+
+    are_files = True
 
     def __init__(self, paths: Sequence[PathLike], reading: Reading) -> None:
         super().__init__(listed(paths, 3), reading)
@@ -46,6 +48,7 @@ class Documents(Texts):
                 "--unit line makes each line an item."
             )
         self._reader = TextReader(self.remarks, len(self.files) > 1)
+        self.known: dict[PathLike, str] = {}  # the texts of files that need not be read again
 
     def _named_files(self, path: Path) -> list[tuple[str, Path]]:
         is_alone = len(self.paths) == 1
@@ -56,10 +59,14 @@ class Documents(Texts):
         return [(item_name(file.relative_to(path) if is_alone else file), file) for file in found]
 
     def _named_texts(self) -> Iterator[tuple[str, str]]:
+        return ((name, text) for name, _, text in self._read_files())
+
+    def _read_files(self) -> Iterator[tuple[str, Path, str]]:
         broken: dict[PathLike, InputError] = {}
         for name, file in self._named:
             try:
-                yield name, self._reader.whole(file, self.reading)
+                text = self.known.get(file)
+                yield name, file, text or self._reader.whole(file, self.reading)
             except InputError as error:
                 if not self.reading.skip_broken:
                     raise
@@ -101,24 +108,20 @@ class Documents(Texts):
         return pl.Series([name for name, _ in self._named_texts()])
 
     def details(self) -> pl.DataFrame:
-        import polars as pl
-
-        rows = [
-            (name.rpartition("/")[0] or None, _start(text)) for name, text in self._named_texts()
-        ]
-        return pl.DataFrame(rows, dict.fromkeys(self.detail_names(), pl.String), orient="row")
+        return document_details(self._named_texts())
 
     def detail_names(self) -> list[str]:
-        return ["folder", "text"]
+        return list(DETAILS)
 
-    def file_named(self, name: PathLike) -> Path | None:
-        """The file that an item's name or a path stands for, if any."""
-        own = dict(self._named).get(str(name))
-        return own or (Path(name) if os.path.isfile(name) else None)
+    def item_files(self) -> list[Path]:
+        return [file for _, file, _ in self._read_files()]
 
-    def rows_of(self, file: PathLike) -> list[int]:
-        same = {name for name, own in self._named if own.is_file() and os.path.samefile(own, file)}
-        return [row for row, name in enumerate(self.items()) if name in same]
+
+def document_details(named_texts: Iterable[tuple[str, str]]) -> pl.DataFrame:
+    import polars as pl
+
+    rows = [(name.rpartition("/")[0] or None, _start(text)) for name, text in named_texts]
+    return pl.DataFrame(rows, dict.fromkeys(DETAILS, pl.String), orient="row")
 
 
 def _start(text: str) -> str:

@@ -67,6 +67,18 @@ class Texts(Source):
     def detail_names(self) -> list[str]:
         return ["text"]
 
+    def texts_of(self, rows: np.ndarray) -> list[str]:
+        wanted = set(rows.tolist())
+        found = {row: as_string(text) for row, text in enumerate(self) if row in wanted}
+        return [well_formed(found[row]) for row in rows.tolist()]
+
+    def only(self, rows: np.ndarray) -> Texts:
+        """Some of the texts, in their order."""
+        wanted = set(rows.tolist())
+        some = TextList([text for row, text in enumerate(self) if row in wanted], Reading())
+        some.name = self.name
+        return some
+
     def native(self) -> list[Text]:
         return list(self)
 

@@ -1,7 +1,6 @@
 """Texts as token ids, in passages that each fit a model's window."""
 
 import math
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,10 +8,9 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from veclearn.data.files import well_formed
+from veclearn.data.text.breaks import break_between
 from veclearn.data.text.tokenizers import words
 
-# Where a passage may end, from the best place to the worst.
-_BREAKS = [re.compile(p) for p in (r"\n\s*\n", r"[.!?]\s|[。！？।؟]", r"\n", r"\s")]
 _CHARACTERS_AT_ONCE = 2**17  # a tokenizer takes some hundred bytes for each
 _NOT_A_WORD = ("[UNK]", "<unk>", "▁")  # the last is the space that SentencePiece starts with
 
@@ -77,7 +75,7 @@ class PassageReader:
             even = math.ceil(left / max(2, math.ceil(left / room)))
             earliest = max(starts[token + even * 2 // 3], place + 1)
             latest = starts[min(token + min(room, even * 4 // 3), len(starts) - 1)]
-            cut = min(_break_between(text, earliest, max(earliest, latest)), len(text) - 1)
+            cut = min(break_between(text, earliest, max(earliest, latest)), len(text) - 1)
             yield text[place:cut]
             place, token = cut, max(token + 1, bisect_left(starts, cut))
         yield text[place:]
@@ -86,15 +84,7 @@ class PassageReader:
 def _blocks(text: str) -> Iterator[str]:
     place = 0
     while len(text) - place > 2 * _CHARACTERS_AT_ONCE:
-        cut = _break_between(text, place + _CHARACTERS_AT_ONCE // 2, place + _CHARACTERS_AT_ONCE)
+        cut = break_between(text, place + _CHARACTERS_AT_ONCE // 2, place + _CHARACTERS_AT_ONCE)
         yield text[place:cut]
         place = cut
     yield text[place:]
-
-
-def _break_between(text: str, earliest: int, latest: int) -> int:
-    """The last break of the best kind that there is."""
-    for pattern in _BREAKS:
-        if ends := [match.end() for match in pattern.finditer(text, earliest, latest)]:
-            return ends[-1]
-    return latest

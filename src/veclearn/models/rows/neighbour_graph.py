@@ -6,7 +6,7 @@ import numpy as np
 
 from veclearn.models.rows.edges import edge_features
 from veclearn.models.rows.pca import PCA
-from veclearn.neighbours import Index
+from veclearn.neighbours import Neighbours
 
 NEIGHBOURS = 10
 DIM = 48
@@ -44,7 +44,7 @@ def nearest_trained(points: np.ndarray, trained: np.ndarray, held_out: np.ndarra
     """Each row's nearest rows among those that are trained on."""
     k = min(NEIGHBOURS, len(trained) - 1, 2 + len(trained) // 20)
     found = np.empty((len(points), k), np.int64)
-    index = Index(points[trained])
+    index = Neighbours(points[trained])
     found[trained] = trained[index.own_neighbours(k)[1]]
     if len(held_out):
         found[held_out] = trained[index.search(points[held_out], k)[1]]

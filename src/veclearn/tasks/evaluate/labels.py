@@ -74,8 +74,8 @@ def _scores(
 
 def evaluate_labels(
     model: ModelLike,
-    data: Any,
-    labels: Any,
+    data: Any = None,
+    labels: Any = None,
     *,
     id: str | None = None,
     text_column: str | None = None,

@@ -11,7 +11,7 @@ from veclearn.features.rows import filled
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Decodes, require
 from veclearn.models.rows.decoding import squared_errors
-from veclearn.neighbours import Index
+from veclearn.neighbours import Neighbours
 
 NEIGHBOURS = 10
 COMPARED = 3000  # rows among which neighbours are compared
@@ -31,7 +31,7 @@ def score_restoration(model: Decodes, source: Source) -> Restoration:
     # The number of rows is not known yet, so the sample is those with the lowest random keys.
     sample, keys = np.empty((0, len(mean))), np.empty(0)
     size = min(COMPARED, 2 + 2**24 // len(mean))
-    for values, errors in squared_errors(model, source):
+    for values, errors in squared_errors(model, source.original()):
         n += len(values)
         known += int(np.count_nonzero(~np.isnan(errors)))
         error += float(np.nansum(errors))
@@ -54,11 +54,12 @@ def score_restoration(model: Decodes, source: Source) -> Restoration:
 def _neighbours_kept(rows: np.ndarray, codes: np.ndarray) -> float:
     """The share of a row's nearest rows that are also nearest by their codes."""
     k = min(NEIGHBOURS, len(rows) // 3)
-    before, after = (Index(points).own_neighbours(k)[1] for points in (rows, codes))
+    before, after = (Neighbours(points).own_neighbours(k)[1] for points in (rows, codes))
     return float((before[:, :, None] == after[:, None, :]).any(axis=2).mean())
 
 
-def evaluate_restoration(model: ModelLike, data: Any) -> dict[str, Any]:
+def evaluate_restoration(model: ModelLike, data: Any = None) -> dict[str, Any]:
     """The error of restoring `data`, the share of neighbours kept, and the compression ratio."""
-    decoder = require(as_embedder(model), Decodes, "evaluate")
-    return score_restoration(decoder, decoder.open(data, Reading())).scores
+    embedder = as_embedder(model)
+    decoder = require(embedder, Decodes, "evaluate")
+    return score_restoration(decoder, embedder.open(data, Reading())).scores

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from veclearn.data.reading import Reading
 from veclearn.errors import InputError, require_count
-from veclearn.neighbours import Index, closeness
+from veclearn.neighbours import Neighbours, closeness
 from veclearn.progress import Callback, Progress, silent
 from veclearn.tasks.items import Items, items_of
 from veclearn.tasks.labels.leaks import refuse_leak
@@ -82,7 +82,7 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         self.label_distributions_[rows] = np.eye(len(self.classes_))[classes]
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
         self.confidence_ = self.label_distributions_.max(axis=1)
-        self.index_, self.space_ = Index(spread.points), spread.space
+        self.index_, self.space_ = Neighbours(spread.points), spread.space
         marks = []
         for done, fold in enumerate(folds, 1):
             report(Progress("spreading labels", done, 1 + len(folds)))

@@ -33,8 +33,8 @@ def label_items(items: Items, labels: Any, report: Callback, cv: int = 0) -> Lab
 
 def classify(
     model: ModelLike,
-    data: Any,
-    labels: Any,
+    data: Any = None,
+    labels: Any = None,
     *,
     id: str | None = None,
     text_column: str | None = None,

@@ -14,7 +14,7 @@ from veclearn.data.text.source import Texts, as_string
 from veclearn.data.text.tokenizers import words
 from veclearn.errors import require_count
 from veclearn.features.bags import Terms
-from veclearn.neighbours import Index
+from veclearn.neighbours import Neighbours
 from veclearn.tasks.items import Items
 from veclearn.tasks.labels import propagation
 from veclearn.tasks.labels.focus import Focus
@@ -91,7 +91,7 @@ class Spreader:
 
     def _graph_of(self, points: np.ndarray) -> sparse.csr_array:
         require_count(n_neighbors=self.n_neighbors)
-        return Index(points).graph(self.n_neighbors).astype(np.float32)
+        return Neighbours(points).graph(self.n_neighbors).astype(np.float32)
 
     def spread(self, rows: np.ndarray, classes: np.ndarray, n_classes: int) -> Spread:
         """`rows` have these `classes`. A class that none of them has gets no chance."""

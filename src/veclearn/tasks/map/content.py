@@ -10,9 +10,8 @@ import polars as pl
 from veclearn.data.reading import Reading
 from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
-from veclearn.data.text.documents import Documents
 from veclearn.errors import InputError, OptionError, require_choice
-from veclearn.models.protocols import Decodes, Embedder, HasAxes, HasWords, can
+from veclearn.models.protocols import Decodes, Embedder, HasAxes, HasWords, can, model_of
 from veclearn.models.rows.pca import principal_scores
 from veclearn.progress import Callback, remark, silent
 from veclearn.tasks.isolation import isolation_frame
@@ -85,7 +84,7 @@ def map_content(
 
 
 def _places(items: Items, name: str | None) -> tuple[np.ndarray, tuple[str, str] | None]:
-    embedder, points = items.embedder, items.usable_points()
+    embedder, points = model_of(items.embedder), items.usable_points()
     variances = embedder.variances() if can(embedder, HasAxes) else None
     name = name or ("components" if variances else "neighbours")
     require_choice("layout", name, LAYOUTS)
@@ -118,7 +117,7 @@ def colour_by_outliers(content: MapContent) -> None:
     from veclearn.tasks.outliers import outlier_frames
 
     items = content.items
-    if can(items.embedder, Decodes):
+    if can(model_of(items.embedder), Decodes):
         scores = pl.concat(outlier_frames(items.embedder, items.source, silent))["score"]
     else:
         scores = isolation_frame(items)["score"]
@@ -128,8 +127,7 @@ def colour_by_outliers(content: MapContent) -> None:
 def _colour_unasked(content: MapContent) -> None:
     """Images and documents by their folders, and words by their clusters."""
     source = content.items.source
-    are_files = source.has_pictures or isinstance(source, Documents)
-    if are_files and "folder" in source.detail_names():
+    if source.are_files and "folder" in source.detail_names():
         if (folders := source.column("folder")).n_unique() > 1:
             content.colour("folder", Colouring.of_categories(folders))
     elif content.is_vocabulary and len(content.rows) >= 60:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from veclearn.models.rows.pca import principal_scores
-from veclearn.neighbours import Index
+from veclearn.neighbours import Neighbours
 
 NEIGHBOURS = 12
 FEWEST = 30  # items that have a neighbourhood to speak of
@@ -19,7 +19,7 @@ def places(points: np.ndarray) -> np.ndarray:
         return axes[:, :2]
     from veclearn.kernels.layout import PUSHES, relax
 
-    _, near = Index(points if dim <= 128 else axes).own_neighbours(min(NEIGHBOURS, n // 4))
+    _, near = Neighbours(points if dim <= 128 else axes).own_neighbours(min(NEIGHBOURS, n // 4))
     rng = np.random.default_rng(0)
     found = axes[:, :2] * (4 / (axes[:, 0].std() or 1)) + rng.normal(0, 0.01, (n, 2))
     passes = int(np.clip(1e8 / near.size, 60, 300))

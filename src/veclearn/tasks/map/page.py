@@ -10,8 +10,8 @@ import polars as pl
 
 from veclearn.data.source import find_columns, match_column, plain_name
 from veclearn.errors import AmbiguousError, InputError, listed
-from veclearn.models.protocols import Decodes, can
-from veclearn.neighbours import Index
+from veclearn.models.protocols import Decodes, can, model_of
+from veclearn.neighbours import Neighbours
 from veclearn.progress import Callback, remark
 from veclearn.tasks.items import Items
 from veclearn.tasks.map.colouring import Colouring
@@ -46,11 +46,13 @@ def page_content(
             colouring = Colouring.of_column(items.source, name)
             if plain_name(name) not in shown and colouring.is_telling(column.n_unique()):
                 content.colour(column.name, colouring)
-    if can(items.embedder, Decodes) and "outlier score" not in content.colourings:
+    if can(model_of(items.embedder), Decodes) and "outlier score" not in content.colourings:
         colour_by_outliers(content)
     if len(content.rows) == 1:
         return PageContent(content, details, np.empty((1, 0)))
-    return PageContent(content, details, Index(items.usable_points()).own_neighbours(NEIGHBOURS)[1])
+    return PageContent(
+        content, details, Neighbours(items.usable_points()).own_neighbours(NEIGHBOURS)[1]
+    )
 
 
 def _columns(items: Items, used: list[Any], show: Sequence[str], report: Callback) -> list[str]:

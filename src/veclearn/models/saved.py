@@ -1,0 +1,40 @@
+"""Models to and from what a file holds, whether the file is their own, an index or a classifier."""
+
+from typing import Any
+
+from veclearn import store
+from veclearn.errors import InputError
+from veclearn.models.methods import METHODS
+from veclearn.models.protocols import Embedder
+from veclearn.paths import PathLike
+
+
+def model_from(saved: store.Saved, path: PathLike) -> Any:
+    from veclearn.vectors.word_vectors import WordVectors
+
+    if saved.kind == store.CHECKPOINT:
+        raise InputError(f"{path} is a checkpoint, not a model. Finish its fit with --resume.")
+    if saved.kind == store.CLASSIFIER:
+        raise InputError(
+            f"{path} is a classifier, which is for `veclearn predict`. Name a model or an index."
+        )
+    if saved.kind not in (*METHODS, WordVectors.kind):
+        raise InputError(
+            f"{path} is a {saved.kind} model, which this veclearn lacks. Upgrade veclearn."
+        )
+    estimator = METHODS[saved.kind].estimator() if saved.kind in METHODS else WordVectors
+    with store.explained(path):
+        return estimator.from_saved(saved)
+
+
+def saved_form(embedder: Embedder) -> store.Saved | None:
+    """What another file keeps of a model: nothing of a file of codes, or of another library's."""
+    return embedder.to_saved() if hasattr(embedder, "to_saved") else None
+
+
+def require_saveable(embedder: Embedder, holder: str) -> None:
+    if hasattr(embedder, "transformer"):
+        raise InputError(
+            f"{holder} cannot keep {embedder.noun}, as only pickle could save it. "
+            "Use a veclearn model, or give its codes in its place."
+        )

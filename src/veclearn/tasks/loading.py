@@ -1,0 +1,27 @@
+"""Any of our files, told apart by what it holds."""
+
+from collections.abc import Callable
+from typing import Any
+
+from veclearn import store
+from veclearn.models.saved import model_from
+from veclearn.paths import PathLike
+
+
+def load(path: PathLike, *, tokenizer: Callable[[str], list[str]] | None = None) -> Any:
+    """Open a saved model, index or classifier. Its arrays are mapped, and nothing in it is run.
+
+    A text model that was fitted with a function as its `tokenizer` needs it again to read texts.
+    """
+    saved = store.read(path)
+    with store.explained(path):
+        holds_a_model = saved.kind in (store.INDEX, store.CLASSIFIER)
+        model = store.inner("model", saved) if holds_a_model else saved
+        if model and tokenizer is not None:
+            for part in ("words", "options"):
+                model.meta.get(part, {})["tokenizer"] = tokenizer
+        if saved.kind == store.INDEX:
+            from veclearn.tasks.search.index import Index
+
+            return Index.from_saved(saved, path)
+    return model_from(saved, path)

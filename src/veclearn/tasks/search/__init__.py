@@ -1,0 +1,1 @@
+"""Search by meaning and by exact words, and the index that makes it quick."""
