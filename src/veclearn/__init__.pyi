@@ -20,6 +20,7 @@ from .tasks.evaluate.labels import evaluate_labels as evaluate_labels
 from .tasks.evaluate.restoration import evaluate_restoration as evaluate_restoration
 from .tasks.labels.classifier import FewLabelClassifier as FewLabelClassifier
 from .tasks.labels.classify import classify as classify
+from .tasks.labels.predict import predict as predict
 from .tasks.labels.suggest import suggest as suggest
 from .tasks.loading import load as load
 from .tasks.outliers import find_outliers as find_outliers

@@ -1,18 +1,32 @@
 """`veclearn classify`."""
 
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from veclearn.cli import options, printing
 from veclearn.cli.options import example
 from veclearn.data.reading import Reading
 
+if TYPE_CHECKING:
+    import polars as pl
+
+    from veclearn.tasks.labels.classify import Classified
+
+LISTED = 10  # of the doubtful labels
+
 
 @click.command(
-    epilog=example("classify photos.safetensors photos/ --labels labels.csv -o labelled.csv")
+    epilog=example(
+        "classify tickets.index --labels labels.csv -o labelled.csv --save router.classifier",
+        "classify photos.safetensors photos/ --labels examples/ -o out.csv --sort-into sorted/",
+    )
 )
 @options.model_and_input
 @click.option("--labels", required=True, help=options.LABELS_HELP)
-@options.output("A table of item, label and confidence.")
+@options.output("A table of item, label, confidence, unfamiliar and doubt.")
+@click.option("--save", metavar="CLASSIFIER", help="Keep the classifier, for `veclearn predict`.")
+@options.sort_into
 @options.as_json
 @options.reading
 def classify(
@@ -21,25 +35,45 @@ def classify(
     labels: str,
     output: str,
     overwrite: bool,
+    save: str | None,
+    sort_into: str | None,
     as_json: bool,
     reading: Reading,
 ) -> None:
-    """A label for every item, from a few known ones. MODEL can be a file of codes."""
+    """A label for every item, from a few known ones. MODEL can be an index or a file of codes."""
     from veclearn.cli.table_job import TableJob
     from veclearn.progress import reporting
     from veclearn.tasks.labels.classify import label_items
+    from veclearn.tasks.labels.known import known_labels
+    from veclearn.tasks.sorting import copy_into_folders
 
-    job = TableJob(model, source, labels, output, overwrite)
+    job = TableJob(model, source, labels, output, overwrite, sort_into, save)
     with reporting(True) as report:
-        result = label_items(job.items(reading, report), labels, report, cv=5)
-    job.write(result.table)
-    found = result.table["label"]
-    counts = found.drop_nulls().value_counts(name="items")
-    facts: dict[str, object] = {"items": len(found), "known_labels": result.known}
-    if found.null_count():
-        facts["items_without_a_label"] = found.null_count()
-    facts["cross_validated_accuracy"] = result.accuracy
-    facts["classes"] = counts.sort("items", "label", descending=[True, False]).to_dicts()
-    if result.accuracy is None:
+        items = job.items(reading, report)
+        result = label_items(items, known_labels(items, labels, report), report)
+        job.write(table := result.table())
+        if save:
+            result.save(save)
+        copy_into_folders(items.source, table["label"], sort_into, report)
+    if result.labelling.accuracy is None:
         printing.tell("An accuracy needs two labels in some class.")
-    printing.print_facts(facts, as_json)
+    printing.print_facts(_facts(result, table, as_json), as_json)
+
+
+def _facts(result: "Classified", table: "pl.DataFrame", as_json: bool) -> dict[str, Any]:
+    found = result.labelling
+    facts: dict[str, Any] = {"items": len(table)} | found.facts()
+    if not as_json and found.accuracy:
+        facts["accuracy"] = "{:.2f}, probably between {:.2f} and {:.2f}".format(*found.accuracy)
+        del facts["accuracy_range"]
+    facts["cross_validated_accuracy"] = found.cv_accuracy()
+    if missing := table["label"].null_count():
+        facts["items_without_a_label"] = missing
+    facts["unfamiliar_items"] = int((table["unfamiliar"] > 0.5).sum())
+    facts["doubtful_labels"] = int((table["doubt"] > 0.5).sum())
+    tables = {
+        "classes": found.per_class(len(table)),
+        "confused": found.confused(),
+        "doubtful": result.doubtful(LISTED),
+    }
+    return facts | {name: rows.to_dicts() for name, rows in tables.items() if as_json or len(rows)}

@@ -10,8 +10,10 @@ from veclearn.cli.options import example
 @click.argument("model")
 @options.as_json
 def info(model: str, as_json: bool) -> None:
-    """What a model, a vector file or a file of codes holds."""
+    """What a model, an index, a classifier, a vector file or a file of codes holds."""
+    from veclearn import store
     from veclearn.cli.opening import open_model
     from veclearn.tasks.describe import describe
 
-    printing.print_facts(describe(open_model(model)), as_json)
+    opened = model if store.is_model(model) else open_model(model)
+    printing.print_facts(describe(opened), as_json)

@@ -123,7 +123,13 @@ device = click.option(
     callback=lambda context, _, name: name and context.with_resource(using_device(name)),
     help="For a model with a network: cpu, cuda, mps, ... [default: cuda if there is one]",
 )
-LABELS_HELP = "A mostly empty column of INPUT, or a table with the columns item and label."
+LABELS_HELP = (
+    "A column of INPUT, a table with the columns item and label, or a folder with a subfolder for "
+    "each class."
+)
+sort_into = click.option(
+    "--sort-into", metavar="FOLDER", help="Copy the items' files into a subfolder for each result."
+)
 
 
 def reading(command: Callable[..., None]) -> Any:

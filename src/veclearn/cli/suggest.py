@@ -34,8 +34,8 @@ def suggest(
     with reporting(True) as report:
         items = job.items(reading, report)
         known = known_labels(items, labels, report)
-    rows = suggested_rows(items, known, n)
-    job.write(to_fill_in(items, known, rows))
+        rows = suggested_rows(items, known, n, report)
+    job.write(to_fill_in(items, known.labels, rows))
     job.draw(items, [(row, str(number)) for number, row in enumerate(rows[:MOST_DRAWN], 1)])
     printing.tell(
         f"Fill in the label column of the first {len(rows)} rows of {output}, then pass it to "

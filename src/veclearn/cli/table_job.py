@@ -1,18 +1,22 @@
 """What `classify`, `suggest` and `cluster` share: items in, and a table out."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
+from veclearn import store
 from veclearn.cli import printing
 from veclearn.data.reading import Reading
 from veclearn.data.suffixes import WRITTEN_TABLES
 from veclearn.data.write import write_table
+from veclearn.errors import InputError, OutputError
 from veclearn.models.loading import as_embedder
 from veclearn.outputs import Outputs
 from veclearn.progress import Callback
 from veclearn.tasks.items import Items
+from veclearn.tasks.sorting import require_sortable
 
 
 @dataclass
@@ -22,6 +26,8 @@ class TableJob:
     labels: str | None
     output: str
     overwrite: bool
+    sort_into: str | None = None
+    classifier: str | None = None
 
     def items(self, reading: Reading, report: Callback) -> Items:
         """An output that cannot be written is refused first."""
@@ -29,6 +35,11 @@ class TableJob:
         source = embedder.open(self.source, reading)
         self._outputs = Outputs([self.model, self.labels, *source.files], self.overwrite)
         self._outputs.file(self.output, WRITTEN_TABLES)
+        if self.classifier:
+            self._outputs.of_kind(self.classifier, store.CLASSIFIER)
+            if os.path.realpath(self.classifier) == os.path.realpath(self.output):
+                raise OutputError(f"-o and --save both name {self.output}. Give each its own file.")
+        require_sortable(source, self.sort_into)
         return Items.of(embedder, source, report)
 
     def write(self, table: pl.DataFrame) -> None:
@@ -42,5 +53,9 @@ class TableJob:
         if items.source.has_pictures:
             from veclearn.views.sheets import save_sheet
 
-            path = save_sheet(items.source, tiles, self.output, self._outputs, columns)
-            printing.tell(f"The images are shown in {path}.")
+            try:
+                path = save_sheet(items.source, tiles, self.output, self._outputs, columns)
+            except InputError as error:  # an index's files have moved, which the table can bear
+                printing.tell(f"No contact sheet is drawn: {error}")
+            else:
+                printing.tell(f"The images are shown in {path}.")

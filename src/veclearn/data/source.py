@@ -123,6 +123,10 @@ class Source:
             rows.setdefault(identity(file), []).append(row)
         return rows
 
+    def only(self, rows: np.ndarray) -> Source:
+        """Some of the texts or images, in their order."""
+        raise NotImplementedError
+
     def original(self) -> Source:
         """The same items with their pixels or numbers, which an index leaves in their files."""
         return self

@@ -24,4 +24,9 @@ def load(path: PathLike, *, tokenizer: Callable[[str], list[str]] | None = None)
             from veclearn.tasks.search.index import Index
 
             return Index.from_saved(saved, path)
+    if saved.kind == store.CLASSIFIER:
+        from veclearn.tasks.labels.classifier import FewLabelClassifier
+        from veclearn.tasks.labels.saved import SavedClassifier
+
+        return FewLabelClassifier.from_saved(SavedClassifier.from_saved(saved, path))
     return model_from(saved, path)

@@ -11,26 +11,31 @@ from veclearn.errors import InputError
 from veclearn.models.loading import ModelLike
 from veclearn.progress import Callback, Progress, Shown, reporting
 from veclearn.tasks.items import Items, items_of
-from veclearn.tasks.labels.classifier import NEIGHBOURS, folds_of
+from veclearn.tasks.labels.calibration import FOCUSED, SPREAD
 from veclearn.tasks.labels.known import known_labels
-from veclearn.tasks.labels.spreader import Split, Spreader
+from veclearn.tasks.labels.pool import Batch, Pool
+from veclearn.tasks.labels.spreader import Spreader
+from veclearn.tasks.labels.training import MOST_SPREAD, Split, folds_of, working_set
 
 FEW, ROUNDS = 5, 5  # labels a class; draws of them, or folds
 
 
 def score_labels(items: Items, labels: Any, report: Callback) -> pl.DataFrame:
-    known = known_labels(items, labels, report).gather(items.usable_rows())
-    rows = known.is_not_null().arg_true().to_numpy()
-    _, classes = np.unique(known.drop_nulls().to_list(), return_inverse=True)
+    known, pool = known_labels(items, labels, report).labels, Pool.of(items)
+    rows = np.intersect1d(known.is_not_null().arg_true().to_numpy(), items.usable_rows())
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_SPREAD])
+    _, classes = np.unique(known.gather(rows).to_list(), return_inverse=True)
     if np.sum(np.bincount(classes) > 1) < 2:
         raise InputError(
             "An accuracy needs two classes with two labels each. Label more items of "
             f"{items.source.name}; `veclearn suggest` says which."
         )
-    spreader = Spreader.of(items, NEIGHBOURS)
+    chosen = working_set(pool, rows, classes.max() + 1)
+    spreader = Spreader(pool.sample(chosen)[0], is_general=pool.is_general)
     stages = {"codes": spreader.unfocused()}
-    if (points := items.usable_pretrained()) is not None:
-        stages = {"pretrained": Spreader(points, NEIGHBOURS), "adapted": stages["codes"]}
+    if items.pretrained is not None:
+        pretrained = Spreader(Batch(items.pretrained[chosen].astype(np.float32)))
+        stages = {"pretrained": pretrained, "adapted": stages["codes"]}
     if spreader.focuses:
         stages["focused"] = spreader
     trials = {"all": folds_of(classes, ROUNDS)}
@@ -41,11 +46,19 @@ def score_labels(items: Items, labels: Any, report: Callback) -> pl.DataFrame:
         first = None
         for stage, stage_spreader in stages.items():
             report(Progress("spreading labels", done, len(trials) * len(stages)))
-            marks = [stage_spreader.marks(rows, classes, split) for split in splits]
+            marks = [_marks(stage_spreader, classes, split) for split in splits]
             first = marks if first is None else first
             table.append({"labels": taught, "codes": stage, **_scores(marks, first, splits)})
             done += 1
     return pl.DataFrame(table)
+
+
+def _marks(spreader: Spreader, classes: np.ndarray, split: Split) -> np.ndarray:
+    """Whether each label that is asked for is found from those that are taught."""
+    taught, asked = split
+    signs = spreader.spread(taught, classes[taught]).signs(spreader.items.take(asked)).values
+    weights = FOCUSED if spreader.focuses else SPREAD
+    return np.asarray((signs @ weights).argmax(axis=1) == classes[asked])
 
 
 def _draws(classes: np.ndarray) -> Iterator[Split]:

@@ -1,7 +1,7 @@
 """A classifier that needs few labels, because it uses the unlabelled items too."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -9,105 +9,107 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from veclearn.data.reading import Reading
-from veclearn.errors import InputError, require_count
-from veclearn.neighbours import Neighbours, closeness
-from veclearn.progress import Callback, Progress, silent
-from veclearn.tasks.items import Items, items_of
+from veclearn import store
+from veclearn.data.reading import Reading, Settled
+from veclearn.errors import InputError
+from veclearn.models.loading import as_embedder
+from veclearn.outputs import Outputs
+from veclearn.paths import PathLike
+from veclearn.progress import Shown, reporting, silent
+from veclearn.tasks.items import items_of
+from veclearn.tasks.labels.judge import NONE, Verdicts
+from veclearn.tasks.labels.labelling import FOLDS, Labelling
 from veclearn.tasks.labels.leaks import refuse_leak
+from veclearn.tasks.labels.pool import Pool
+from veclearn.tasks.labels.saved import SavedClassifier
 from veclearn.tasks.labels.spelling import as_texts, classes_of
-from veclearn.tasks.labels.spreader import Split, Spreader
-
-NEIGHBOURS = 10
+from veclearn.tasks.labels.spreader import NEIGHBOURS
 
 
 class FewLabelClassifier(ClassifierMixin, BaseEstimator):
     """Labels every item from a few known ones.
 
-    model: a fitted model or transformer that turns X into codes. None takes X as the codes.
+    model: a fitted model or transformer that turns X into codes, or an index, with None for X.
+        None takes X as the codes.
     n_neighbors: each item's neighbours in the graph that labels spread over.
-    cv: folds for `cv_accuracy_`; 0 skips it.
+    cv: the folds in which labels are hidden, to calibrate on. 0 is quicker, and assumes the usual.
 
     In `y`, None, NaN, "" and -1 mark the unlabelled items, by the rule that `classify` has. After
-    `fit`, `transduction_` and `confidence_` hold every item's label and how sure it is;
-    given labels are kept. `predict` is for items that arrive later. An item without a usable
-    code, such as a text with no known word, gets None.
+    `fit`, `transduction_`, `confidence_`, `unfamiliar_` and `doubt_` hold the columns of
+    `classify`, and `accuracy_`, `per_class_` and `confused_` its report. `predict` is for later
+    items. An item without a usable code, such as a text with no known word, gets None.
     """
 
-    transduction_: np.ndarray
-    confidence_: np.ndarray
-
-    def __init__(self, model: Any = None, *, n_neighbors: int = NEIGHBOURS, cv: int = 5) -> None:
+    def __init__(
+        self, model: Any = None, *, n_neighbors: int = NEIGHBOURS, cv: int = FOLDS
+    ) -> None:
         self.model, self.n_neighbors, self.cv = model, n_neighbors, cv
 
     def __sklearn_clone__(self) -> Self:
         return type(self)(**self.get_params(deep=False))  # the model stays fitted
 
-    def fit(self, X: Any, y: Any) -> Self:
-        if self.model is None:
-            points = validate_data(self, X, dtype=[np.float64, np.float32])
-            return self._fit(Spreader(points, self.n_neighbors), _labels_in(y, len(points)), silent)
-        items = items_of(self.model, X, Reading())
-        labels, rows = _labels_in(y, len(items)), items.usable_rows()
-        refuse_leak(items, as_texts(labels))
-        self.fit_items(items, [labels[row] for row in rows])
-        if len(rows) < len(items):
-            found, confidence = self.transduction_, self.confidence_
-            self.transduction_ = np.array(labels, object)
-            self.confidence_ = np.array([label is not None for label in labels], float)
-            self.transduction_[rows], self.confidence_[rows] = found, confidence
+    def fit(self, X: Any, y: Any, *, progress: Shown = None) -> Self:
+        with reporting(progress) as report:
+            if self.model is None:
+                pool = Pool.of_points(validate_data(self, X, dtype=[np.float64, np.float32]))
+                labels, self.settled_ = _labels_in(y, len(pool)), Settled()
+            else:
+                items = items_of(self.model, X, Reading(), report)
+                pool, labels = Pool.of(items), _labels_in(y, len(items))
+                self.settled_ = items.source.settled()
+                refuse_leak(items, as_texts(labels))
+            found = Labelling.of(pool, labels, report, self.n_neighbors, self.cv)
+        self.judge_, self.classes_ = found.judge, found.classes
+        self.transduction_, self.confidence_ = self._named(found.labels), found.confidence
+        for row in np.flatnonzero(~pool.usable).tolist():
+            self.transduction_[row], self.confidence_[row] = labels[row], labels[row] is not None
+        self.unfamiliar_, self.doubt_ = found.unfamiliar, found.doubts
+        self.accuracy_, self.cv_accuracy_ = found.accuracy, found.cv_accuracy()
+        self.per_class_, self.confused_ = found.per_class(), found.confused()
+        self._facts = found.facts()
         return self
 
-    def fit_items(self, items: Items, labels: Sequence[Any], report: Callback = silent) -> Self:
-        """As `fit`, for the usable items. Their labels are None where they are unknown."""
-        return self._fit(Spreader.of(items, self.n_neighbors), labels, report)
+    def _named(self, classes: np.ndarray) -> np.ndarray:
+        named, is_known = self.classes_[classes], classes != NONE
+        return named if is_known.all() else np.where(is_known, named.astype(object), np.array(None))
 
-    def _fit(self, spreader: Spreader, labels: Sequence[Any], report: Callback) -> Self:
-        require_count(0, cv=self.cv)
-        rows = np.flatnonzero([label is not None for label in labels])
-        given = np.array([label for label in labels if label is not None])
-        if len(given):
-            with warnings.catch_warnings(
-                action="ignore"
-            ):  # few labels of many classes are the point
-                check_classification_targets(given)
-        self.classes_, classes = np.unique(given, return_inverse=True)
-        if len(self.classes_) < 2:
-            found = f"only one class, {given[0]}" if len(given) else "no class"
-            raise InputError(f"The labels name {found}. Label items of at least two classes.")
-        folds = folds_of(classes, self.cv)
-        report(Progress("spreading labels", 0, 1 + len(folds)))
-        spread = spreader.spread(rows, classes, len(self.classes_))
-        self.label_distributions_ = spread.chances.astype(float)
-        self.label_distributions_[rows] = np.eye(len(self.classes_))[classes]
-        self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
-        self.confidence_ = self.label_distributions_.max(axis=1)
-        self.index_, self.space_ = Neighbours(spread.points), spread.space
-        marks = []
-        for done, fold in enumerate(folds, 1):
-            report(Progress("spreading labels", done, 1 + len(folds)))
-            marks.append(spreader.marks(rows, classes, fold))
-        self.cv_accuracy_ = float(np.concatenate(marks).mean()) if marks else None
-        return self
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """All zeros for an item without a usable code."""
+    def _verdicts(self, X: Any) -> Iterator[Verdicts]:
         check_is_fitted(self)
         if self.model is None:
-            return self._votes(validate_data(self, X, reset=False, dtype=[np.float64, np.float32]))
-        items = items_of(self.model, X, Reading())
-        points = items.points if self.space_ is None else self.space_.points_of(items)
-        return np.where(items.usable[:, None], self._votes(points), 0)
+            points = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+            return self.judge_.verdicts(Pool.of_points(points), False, silent)
+        return self.judge_.verdicts(Pool.of(items_of(self.model, X, Reading())), False, silent)
 
-    def _votes(self, points: np.ndarray) -> np.ndarray:
-        distances, rows = self.index_.search(points, self.n_neighbors)
-        votes = np.einsum("ik,ikc->ic", closeness(distances), self.label_distributions_[rows])
-        return votes / votes.sum(axis=1, keepdims=True)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated. All zeros for an item without a usable code."""
+        chances = np.concatenate([found.chances for found in self._verdicts(X)], dtype=float)
+        return chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-30)
 
     def predict(self, X: Any) -> np.ndarray:
-        chances = self.predict_proba(X)
-        best, usable = self.classes_[chances.argmax(axis=1)], chances.any(axis=1)
-        return best if usable.all() else np.where(usable, best.astype(object), np.array(None))
+        return self._named(np.concatenate([found.best() for found in self._verdicts(X)]))
+
+    def unfamiliar(self, X: Any) -> np.ndarray:
+        """From 0 to 1: how unlike every known class each item is."""
+        return np.concatenate([found.unfamiliar for found in self._verdicts(X)])
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write it with its model to one file, for `load` and `veclearn predict`."""
+        Outputs(overwrite=overwrite).of_kind(path, store.CLASSIFIER)
+        self.to_saved().write(path)
+
+    def to_saved(self) -> SavedClassifier:
+        check_is_fitted(self)
+        embedder = None if self.model is None else as_embedder(self.model)
+        return SavedClassifier.of(self.judge_, self.classes_, embedder, self.settled_, self._facts)
+
+    @classmethod
+    def from_saved(cls, saved: SavedClassifier) -> Self:
+        classifier = cls(saved.model)
+        classifier.judge_, classifier.classes_ = saved.judge, saved.classes
+        classifier.settled_, classifier._facts = Settled(), saved.facts
+        if saved.model is None:
+            classifier.n_features_in_ = saved.judge.dim
+        return classifier
 
 
 def _labels_in(y: Any, count: int) -> list[Any]:
@@ -124,13 +126,8 @@ def _labels_in(y: Any, count: int) -> list[Any]:
     first: dict[str, Any] = {}
     classes = classes_of(as_texts(given), count).to_list()
     pairs = zip(classes, given, strict=True)
-    return [None if name is None else first.setdefault(name, label) for name, label in pairs]
-
-
-def folds_of(classes: np.ndarray, count: int) -> list[Split]:
-    """Labels to teach and to ask, spread over the classes. A class's only one is never asked."""
-    order = np.random.default_rng(0).permutation(len(classes))
-    order = order[np.argsort(classes[order], kind="stable")]
-    order = order[np.bincount(classes)[classes[order]] > 1]
-    asked = [order[fold::count] for fold in range(min(count, len(order)) if count > 1 else 0)]
-    return [(np.setdiff1d(np.arange(len(classes)), part), part) for part in asked]
+    labels = [None if name is None else first.setdefault(name, label) for name, label in pairs]
+    if first:
+        with warnings.catch_warnings(action="ignore"):  # few labels of many classes are the point
+            check_classification_targets(np.array(list(first.values())))
+    return labels

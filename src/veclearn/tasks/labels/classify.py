@@ -3,32 +3,72 @@
 from dataclasses import dataclass
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
+from veclearn import store
 from veclearn.data.reading import Reading, ReadingOptions
-from veclearn.models.loading import ModelLike
+from veclearn.errors import InputError
+from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.outputs import Outputs
+from veclearn.paths import PathLike
 from veclearn.progress import Callback, Shown, reporting
-from veclearn.tasks.items import Items, items_of
-from veclearn.tasks.labels.classifier import FewLabelClassifier
-from veclearn.tasks.labels.known import known_labels
+from veclearn.tasks.items import Items
+from veclearn.tasks.labels.judge import NONE
+from veclearn.tasks.labels.known import Known, known_labels
+from veclearn.tasks.labels.labelling import FOLDS, Labelling
+from veclearn.tasks.labels.saved import SavedClassifier
+from veclearn.tasks.sorting import copy_into_folders, require_sortable
 
 
 @dataclass(frozen=True)
-class Labelling:
-    table: pl.DataFrame  # item, label, confidence
-    known: int
-    accuracy: float | None  # by cross-validation
+class Classified:
+    items: Items
+    known: Known
+    labelling: Labelling  # of the items, and then of any examples from outside them
+
+    def table(self) -> pl.DataFrame:
+        """An item without a usable code keeps its given label, and otherwise has none."""
+        found, given, n = self.labelling, self.known.labels, len(self.items)
+        columns = {
+            "item": self.items.names,
+            "label": given.fill_null(label_column(found.classes, found.labels[:n])),
+            "confidence": np.where(given.is_null(), found.confidence[:n], 1),
+            "unfamiliar": found.unfamiliar[:n],
+            "doubt": pl.Series(found.doubts[:n], nan_to_null=True),
+        }
+        return pl.DataFrame(columns)
+
+    def doubtful(self, most: int) -> pl.DataFrame:
+        """The given labels that are more likely wrong than right, with the class that fits."""
+        found = self.labelling
+        doubts = np.nan_to_num(found.doubts[: len(self.items)])
+        rows = np.flatnonzero(doubts > 0.5)
+        rows = rows[np.argsort(-doubts[rows], kind="stable")[:most]]
+        ours = {
+            "label": label_column(found.classes, found.given[rows]),
+            "likely": label_column(found.classes, found.found[rows]),
+            "doubt": doubts[rows],
+        }
+        item, *details = self.items.describe(rows, self.items.telling_columns()[:1], ours)
+        return pl.DataFrame([item, *pl.DataFrame(ours), *details])
+
+    def save(self, path: PathLike) -> None:
+        found, items = self.labelling, self.items
+        settled = items.source.settled()
+        SavedClassifier.of(
+            found.judge, found.classes, items.embedder, settled, found.facts()
+        ).write(path)
 
 
-def label_items(items: Items, labels: Any, report: Callback, cv: int = 0) -> Labelling:
-    """An item without a usable code keeps its given label, and otherwise has none."""
-    known, rows = known_labels(items, labels, report), items.usable_rows()
-    classifier = FewLabelClassifier(cv=cv)
-    classifier.fit_items(items, known.gather(rows).to_list(), report)
-    found = known.clone().scatter(rows, classifier.transduction_)
-    confidence = known.is_not_null().cast(pl.Float64).scatter(rows, classifier.confidence_)
-    table = pl.DataFrame({"item": items.names, "label": found, "confidence": confidence})
-    return Labelling(table, known.count(), classifier.cv_accuracy_)
+def label_column(classes: np.ndarray, found: np.ndarray) -> pl.Series:
+    return pl.Series(classes).gather(pl.Series(found).replace(NONE, None))
+
+
+def label_items(items: Items, known: Known, report: Callback, cv: int = FOLDS) -> Classified:
+    items.usable_rows()
+    pool, labels = known.with_examples(items)
+    return Classified(items, known, Labelling.of(pool, labels, report, cv=cv))
 
 
 def classify(
@@ -36,15 +76,31 @@ def classify(
     data: Any = None,
     labels: Any = None,
     *,
+    save: PathLike | None = None,
+    sort_into: PathLike | None = None,
+    overwrite: bool = False,
     id: str | None = None,
     text_column: str | None = None,
     progress: Shown = None,
     **reading: Unpack[ReadingOptions],
 ) -> pl.DataFrame:
-    """`item`, `label` and `confidence` for every item of `data`.
+    """`item`, `label`, `confidence`, `unfamiliar` and `doubt` for every item of `data`.
 
-    `labels` is a column of `data`, a table with the columns item and label, or a dict.
+    `labels` is a column of `data`, a table with the columns item and label, a dict, or a folder
+    with a subfolder for each class. `save` keeps the classifier; `sort_into` copies files by label.
     """
+    if labels is None:
+        raise InputError("classify needs labels. With an index, pass them as `labels=`.")
+    embedder = as_embedder(model)
+    source = embedder.open(data, Reading(id=id, text_column=text_column, **reading))
+    if save is not None:
+        Outputs([model, labels, *source.files], overwrite).of_kind(save, store.CLASSIFIER)
+    require_sortable(source, sort_into)
     with reporting(progress) as report:
-        items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), report)
-        return label_items(items, labels, report).table
+        items = Items.of(embedder, source, report)
+        result = label_items(items, known_labels(items, labels, report), report)
+        table = result.table()
+        if save is not None:
+            result.save(save)
+        copy_into_folders(source, table["label"], sort_into, report)
+    return table

@@ -63,6 +63,16 @@ class Focus:
         shares = None if words is None else _shares(words @ self.word_votes, self.class_sizes)
         return np.asarray((_joined(points, self.readout, shares) - self.centre) @ self.axes)
 
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"readout": self.readout, "class_sizes": self.class_sizes}
+        arrays |= {"centre": self.centre, "axes": self.axes}
+        return arrays if self.word_votes is None else arrays | {"word_votes": self.word_votes}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        others = (arrays[name] for name in ("class_sizes", "centre", "axes"))
+        return cls(arrays["readout"], arrays.get("word_votes"), *others)
+
 
 def _joined(points: np.ndarray, readout: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
     parts = [points, READOUT_WEIGHT * points @ readout]

@@ -1,35 +1,66 @@
-"""Known labels, from a column of the input or from a table of items and labels."""
+"""Known labels, from a column of the input, a table of items and labels, or a folder."""
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
+import numpy as np
 import polars as pl
 
+from veclearn.data.files import parquet_parts
 from veclearn.data.matching import Listing, match_labels
 from veclearn.data.open import open_table
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import find_column, match_column
 from veclearn.data.tables import values
 from veclearn.data.tables.table import Table
+from veclearn.data.text.source import TextList, Texts
 from veclearn.errors import InputError, listed
-from veclearn.paths import split_member
+from veclearn.paths import is_path, split_member
 from veclearn.progress import Callback, remark
 from veclearn.tasks.items import Items
+from veclearn.tasks.labels.folders import Examples, folder_labels
 from veclearn.tasks.labels.leaks import leak_error, refuse_leak
+from veclearn.tasks.labels.pool import Pool
 from veclearn.tasks.labels.spelling import as_texts, classes_of
 
 
-def known_labels(items: Items, labels: Any, report: Callback) -> pl.Series:
-    """Each item's label as text, or null. `labels` is a column's name, a table, a dict or None."""
+@dataclass(frozen=True)
+class Known:
+    labels: pl.Series  # each item's as text, or null
+    examples: Examples | None = None
+
+    def with_examples(self, items: Items) -> tuple[Pool, list[str | None]]:
+        """The items and then the examples, with their labels."""
+        pool, extra = Pool.of(items), self.examples
+        if extra is None:
+            return pool, self.labels.to_list()
+        texts = pool.texts and TextList([*pool.texts, *cast(Texts, extra.source)], Reading())
+        codes = np.concatenate([pool.codes, extra.codes])
+        usable = np.concatenate([pool.usable, extra.usable])
+        both = replace(pool, codes=codes, usable=usable, texts=texts)
+        return both, [*self.labels, *extra.labels]
+
+
+def known_labels(items: Items, labels: Any, report: Callback) -> Known:
+    """`labels` is a column's name, a table, a dict, a folder or None."""
     if labels is None:
-        return pl.repeat(None, len(items), dtype=pl.String, eager=True)
+        return Known(pl.repeat(None, len(items), dtype=pl.String, eager=True))
+    if _is_sorted_folder(labels, items):
+        return Known(*folder_labels(items, labels, report))
     if names_a_column(labels):
         known = _classes(_column(items, labels), len(items), report)
     else:
         known = _from_table(items, _table(items, labels), report)
     refuse_leak(items, known)
-    return known
+    return Known(known)
+
+
+def _is_sorted_folder(labels: Any, items: Items) -> bool:
+    if not (is_path(labels) and os.path.isdir(labels)) or parquet_parts(labels):
+        return False
+    return not (isinstance(labels, str) and labels in items.source.detail_names())
 
 
 def names_a_column(labels: Any) -> bool:

@@ -3,9 +3,10 @@
 The constants are empirical; each has a comment on what it trades off.
 """
 
+import warnings
+
 import numpy as np
 from scipy import sparse, special
-from sklearn.linear_model import LogisticRegression
 
 from veclearn.algebra import conjugate_gradients, one_blas_thread
 
@@ -71,25 +72,30 @@ def smoothed(
 
 
 def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Log odds by logistic regression on the labels alone. `points` have mean square length 1."""
+    """Logistic regression on the labels alone, as (dim + 1, classes) with the intercepts last.
+
+    `points` have mean square length 1.
+    """
+    from sklearn.linear_model import LogisticRegression  # which a saved classifier does without
+
     model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=300)
-    with one_blas_thread():
+    # It warns that there are many classes for so few labels, and if it stops early.
+    with one_blas_thread(), warnings.catch_warnings(action="ignore"):
         model.fit(points[rows], classes)
-    return np.log(model.predict_proba(points) + 1e-9)
+    planes = np.vstack([model.coef_.T, model.intercept_]).astype(np.float32)
+    return np.hstack([-planes / 2, planes / 2]) if planes.shape[1] == 1 else planes
 
 
 def propagate(
-    points: np.ndarray,
-    graph: sparse.csr_array,
-    rows: np.ndarray,
-    classes: np.ndarray,
-    n_classes: int,
-) -> np.ndarray:
-    """Each item's probability of each class. Every class must have a label."""
-    flow = poisson(graph, rows, classes, n_classes)
+    points: np.ndarray, graph: sparse.csr_array, rows: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's chance of each class, and the `linear` model. Every class must have a label."""
+    flow = poisson(graph, rows, classes, classes.max() + 1)
     flow /= np.quantile(np.ptp(flow, axis=1), TYPICAL_QUANTILE) + 1e-30
+    planes = linear(points, rows, classes)
     linear_weight = min(1, ITEMS_PER_LABEL * len(rows) / len(points))
-    scores = GRAPH_WEIGHT * flow + linear_weight * linear(points, rows, classes)
+    scores = GRAPH_WEIGHT * flow + linear_weight * (points @ planes[:-1] + planes[-1])
     probabilities = special.softmax(scores, axis=1)
     votes = smoothed(graph, probabilities, rows, classes)
-    return (1 - OWN_WEIGHT) * votes + OWN_WEIGHT * probabilities
+    chances = (1 - OWN_WEIGHT) * votes + OWN_WEIGHT * probabilities
+    return chances / chances.sum(axis=1, keepdims=True), planes

@@ -1,89 +1,41 @@
 """Items that are ready for labels to spread over them, for as many sets of labels as are tried."""
 
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self, cast
+from typing import Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
-from veclearn.data.text.source import Texts, as_string
-from veclearn.data.text.tokenizers import words
 from veclearn.errors import require_count
-from veclearn.features.bags import Terms
 from veclearn.neighbours import Neighbours
-from veclearn.tasks.items import Items
-from veclearn.tasks.labels import propagation
+from veclearn.tasks.labels.evidence import Evidence
 from veclearn.tasks.labels.focus import Focus
+from veclearn.tasks.labels.pool import Batch
+from veclearn.tasks.labels.propagation import propagate
+from veclearn.tasks.labels.space import Scale, Space
 
-Split = tuple[np.ndarray, np.ndarray]  # the labels to teach, and those to ask
-MOST_WORDS = 50_000
+NEIGHBOURS = 10
 FEWEST_TO_FOCUS = 200  # items; with fewer, the words and directions that are found are chance
-
-
-class Scale(NamedTuple):
-    """What takes points to a mean of 0 and a mean square length of 1."""
-
-    centre: np.ndarray
-    length: float
-
-    @classmethod
-    def of(cls, points: np.ndarray) -> Self:
-        centre = points.mean(axis=0)
-        return cls(centre, float(np.sqrt(np.mean((points - centre) ** 2) * points.shape[1])) or 1)
-
-    def apply(self, points: np.ndarray) -> np.ndarray:
-        return np.asarray((points - self.centre) / self.length, np.float32)
-
-
-@dataclass(frozen=True)
-class Space:
-    """Where later items go among those whose codes the labels have turned."""
-
-    scale: Scale
-    terms: Terms | None
-    focus: Focus
-
-    def points_of(self, items: Items) -> np.ndarray:
-        rows = self.terms.rows(_bags(items)) if self.terms else None
-        return self.focus.apply(self.scale.apply(items.points), rows)
-
-
-class Spread(NamedTuple):
-    chances: np.ndarray  # (items, classes)
-    points: np.ndarray  # among which they spread
-    space: Space | None  # None if those are the codes
 
 
 @dataclass
 class Spreader:
-    points: np.ndarray
-    n_neighbors: int
-    focuses: bool = False  # whether the labels may turn the codes
-    terms: Terms | None = None
-    words: sparse.csr_array | None = None
+    items: Batch
+    n_neighbors: int = NEIGHBOURS
+    is_general: bool = False  # whether the labels may turn the codes
 
-    @classmethod
-    def of(cls, items: Items, n_neighbors: int) -> Self:
-        """Codes of texts and a pretrained model's have many directions that no class needs."""
-        points, are_texts = items.usable_points(), isinstance(items.source, Texts)
-        focuses = items.embedder.metric == "cosine" and (are_texts or items.source.has_pictures)
-        focuses = focuses and len(points) >= FEWEST_TO_FOCUS
-        if not (focuses and are_texts):
-            return cls(points, n_neighbors, focuses)
-        terms, rows = Terms.shared_in(_bags(items), MOST_WORDS)
-        return cls(points, n_neighbors, focuses, terms, rows[items.usable_rows()])
+    @property
+    def focuses(self) -> bool:
+        return self.is_general and len(self.items.points) >= FEWEST_TO_FOCUS
 
     @cached_property
     def _scale(self) -> Scale:
-        return Scale.of(self.points)
+        return Scale.of(self.items.points)
 
     @cached_property
     def _centred(self) -> np.ndarray:
-        return self._scale.apply(self.points)
+        return self._scale.apply(self.items.points)
 
     @cached_property
     def _graph(self) -> sparse.csr_array:
@@ -93,41 +45,20 @@ class Spreader:
         require_count(n_neighbors=self.n_neighbors)
         return Neighbours(points).graph(self.n_neighbors).astype(np.float32)
 
-    def spread(self, rows: np.ndarray, classes: np.ndarray, n_classes: int) -> Spread:
-        """`rows` have these `classes`. A class that none of them has gets no chance."""
-        present, numbered = np.unique(classes, return_inverse=True)
-        found = _propagated(self._centred, self._graph, rows, numbered)
-        points, space = self.points, None
+    def spread(self, rows: np.ndarray, classes: np.ndarray) -> Evidence:
+        """`rows` have these `classes`, among which is every class."""
+        points, space = self._centred, Space(self._scale)
+        chances, regression = propagate(points, self._graph, rows, classes)
         if self.focuses:
-            focus, points = Focus.learn(self._centred, self.words, found, rows, numbered)
-            centred = Scale.of(points).apply(points)
-            found = _propagated(centred, self._graph_of(centred), rows, numbered)
-            space = Space(self._scale, self.terms, focus)
-        chances = np.zeros((len(points), n_classes), np.float32)
-        chances[:, present] = found
-        return Spread(chances, points, space)
-
-    def marks(self, rows: np.ndarray, classes: np.ndarray, split: Split) -> np.ndarray:
-        """Whether each label that is asked for is found from those that are taught."""
-        taught, asked = split
-        chances = self.spread(rows[taught], classes[taught], classes.max() + 1).chances
-        return np.asarray(chances[rows[asked]].argmax(axis=1) == classes[asked])
+            focus, turned = Focus.learn(points, self.items.words, chances, rows, classes)
+            space = Space(self._scale, focus, rescale := Scale.of(turned))
+            points = rescale.apply(turned)
+            chances, regression = propagate(points, self._graph_of(points), rows, classes)
+        chances[rows] = np.eye(chances.shape[1])[classes]
+        return Evidence.of_spread(space, points, chances, regression)
 
     def unfocused(self) -> Self:
         """One that stops after the first spread, and shares this one's graph."""
-        other = replace(self, focuses=False)
+        other = replace(self, is_general=False)
         other._centred, other._graph = self._centred, self._graph
         return other
-
-
-def _propagated(
-    points: np.ndarray, graph: sparse.csr_array, rows: np.ndarray, classes: np.ndarray
-) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        found = propagation.propagate(points, graph, rows, classes, classes.max() + 1)
-    return np.asarray(found / found.sum(axis=1, keepdims=True))
-
-
-def _bags(items: Items) -> Iterator[list[str]]:
-    return (words(as_string(text)) for text in cast(Texts, items.source))

@@ -8,30 +8,27 @@ import polars as pl
 from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.errors import InputError, require_count
 from veclearn.models.loading import ModelLike
-from veclearn.progress import Shown, reporting
+from veclearn.progress import Callback, Shown, reporting
 from veclearn.tasks.cluster import group
 from veclearn.tasks.items import Items, items_of
-from veclearn.tasks.labels.classifier import FewLabelClassifier
-from veclearn.tasks.labels.known import known_labels
+from veclearn.tasks.labels.classify import label_items
+from veclearn.tasks.labels.known import Known, known_labels
 
 CONSIDERED = 30_000  # a random sample of more is as typical
 MOST_DETAILS = 30  # columns
 
 
-def suggested_rows(items: Items, known: pl.Series, n: int) -> np.ndarray:
+def suggested_rows(items: Items, known: Known, n: int, report: Callback) -> np.ndarray:
     """The centres of n groups: of all the items at first, and of the most doubtful ones later."""
     require_count(n=n)
     usable = items.usable_rows()
-    taught = known.gather(usable)
-    is_free = taught.is_null().to_numpy()
-    free = usable[is_free]
+    taught = known.labels.gather(usable)
+    free = usable[taught.is_null().to_numpy()]
     if not len(free):
         raise InputError(f"Every item of {items.source.name} that has a code has a label already.")
     rng = np.random.default_rng(0)
-    if taught.drop_nulls().n_unique() > 1:
-        classifier = FewLabelClassifier(cv=0).fit_items(items, taught.to_list())
-        best_two = np.sort(classifier.label_distributions_[is_free], axis=1)[:, -2:]
-        margins = best_two[:, 1] - best_two[:, 0]
+    if len({*taught.drop_nulls(), *(known.examples.labels if known.examples else [])}) > 1:
+        margins = label_items(items, known, report, cv=0).labelling.margins[free]
         free = free[np.argsort(margins, kind="stable")[: max(10 * n, len(free) // 5)]]
     free = rng.permutation(free)[: max(CONSIDERED, 4 * n)]
     centres = free[[rows[0] for rows in group(items.points[free], min(n, len(free))).typical]]
@@ -67,4 +64,4 @@ def suggest(
     with reporting(progress) as report:
         items = items_of(model, data, Reading(id=id, text_column=text_column, **reading), report)
         known = known_labels(items, labels, report)
-    return to_fill_in(items, known, suggested_rows(items, known, n))
+        return to_fill_in(items, known.labels, suggested_rows(items, known, n, report))

@@ -74,8 +74,9 @@ def map_content(
         content.colour(str(getattr(color, "name", "") or ""), Colouring.of_values(column))
     if labels is not None:
         from veclearn.tasks.labels.classify import label_items
+        from veclearn.tasks.labels.known import known_labels
 
-        predicted = label_items(items, labels, report).table["label"]
+        predicted = label_items(items, known_labels(items, labels, report), report).table()["label"]
         content.colour("predicted label", Colouring.of_categories(predicted, values.EMPTY))
     if not content.colourings:
         _colour_unasked(content)

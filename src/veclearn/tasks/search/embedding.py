@@ -58,7 +58,7 @@ def codes_of(
     order = np.argsort(earlier.keys)
     nearest = order[np.searchsorted(earlier.keys, keys, sorter=order) % len(order)]
     new = np.flatnonzero(earlier.keys[nearest] != keys)
-    fresh = _embedded(embedder, source.only(new), report) if len(new) else None  # type: ignore[attr-defined]
+    fresh = _embedded(embedder, source.only(new), report) if len(new) else None
     merged = {}
     for name in ("values", "usable", "pretrained"):
         if (before := getattr(earlier, name)) is not None:

@@ -13,9 +13,12 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _WORD = rf"[\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]+"
 _MARK = r"[-_./:#@]"
 
-RARITY = 0.5
-DOUBT = 0.3
-CODE_WEIGHT = 4
+# A word weighs 1 / sqrt(texts that hold it), and this much more if it looks like a name or a code.
+NAME_WEIGHT = 4
+VAGUENESS = 0.15  # is added to a query's weight, so that one of common words alone matches nothing
+# Below the first share of that weight a text gains nothing, and from the second it gains the most.
+# Chance words of an ordinary query stay below, so that meaning decides there.
+FROM_SHARE, FULL_SHARE, MOST = 0.45, 0.85, 0.9
 
 
 def _terms(texts: Sequence[str] | pl.Series) -> pl.DataFrame:
@@ -41,6 +44,14 @@ def _terms(texts: Sequence[str] | pl.Series) -> pl.DataFrame:
 def _found(texts: pl.Series, pattern: str) -> pl.DataFrame:
     lists = texts.str.extract_all(pattern).to_frame().with_row_index("text")
     return lists.explode("term").drop_nulls()
+
+
+def _are_names(terms: pl.DataFrame, queries: Sequence[str]) -> np.ndarray:
+    """Terms of three characters or more with a digit, and later words with a capital letter."""
+    term = terms["term"]
+    codes = term.str.contains(r"\d") & (term.str.len_chars() >= 3)
+    capitalised = _terms([" ".join(filter(str.istitle, query.split()[1:])) for query in queries])
+    return (codes | terms.to_struct().is_in(capitalised.to_struct().implode())).to_numpy()
 
 
 def _keys(terms: pl.Series) -> np.ndarray:
@@ -73,16 +84,18 @@ class WordIndex:
         places = np.searchsorted(self.keys, keys)
         is_known = places < len(self.keys)
         is_known[is_known] = self.keys[places[is_known]] == keys[is_known]
-        has_digit = terms["term"].str.contains(r"\d").to_numpy()
+        is_name = _are_names(terms, queries)
         edges = np.searchsorted(terms["text"].to_numpy(), np.arange(len(queries) + 1))
         for first, stop in zip(edges, edges[1:], strict=False):
-            shares, total = np.zeros(count, np.float32), DOUBT
+            shares, total = np.zeros(count, np.float32), VAGUENESS
             for term in first + np.flatnonzero(is_known[first:stop]):
                 holders = self.holders[self.starts[places[term]] : self.starts[places[term] + 1]]
-                weight = len(holders) ** -RARITY * (CODE_WEIGHT if has_digit[term] else 1)
+                weight = (NAME_WEIGHT if is_name[term] else 1) / len(holders) ** 0.5
                 shares[holders] += weight
                 total += weight
-            yield (shares / total) ** 2
+            yield (
+                MOST * np.clip((shares / total - FROM_SHARE) / (FULL_SHARE - FROM_SHARE), 0, 1) ** 2
+            )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"keys": self.keys, "starts": self.starts, "holders": self.holders}
