@@ -18,7 +18,14 @@ NONE, SEVERAL = -1, -2  # in place of a row
 OUR_COLUMNS = (
     *("item", "row", "number", "label", "confidence"),
     *("score", "distance", "similarity", "cluster", "rank"),
+    *("unfamiliar", "doubt"),
 )
+# People's own tables often have these too, so they are ours only beside one of their companions.
+_OURS_BESIDE = {
+    "name": {"cluster", "rank"},
+    "group": {"keep", "similarity"},
+    "keep": {"group", "similarity"},
+}
 
 
 @dataclass(frozen=True)
@@ -249,9 +256,23 @@ def _unmatched(listing: Listing, rows: np.ndarray, source: Source, names: pl.Ser
 
 def _shared_columns(listing: Listing, source: Source) -> dict[str, str]:
     """The source's column for each detail of the listing that it has."""
-    details = [name for name in listing.details.columns if name.strip().lower() not in OUR_COLUMNS]
-    found = {name: match_column(name, source.detail_names()) for name in details}
-    return {name: column for name, column in found.items() if column}
+    plain = {name: name.strip().lower() for name in listing.details.columns}
+    beside = (name for name, others in _OURS_BESIDE.items() if others & set(plain.values()))
+    ours = {*OUR_COLUMNS, *beside}
+    found = {n: match_column(n, source.detail_names()) for n in plain if plain[n] not in ours}
+    return {
+        name: column
+        for name, column in found.items()
+        if column and not (name == "name" and _names_groups(listing.details[name], source, column))
+    }
+
+
+def _names_groups(names: pl.Series, source: Source, column: str) -> bool:
+    """As `cluster`'s do: they repeat, and the source has none of them, however its rows moved."""
+    names = values.as_text(names).drop_nulls()
+    if names.is_unique().all():
+        return False
+    return not names.is_in(values.as_text(source.column(column)).implode()).any()
 
 
 def _difference(listing: Listing, rows: np.ndarray, source: Source) -> str | None:
