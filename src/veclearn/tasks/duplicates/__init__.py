@@ -1,0 +1,1 @@
+"""Exact and near copies: pairs are proposed cheaply, and judged on the items themselves."""

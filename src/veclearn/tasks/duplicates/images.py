@@ -1,0 +1,174 @@
+"""Copies among images: proposed by their crops' descriptions and their codes, judged by pixels."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from veclearn.data.images.source import Images
+from veclearn.data.stored.files import digests
+from veclearn.machine import thread_count
+from veclearn.progress import Callback, Progress
+from veclearn.tasks.duplicates import windows
+from veclearn.tasks.duplicates.alignment import STRICT, USUAL, Overlay, Thumbnail, overlay
+from veclearn.tasks.duplicates.candidates import near_points, projected, unique_pairs
+from veclearn.tasks.duplicates.collection import distinct, first_of_equals
+from veclearn.tasks.duplicates.windows import SIDE
+from veclearn.tasks.items import Items
+
+PREVIEW = 160  # pixels
+CLOSE_UP = 768  # pixels at which pages are compared
+BY_WINDOWS, BY_CODES = 20, 4  # neighbours that are proposed
+LEAST_COARSE, LEAST_FINE = 0.65, 0.75  # cosines of descriptions
+MOST_WINDOWS = 2**22  # of all the images, so that a large collection has fewer for each
+MOST_HELD = 2**15  # thumbnails, of 11 kB each
+CODE_WIDTH = 64
+_AT_ONCE, _PAIRS_AT_ONCE = 1024, 4096
+
+
+class _Match(NamedTuple):
+    whole: int
+    part: int
+    overlay: Overlay
+
+
+class ImageCollection:
+    def __init__(self, items: Items, report: Callback) -> None:
+        self.items, self.report = items, report
+        self.held: dict[int, Thumbnail] = {}
+        self.matches: dict[tuple[int, int], _Match] = {}
+        self.has_look_alikes = np.zeros(len(items), bool)
+        self.is_blank = np.zeros(len(items), bool)
+        self.coverage = np.ones(len(items))  # of the widest image that each is a part of
+        grid = windows.coarse()
+        count = int(np.clip(MOST_WINDOWS // len(items), 1, len(grid.boxes)))
+        self.described = np.empty((count, len(items), len(grid.weights)), np.float16)
+        keys: list[int | None] = []
+        for row, preview in self._previews(np.arange(len(items))):
+            thumbnail = Thumbnail.of(preview, SIDE)
+            if row < MOST_HELD:
+                self.held[row] = thumbnail
+            self.is_blank[row] = thumbnail.is_mostly_blank
+            self.described[:, row] = grid.describe(thumbnail.square, count)
+            keys.append(digests([preview.tobytes() + str(preview.shape).encode()]).item())
+            if row % 64 == 0:
+                report(Progress("reading", row, len(items), "images"))
+        self.firsts = first_of_equals(pl.Series(keys, dtype=pl.UInt64))
+
+    def _previews(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        step = max(_AT_ONCE, len(self.items) // 256)  # each call looks through all the items
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            previews = self.items.source.pictures(some, PREVIEW) or []
+            yield from zip(some.tolist(), previews, strict=True)
+
+    def _thumbnails(self, rows: np.ndarray) -> dict[int, Thumbnail]:
+        wanted = np.unique(rows)
+        read = {
+            row: Thumbnail.of(p, SIDE) for row, p in self._previews(wanted[wanted >= MOST_HELD])
+        }
+        return read | {row: self.held[row] for row in wanted[wanted < MOST_HELD].tolist()}
+
+    def candidates(self) -> np.ndarray:
+        """Those that pass the usual standard. The others show which images have look-alikes."""
+        pairs = self._proposed()
+        passes, misses = np.zeros((2, len(self.items)), int)
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            some = pairs[start : start + _PAIRS_AT_ONCE]
+            for pair, match in self._matches(some).items():
+                if match.overlay.meets(USUAL):
+                    self.matches[pair] = match
+                    passes[list(pair)] += 1
+                else:
+                    misses[list(pair)] += 1
+            self.report(Progress("aligning", start + len(some), len(pairs), "pairs"))
+        self.has_look_alikes = 2 * misses > passes + 1
+        return np.array(list(self.matches), int).reshape(-1, 2)
+
+    def similarities(self, pairs: np.ndarray) -> np.ndarray:
+        wanted = [(min(pair), max(pair)) for pair in pairs.tolist()]
+        if unknown := [pair for pair in wanted if pair not in self.matches]:
+            self.matches |= self._matches(np.array(unknown))
+        found = np.zeros(len(pairs))
+        for place, pair in enumerate(wanted):
+            if pair not in self.matches:
+                continue
+            whole, part, laid = self.matches[pair]
+            needs_care = self.has_look_alikes[list(pair)].any() or self.is_blank[whole]
+            if not any(map(laid.meets, STRICT if needs_care else [USUAL])):
+                continue
+            found[place] = laid.agreement * min(laid.coverage, 1 / laid.coverage) ** 0.25
+            self.coverage[part] = min(self.coverage[part], laid.coverage)
+            self.coverage[whole] = min(self.coverage[whole], 1 / laid.coverage)
+        return found
+
+    def _proposed(self) -> np.ndarray:
+        rows = distinct(self.firsts)
+        points = self.described[:, rows].reshape(-1, self.described.shape[2])
+        squares, near = near_points(points, len(rows), BY_WINDOWS, self.report)
+        own, places = np.nonzero(squares <= 2 - 2 * LEAST_COARSE)
+        by_windows = np.column_stack([own, near[own, places] % len(rows)])
+        codes = self.items.codes if self.items.pretrained is None else self.items.pretrained
+        points = projected(codes, CODE_WIDTH, self.items.embedder.metric == "cosine")[rows]
+        _, near = near_points(points, len(rows), BY_CODES + 1, self.report)
+        by_codes = np.column_stack([np.arange(len(rows)).repeat(BY_CODES + 1), near.ravel()])
+        return rows[unique_pairs(np.vstack([by_windows, by_codes]))]
+
+    def _matches(self, pairs: np.ndarray) -> dict[tuple[int, int], _Match]:
+        """The pairs that can be laid on each other."""
+        thumbnails, found = self._thumbnails(pairs), {}
+        for whole, part, box in _first_guesses(pairs, thumbnails):
+            laid = overlay(thumbnails[whole], thumbnails[part], box)
+            if laid and laid.meets(USUAL) and _may_hide_print(thumbnails[whole], thumbnails[part]):
+                larger = self.items.source.pictures(np.array([whole, part]), CLOSE_UP) or []
+                outer, inner = (Thumbnail.of(preview, CLOSE_UP) for preview in larger)
+                laid = overlay(outer, inner, laid.box)
+            if laid:
+                found[min(whole, part), max(whole, part)] = _Match(whole, part, laid)
+        return found
+
+    def merits(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Size and coverage together, so that neither a thumbnail nor an enlarged crop wins."""
+        images = self.items.source.original()
+        assert isinstance(images, Images)
+        measures = images.each_frame(_measured, rows.tolist(), 2**16, thread_count(None))
+        pixels, burnt = np.transpose(list(measures))
+        coverage = self.coverage[self.firsts[rows]]
+        worth = np.log(pixels) + 4 * np.log(np.where(coverage > 0.97, 1, coverage))
+        files = images.item_files()
+        sizes = [os.path.getsize(files[row]) if files else 0 for row in rows]
+        return [worth.round(2), -np.floor(burnt * 50), np.array(sizes)]
+
+
+def _measured(pixels: np.ndarray, _: bool) -> tuple[int, float]:
+    """The number of pixels, and the share of them that are burnt out."""
+    sample = pixels[::3, ::3, :3]
+    return pixels.shape[0] * pixels.shape[1], float(np.mean(sample >= 0.98 * sample.max()))
+
+
+def _may_hide_print(one: Thumbnail, other: Thumbnail) -> bool:
+    return one.is_mostly_blank and min(max(one.shape), max(other.shape)) == PREVIEW
+
+
+def _first_guesses(
+    pairs: np.ndarray, thumbnails: dict[int, Thumbnail]
+) -> list[tuple[int, int, np.ndarray]]:
+    """Which of each pair is the whole, which the part, and about where that lies."""
+    grid = windows.fine()
+    uncropped = {row: grid.describe(t.square, 1)[0] for row, t in thumbnails.items()}
+    partners = defaultdict(list)
+    for place, (one, other) in enumerate(pairs.tolist()):
+        partners[one].append((place, other))
+        partners[other].append((place, one))
+    best, guesses = np.full(len(pairs), LEAST_FINE), {}
+    for whole, others in partners.items():
+        described = grid.describe(thumbnails[whole].square)
+        for place, part in others:
+            cosines = described @ uncropped[part]
+            if cosines.max() > best[place]:
+                best[place] = cosines.max()
+                guesses[place] = whole, part, grid.boxes[cosines.argmax()]
+    return list(guesses.values())
