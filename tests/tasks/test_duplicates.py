@@ -44,6 +44,10 @@ def prose(count, length=12, seed=0):
         (MESSAGE, MESSAGE.replace("arrived", "came")),
         (MESSAGE, f"Fwd: Re: {MESSAGE}\n\nBest regards,\nAnna Berg, 555 0134"),
         ("Where is my parcel?", "Where is my parcle?"),
+        (
+            "Where is my parcel?",
+            "Where is my parcel?\n-- \nAnna Berg, Head of Sales, 12 High Street",
+        ),
         (HEADLINE, HEADLINE.replace("正式", "")),
         (HEADLINE, HEADLINE.replace("线", "现")),
         ("???", "???"),
@@ -67,6 +71,7 @@ def test_an_edited_text_is_a_copy(words, original, copy):
         ("Send the money from Anna to Ben", "Send the money from Ben to Anna"),
         (f"{MESSAGE}, order 10482", f"{MESSAGE}, order 10483"),
         (f"{MESSAGE} on Monday", f"{MESSAGE} on Friday"),
+        ("I got it. Thanks for the refund", "I got it. Thanks for nothing at all"),
         ("It is -5 degrees outside", "It is 5 degrees outside"),
         ("今日沪深两市黄金板块股票价格全线大涨", "今日沪深两市黄金板块股票价格全线大跌"),
         ("I love it 👍", "I love it 👎"),

@@ -136,7 +136,7 @@ def _sampled(image: np.ndarray, box: np.ndarray, samples: int) -> np.ndarray:
     if box is WHOLE:
         down = across = _whole_weights(samples, pixels)
     else:
-        down, across = (_weights(*span, samples, pixels) for span in (box[:2], box[2:]))
+        down, across = (_weights(start, stop, samples, pixels) for start, stop in box.reshape(2, 2))
     return down @ image @ across.T
 
 

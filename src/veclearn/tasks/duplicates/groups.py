@@ -85,7 +85,9 @@ def stars(
             members |= joining
             beyond = sorted({item for new in joining for item in links[new]} - tried - taken)
             tried.update(beyond)
-            values = similarities(np.array([(centre, item) for item in beyond])) if beyond else []
+            if not beyond:
+                break
+            values = similarities(np.array([(centre, item) for item in beyond]))
             joining = {item: value for item, value in zip(beyond, values, strict=True) if value}
         taken.update(members)
     return found

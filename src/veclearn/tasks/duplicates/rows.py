@@ -23,7 +23,9 @@ LIKENESS = np.array([1, 0.9, 0.5, 0.5, 0])
 CELLS_PER_GAP, TEXTS_PER_SLIP = 4, 5  # one of each is allowed in any row
 MOST_SKETCHED = 32  # columns
 _SAMPLED_PAIRS = 2**16
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|no|nr|row)\.?$|^id[\W_])|[a-z](Id|ID)$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|no|nr|num|number|serial|ref|row)\.?$|^id[\W_])|[a-z](Id|ID)$"
+)
 
 
 class RowCollection:
@@ -151,9 +153,9 @@ def _as_written(values: np.ndarray) -> np.ndarray:
 
 
 def _is_id(name: str, column: Column) -> bool:
-    """Nearly every row has its own value, and the name says so or the values count the rows."""
+    """Most rows have their own value, and the name says so or the values count the rows."""
     count = len(column.present)
-    if len(column.counts) < 0.8 * count:
+    if len(column.counts) < count / 2:
         return False
     if is_index_name(name) or _ID_NAME.search(name):
         return True

@@ -13,11 +13,11 @@ from veclearn.data.text.source import Texts, as_string
 from veclearn.progress import Callback, Progress
 from veclearn.tasks.duplicates.candidates import ORDERS, pairs_by_sorting
 from veclearn.tasks.duplicates.collection import distinct, first_of_equals
-from veclearn.tasks.duplicates.wording import Wording, plain
+from veclearn.tasks.duplicates.wording import Wording, plain, unsigned
 
 HASHES = 64
 LEAST_SHARED = 0.3  # of two texts' runs of four bytes
-LEAST_SIMILARITY = 0.5  # which a short text with a signature still has
+LEAST_SIMILARITY = 0.6
 LONG = 2000  # bytes, from which texts are compared by words, as characters would take too long
 FEW = 5  # texts that can share a phrase before it looks like a formula
 _BYTES_AT_ONCE = 2**17  # whose hashes stay in a core's cache
@@ -46,7 +46,7 @@ class TextCollection:
     def candidates(self) -> np.ndarray:
         sketches = np.empty((len(self.rows), HASHES), np.uint16)
         for places, texts in self._blocks("sketching", _BYTES_AT_ONCE):
-            sketches[places] = min_hashes(texts)
+            sketches[places] = min_hashes(unsigned(texts))
         rng = np.random.default_rng(0)
         choices = (rng.choice(HASHES, 4, replace=False) for _ in range(ORDERS))
         keys = (sketches.take(chosen, axis=1).view(np.uint64)[:, 0] for chosen in choices)
@@ -55,20 +55,15 @@ class TextCollection:
         return np.vstack([np.column_stack([self.alike[respelt], respelt]), self.rows[near]])
 
     def similarities(self, pairs: np.ndarray) -> np.ndarray:
-        ones, others = (self.texts.gather(side).to_list() for side in pairs.T)
-        are_long = np.array([len(text) > LONG for text in ones])
-        short = np.flatnonzero(~are_long).tolist()
-        found = np.zeros(len(pairs))
-        found[short] = cpdist(
-            [ones[i] for i in short], [others[i] for i in short], scorer=Indel.normalized_similarity
-        )
-        for i in np.flatnonzero(are_long):
-            found[i] = Levenshtein.normalized_similarity(ones[i].split(), others[i].split())
-        found[found < LEAST_SIMILARITY] = 0
-        evidence = self._evidence[self.alike[pairs]].min(axis=1).tolist()
-        for i in np.flatnonzero((found > 0) & (found < 1)).tolist():
-            if not self._wording.are_copies(ones[i], others[i], evidence[i]):
-                found[i] = 0
+        ones, others = (self.texts.gather(side) for side in pairs.T)
+        found = (ones == others).to_numpy().astype(float)
+        is_near = _likeness(unsigned(ones), unsigned(others)) >= LEAST_SIMILARITY
+        places = np.flatnonzero(is_near & (found < 1))
+        if len(places):
+            evidence = self._evidence[self.alike[pairs[places]]].min(axis=1).tolist()
+            verdicts = map(self._wording.are_copies, ones[places], others[places], evidence)
+            places = places[np.fromiter(verdicts, bool)]
+            found[places] = _likeness(ones[places], others[places])
         return found
 
     def merits(self, rows: np.ndarray) -> list[np.ndarray]:
@@ -115,6 +110,17 @@ class TextCollection:
         shared = np.bincount(rows[(counts > 1).repeat(counts)], minlength=len(self.texts))
         # Among stock phrases, a few rare ones in common are easily luck.
         return step * rare * rare / np.maximum(shared, 1)
+
+
+def _likeness(ones: pl.Series, others: pl.Series) -> np.ndarray:
+    """The share of their characters that each two texts have in common, in order."""
+    is_long = ones.str.len_bytes() > LONG
+    found = np.zeros(len(ones))
+    short = (side.filter(~is_long).to_list() for side in (ones, others))
+    found[~is_long.to_numpy()] = cpdist(*short, scorer=Indel.normalized_similarity)
+    for place in is_long.arg_true():
+        found[place] = Levenshtein.normalized_similarity(ones[place].split(), others[place].split())
+    return found
 
 
 def min_hashes(texts: pl.Series) -> np.ndarray:

@@ -12,10 +12,11 @@ from rapidfuzz.distance import OSA, Levenshtein
 ADDED, CHANGED = 3.0, 11.0  # a word
 CHANGED_CHARACTER = 8.0  # of Chinese or Japanese, which is also what a typo there looks like
 FILLER = 1.5  # a word such as "the", added or dropped
-TWO_TYPOS = 8.0  # in one word, as "Austria" is two from "Australia"
+# One and two slips in a word. Rare words may be two names, as "Austria" and "Australia" are.
+TYPOS_OF_COMMON, TYPOS_OF_RARE = (0.0, 2.0), (0.5, 8.0)
 AT_AN_END = 1.5  # each further word of a passage before or after the text
 LETTERS_PER_TYPO = 8  # in the whole text
-LONGEST_SIGNATURE = 40  # words
+SHORT = 12  # words, below which an added "second" or "yesterday" changes what a text says
 COMMON = 3  # texts that have a word, from which it is not taken for a typo
 SAFE_LENGTH = 100  # words, from which one "not" does not change what a text is
 
@@ -30,9 +31,10 @@ _WORD = (
     rf"|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+[#+]*|[[\p{{S}}%]--[`^|~]]"
 )
 _FORWARDED = r"^(?:[\s>]*(?:fwd?|re|aw|wg|rt|转发|回复)\s*:)+|(?m:^[ >]+)"
-_SIGN_OFF = re.compile(
-    r"(sent from|sent via|get outlook|(best |kind |warm )?regards|best|sincerely|yours|cheers"
-    r"|(many )?thanks|thank you|谢 谢|发 自|来 自|此 致)\b"
+_SIGNATURE_LINE = r"\n--[ \r]*\n"
+_SIGNATURE = (
+    r"(sent from|sent via|get outlook|(best |kind |warm )?regards|best wishes|all the best|yours"
+    r"|sincerely|cheers|(many )?thanks|thank you|谢 谢|发 自|来 自|此 致)( [^ ]+){0,40}$"
 )
 _NEGATIONS = _words(
     """not no never none nor without cannot cant dont doesnt didnt wont isnt arent wasnt werent
@@ -64,7 +66,12 @@ def plain(texts: pl.Series) -> pl.Series:
     """Lower-case words with a space between. Each character of an unspaced script is a word."""
     lower = texts.str.normalize("NFKC").str.to_lowercase()
     bare = lower.str.replace_all(_FORWARDED, "").str.replace_all("['’]", "")
-    return bare.str.extract_all(_WORD).list.join(" ")
+    return bare.str.replace(_SIGNATURE_LINE, " regards ").str.extract_all(_WORD).list.join(" ")
+
+
+def unsigned(texts: pl.Series) -> pl.Series:
+    """`plain` texts without what may be a signature, which would outweigh a short message."""
+    return texts.str.replace(f" {_SIGNATURE}", "")
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,8 @@ class Wording:
         gone, new = only_here - only_there, only_there - only_here
         if shortest < SAFE_LENGTH and any(w in _NEGATIONS or _DIGITS.search(w) for w in gone + new):
             return False
+        if shortest < SHORT and not _QUANTITIES.isdisjoint(gone + new):
+            return False
         cost += ADDED * moved + _cost(list(gone.elements()), list(new.elements()))
         return cost <= evidence and typos * LETTERS_PER_TYPO <= min(len(one), len(other))
 
@@ -115,14 +124,14 @@ class Wording:
         slips = OSA.distance(one, other, score_cutoff=allowed)
         if slips > allowed or len(longer) < 2 or not longer[0].isalnum() or _is_unspaced(longer):
             return None
-        if (slips > 1 and evidence < TWO_TYPOS) or _contradict([one], [other]):
+        if _contradict([one], [other]):
             return None
         if (one in _NEGATIONS) != (other in _NEGATIONS) and sorted(one) != sorted(other):
             return None
         rare, common = sorted(min(self.counts.get(w, 1) for w in side) for side in (here, there))
         is_misspelt = rare < COMMON or 100 * rare <= common
-        # Two rare words may be two names in one form letter, or two products.
-        return slips if is_misspelt and (common >= COMMON or evidence >= 1) else None
+        needed = (TYPOS_OF_COMMON if common >= COMMON else TYPOS_OF_RARE)[slips - 1]
+        return slips if is_misspelt and evidence >= needed else None
 
     def _without_typos(
         self, here: list[str], there: list[str], evidence: float
@@ -170,7 +179,7 @@ def _is_unspaced(word: str) -> bool:
 
 
 def _is_signature(words: list[str]) -> bool:
-    return len(words) <= LONGEST_SIGNATURE and bool(_SIGN_OFF.match(" ".join(words)))
+    return bool(re.match(_SIGNATURE, " ".join(words)))
 
 
 def _are_opposites(one: str, other: str) -> bool:
