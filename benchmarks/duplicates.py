@@ -146,9 +146,7 @@ def by_semhash(texts: list[str], model: str) -> np.ndarray:
     records = [{"text": text, "row": str(row)} for row, text in enumerate(texts)]
     index = SemHash.from_records(records, ["text"], model=load(model))
     found = index.self_deduplicate().filtered
-    pairs = [
-        (int(d.record["row"]), int(kept["row"])) for d in found for kept, _ in d.duplicates[:1]
-    ]
+    pairs = [(int(copy.record["row"]), int(copy.duplicate_of["row"])) for copy in found]
     return linked(pairs, len(texts))
 
 
