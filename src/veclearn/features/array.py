@@ -1,7 +1,7 @@
 """An array's columns as features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,10 +24,14 @@ class ArrayFeatures(Features):
     owner: str  # the estimator's name, which scikit-learn expects in a message
     centres: list[float] | None = None
     scales: list[float] | None = None
+    whole_type: str | None = None  # the array's, if it held integers or booleans
+    rounds: bool = False  # whether `decode` gives that type
 
     @classmethod
     def fit(cls, array: Array, scale: bool | None, owner: str) -> Self:
         features = cls(array.values.shape[1], owner)
+        if array.values.dtype.kind in "biu":
+            features.whole_type = array.values.dtype.name
         if scale:
             from sklearn.preprocessing import StandardScaler
 
@@ -73,7 +77,22 @@ class ArrayFeatures(Features):
             yield Chunk(block if block.ndim == 2 else block.reshape(len(block), -1))
 
     def decode(self, values: np.ndarray) -> np.ndarray:
-        return values if self.scales is None else values * self.scales + np.array(self.centres)
+        found = values if self.scales is None else values * self.scales + np.array(self.centres)
+        if not (self.rounds and self.whole_type):
+            return found
+        if self.whole_type == "bool":
+            return found > 0.5
+        limits = np.iinfo(self.whole_type)
+        largest = np.nextafter(
+            limits.max + 1.0, 0
+        )  # as a float, the largest int64 is one too large
+        return np.rint(found, dtype=float).clip(limits.min, largest).astype(self.whole_type)
+
+    def keeping_whole(self) -> Self:
+        return replace(self, rounds=True)
+
+    def unscaled(self, values: np.ndarray) -> np.ndarray:
+        return self.decode(values.astype(float))
 
     def to_meta(self) -> dict[str, Any]:
         return {
@@ -81,8 +100,11 @@ class ArrayFeatures(Features):
             "owner": self.owner,
             "centres": self.centres,
             "scales": self.scales,
+            "whole_type": self.whole_type,
         }
 
     @classmethod
     def from_meta(cls, meta: dict[str, Any]) -> Self:
-        return cls(meta["width"], meta["owner"], meta["centres"], meta["scales"])
+        return cls(
+            meta["width"], meta["owner"], meta["centres"], meta["scales"], meta.get("whole_type")
+        )

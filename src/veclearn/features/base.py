@@ -32,6 +32,10 @@ class Features:
         """As `decode`, as a table."""
         return pl.DataFrame(self.decode(values), self.feature_names(), orient="row")
 
+    def keeping_whole(self) -> Self:
+        """These features, decoding whole numbers as whole even where scikit-learn would not."""
+        return self
+
     def decode_images(self, values: np.ndarray) -> np.ndarray:
         """As `decode`, as (images, height, width, channels), if there is an `image_shape`."""
         raise NotImplementedError
@@ -46,6 +50,14 @@ class Features:
     def units(self) -> dict[str, tuple[float, float]]:
         """The centre and scale of each feature that is a table's column of numbers."""
         return {}
+
+    def unscaled(self, values: np.ndarray) -> np.ndarray:
+        """Rows as float64, with their numbers in the input's units."""
+        return values.astype(float)
+
+    def categories(self) -> list[slice]:
+        """The features of each column that has one for each level."""
+        return []
 
     def is_bounded(self, sample: np.ndarray) -> bool:
         """Whether features are pixels that stop at 0 and 1: wide rows with much black or white."""

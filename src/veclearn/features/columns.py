@@ -1,6 +1,8 @@
 """The kinds of column: how each becomes features, and comes back."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -57,8 +59,7 @@ class Quantity:
         if self.kind == "time":
             return pl.Series(self.name, [dates.clock(time, self.unit or "") for time in found])
         if self.kind == "datetime":
-            milliseconds = (found * dates.MICROSECONDS_A_DAY / 1000).round()
-            return (milliseconds * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+            return dates.moments(found.to_numpy()).alias(self.name)
         whole = found.round().cast(pl.Int64, strict=False)
         return whole if self.kind == "integer" else whole.cast(pl.Date, strict=False)
 
@@ -149,13 +150,18 @@ class Category:
             return text.str.replace(r"^0*(\d+?)(\.0)?$", "$1")
         return text if self.kind == "exact" else values.category_keys(text)
 
-    def encode(self, cells: Cells, name: str) -> np.ndarray:
-        text = values.present(values.as_text(cells[name]), self.missing)
+    def places(self, text: pl.Series) -> pl.Series:
+        """Each cell's place among the levels, or -1."""
         known, keys = self.keys(pl.Series(self.levels)), self.keys(text)
         if set(known) <= {"true", "false"}:
             keys = keys.replace(_TRUTHS)
         places = keys.replace_strict(known, range(len(known)), default=-1, return_dtype=pl.Int32)
-        features = (places.fill_null(-1).to_numpy()[:, None] == np.arange(len(known))).astype(float)
+        return places.fill_null(-1)
+
+    def encode(self, cells: Cells, name: str) -> np.ndarray:
+        text = values.present(values.as_text(cells[name]), self.missing)
+        places = self.places(text).to_numpy()
+        features = (places[:, None] == np.arange(len(self.levels))).astype(float)
         features[text.is_null().to_numpy()] = np.nan
         return features
 
@@ -165,6 +171,12 @@ class Category:
 
 
 Column = Quantity | Vector | Tick | Category
+
+
+def places_of(columns: Sequence[Column]) -> list[slice]:
+    """Each column's features in a row."""
+    edges = accumulate((len(column.features()) for column in columns), initial=0)
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 def column_from_meta(meta: dict[str, Any]) -> Column:

@@ -66,7 +66,7 @@ class Profile:
         self.tally = _Tally()
         self.spellings = Spellings(values.EMPTY if self.as_category else values.MISSING - {"na"})
         self.years: set[int] = set()  # if any has two digits
-        self.is_boolean = self.is_code = False
+        self.is_boolean = self.is_code = self.has_fractions = False
 
     def add(self, cells: Cells) -> None:
         column = cells[self.name]
@@ -87,6 +87,8 @@ class Profile:
         found = self._reader(kind).read(cells, self.name)
         tally.add(found)
         if kind.kind == "number":
+            if self.plain and not self.has_fractions:
+                self.has_fractions = bool((found % 1 > 0).any())
             tally.whole &= not self.plain or column.dtype.is_integer()
             self.is_code = tally.whole and tally.low >= 0 and guess.has_leading_zeros(column)
         elif kind.kind == "date" and column.dtype == pl.String and self.last_year is None:
@@ -148,6 +150,13 @@ class Profile:
         if scale:
             column.centre, column.scale = tally.centre_and_scale()
         return column
+
+    def is_whole(self, n_rows: int) -> bool:
+        """Integers, or whole floats with gaps, which is what pandas makes of integers with gaps."""
+        tally = self.tally
+        has_gaps = 0 < tally.count < n_rows
+        is_whole = tally.count and (tally.whole or (has_gaps and not self.has_fractions))
+        return bool(is_whole and max(-tally.low, tally.high) < 2**53)
 
     def _numbers_the_rows(self, n_rows: int) -> bool:
         tally, name = self.tally, self.name

@@ -1,7 +1,7 @@
 """A table's columns as features."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,14 @@ from veclearn.data.tables.cells import CellError, Cells, refuse_columns
 from veclearn.data.tables.table import Table
 from veclearn.errors import InputError, listed
 from veclearn.features.base import Features
-from veclearn.features.columns import Column, Quantity, Vector, column_from_meta
+from veclearn.features.columns import (
+    Category,
+    Column,
+    Quantity,
+    Vector,
+    column_from_meta,
+    places_of,
+)
 from veclearn.features.profile import Profile
 from veclearn.progress import Callback, Progress, silent
 
@@ -47,6 +54,7 @@ class TableFeatures(Features):
     scaled: bool
     frame_library: str | None
     named: bool  # pandas' columns can be numbers, which scikit-learn does not count as names
+    whole: list[str] = field(default_factory=list)  # an all-numeric frame's whole columns
 
     def __post_init__(self) -> None:
         self.width = len(self.feature_names())
@@ -79,7 +87,10 @@ class TableFeatures(Features):
             raise InputError(" ".join([cause, *table.remarks, remedy]))
         is_pandas = table.frame_library == "pandas"
         named = not is_pandas or all(isinstance(name, str) for name in table.frame.columns)
-        return cls(used, table.names, left_out, id, scale, table.frame_library, named), n_rows
+        whole = [column.name for column in used if plain and profiles[column.name].is_whole(n_rows)]
+        return cls(
+            used, table.names, left_out, id, scale, table.frame_library, named, whole
+        ), n_rows
 
     def facts(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
@@ -90,6 +101,11 @@ class TableFeatures(Features):
         if self.left_out:
             groups["left out"] = _reasons(self.left_out)
         return groups
+
+    def columns_in(self, table: Table) -> list[Column]:
+        """Our columns, under the table's names for them."""
+        named = zip(self.columns, self._names_in(table), strict=True)
+        return [replace(column, name=name) for column, name in named]
 
     def _names_in(self, table: Table) -> list[str]:
         """The table's name for each of our columns: by name, or by place if it has no header."""
@@ -103,23 +119,11 @@ class TableFeatures(Features):
         return [n if n in present else find_column(n, table.names, table.name) for n in ours]
 
     def chunks(self, source: Source, n_threads: int = 1) -> Iterator[Chunk]:
-        table = _as_table(source)
-        names = self._names_in(table)
-        step = 1 + 2 * CELLS_AT_ONCE // self.width
-        for whole in table:
-            for start in range(0, len(whole.frame), step):
-                cells = whole.slice(start, step)
-                yield Chunk(self._encode(cells, names), table.items_of(cells))
-
-    def _encode(self, cells: Cells, names: list[str]) -> np.ndarray:
-        features, faults = [], []
-        for column, name in zip(self.columns, names, strict=True):
-            try:
-                features.append(column.encode(cells, name).T)
-            except CellError as fault:
-                faults.append(fault)
-        refuse_columns(faults)
-        return np.concatenate(features).T
+        table = as_table(source)
+        columns = self.columns_in(table)
+        for cells in in_slices(table, self.width):
+            features = np.concatenate([part.T for part in encoded(cells, columns)]).T
+            yield Chunk(features, table.items_of(cells))
 
     def decode(self, values: np.ndarray) -> Any:
         table = self.decode_table(values, None)
@@ -132,12 +136,15 @@ class TableFeatures(Features):
         )
 
     def decode_table(self, values: np.ndarray, items: pl.Series | None) -> pl.DataFrame:
-        edges = np.cumsum([len(column.features()) for column in self.columns])[:-1]
-        parts = np.split(values, edges, axis=1)
+        parts = (values[:, place] for place in places_of(self.columns))
         columns = [c.decode(part) for c, part in zip(self.columns, parts, strict=True)]
         if self.id and items is not None:
             columns.insert(0, items.alias(self.id))
         return pl.DataFrame(columns)
+
+    def keeping_whole(self) -> Self:
+        columns = [replace(c, kind="integer") if c.name in self.whole else c for c in self.columns]
+        return replace(self, columns=columns)
 
     def feature_names(self) -> list[str]:
         return [feature for column in self.columns for feature in column.features()]
@@ -147,6 +154,17 @@ class TableFeatures(Features):
 
     def units(self) -> dict[str, tuple[float, float]]:
         return {c.name: (c.centre, c.scale) for c in self.columns if isinstance(c, Quantity)}
+
+    def unscaled(self, values: np.ndarray) -> np.ndarray:
+        found = values.astype(float)
+        for column, place in zip(self.columns, places_of(self.columns), strict=True):
+            if isinstance(column, Quantity | Vector):
+                found[:, place] = found[:, place] * column.scale + column.centre
+        return found
+
+    def categories(self) -> list[slice]:
+        placed = zip(self.columns, places_of(self.columns), strict=True)
+        return [place for column, place in placed if isinstance(column, Category)]
 
     def is_bounded(self, sample: np.ndarray) -> bool:
         return False
@@ -170,6 +188,7 @@ class TableFeatures(Features):
             "scaled": self.scaled,
             "frame_library": self.frame_library,
             "named": self.named,
+            "whole": self.whole,
         }
 
     @classmethod
@@ -182,7 +201,28 @@ class TableFeatures(Features):
             scaled=meta["scaled"],
             frame_library=meta["frame_library"],
             named=meta["named"],
+            whole=meta.get("whole", []),
         )
+
+
+def in_slices(table: Table, width: int, most: int = CELLS_AT_ONCE) -> Iterator[Cells]:
+    """Few enough rows at a time to be turned into `width` features each."""
+    step = min(1 + 2 * CELLS_AT_ONCE // width, most)
+    for whole in table:
+        for start in range(0, len(whole.frame), step):
+            yield whole.slice(start, step)
+
+
+def encoded(cells: Cells, columns: Sequence[Column]) -> list[np.ndarray]:
+    """Each column's features. One error names all the columns that cannot be read."""
+    features, faults = [], []
+    for column in columns:
+        try:
+            features.append(column.encode(cells, column.name))
+        except CellError as fault:
+            faults.append(fault)
+    refuse_columns(faults)
+    return features
 
 
 def _profiles(
@@ -222,7 +262,7 @@ def _reasons(left_out: dict[str, str]) -> list[str]:
     return [f"{name} ({reason})" for name, reason in left_out.items()]
 
 
-def _as_table(source: Source) -> Table:
+def as_table(source: Source) -> Table:
     if isinstance(source, Table):
         return source
     if not isinstance(source, Array):

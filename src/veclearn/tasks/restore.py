@@ -30,14 +30,14 @@ def restore(
     """Codes back in the input's form and units, from an array, a table or a file of either.
 
     With `output` they are written to a table, a .npy file or a folder of images, and not returned.
-    An index needs no `codes`.
+    Whole numbers come back whole. An index needs no `codes`.
     """
     decoder = require(embedder := as_embedder(model), Decodes, "restore")
     if codes is None:
         if not can(embedder, HoldsItems):
             raise InputError("There is nothing to restore. Give CODES, as `embed` writes them.")
         codes = embed(embedder)
-    features, stored = decoder.features_, StoredCodes(codes)
+    features, stored = decoder.features_.keeping_whole(), StoredCodes(codes)
     found = checked_codes(decoder, stored.codes(), f"The codes in {stored.source.name}")
     if output is None:
         return features.decode(decoder.decode_rows(found))

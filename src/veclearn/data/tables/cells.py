@@ -87,7 +87,7 @@ class Cells:
 
     def emptied(self, marks: Sequence[str]) -> "Cells":
         """Without the values of cells that are one of these marks, as text or as a number."""
-        numbers = values.numbers(pl.Series(marks, dtype=pl.String), ".").drop_nulls().to_list()
+        numbers = values.marked_numbers(marks)
         words = [mark.strip().lower() for mark in marks]
 
         def empty(column: pl.Series) -> pl.Series:
@@ -112,12 +112,13 @@ class Cells:
     def _typed(self, name: str) -> pl.Series | None:
         return None if self.typed is None else self.typed.get_column(name, default=None)
 
-    def _untyped(self, name: str) -> pl.Series:
+    def untyped(self, name: str) -> pl.Series:
+        """A column as text, without the cells that its file holds as numbers."""
         text, typed = values.as_text(self[name]), self._typed(name)
         return text if typed is None else text.set(typed, None)
 
     def _first_texts(self) -> list[pl.Series]:
-        return [self._untyped(c.name).head(2000) for c in self.frame if c.dtype == pl.String]
+        return [self.untyped(c.name).head(2000) for c in self.frame if c.dtype == pl.String]
 
     @cached_property
     def _decimal(self) -> DecimalMark:
@@ -149,7 +150,7 @@ class Cells:
         return found
 
     def _numbers_in_text(self, name: str, unit: str | None) -> pl.Series:
-        text = self._untyped(name)
+        text = self.untyped(name)
         if (plain := self._decimal.plain_numbers(name, text)) is not None:
             return plain
         text = values.present(text, values.MISSING_NUMBER)

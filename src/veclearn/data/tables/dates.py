@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Collection
 from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 MICROSECONDS_A_DAY = 86_400e6
@@ -93,6 +94,12 @@ def _whole_days(text: pl.Series, order: str, last_year: int) -> pl.Series:
                 parsed = parsed.dt.offset_by((100 * centuries).cast(pl.String) + "y")
             found = found.fill_null(parsed)
     return text.replace_strict(distinct, found.to_physical(), default=None, return_dtype=pl.Float64)
+
+
+def moments(days: np.ndarray) -> pl.Series:
+    """From days since 1970, to the millisecond."""
+    milliseconds = pl.Series(days * MICROSECONDS_A_DAY / 1000).round()
+    return (milliseconds * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
 
 
 def this_year() -> int:

@@ -1,6 +1,7 @@
 """How cells are spelled: missing values, numbers, units and categories."""
 
 import json
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -79,6 +80,11 @@ def numbers(text: pl.Series, decimal: str) -> pl.Series:
     )
     value = value.zip_with(~text.str.ends_with("%").fill_null(False), value / 100)
     return value.zip_with(~plain.is_infinite().fill_null(False), plain)
+
+
+def marked_numbers(marks: Sequence[str]) -> list[float]:
+    """Those of the user's marks for a missing cell that are numbers."""
+    return numbers(pl.Series(marks, dtype=pl.String), ".").drop_nulls().to_list()
 
 
 def is_number(text: pl.Series) -> pl.Series:

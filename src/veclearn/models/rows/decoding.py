@@ -58,6 +58,9 @@ class DecodingModel(RowModel):
         self.reference_ = Reference.from_arrays(store.part("reference", saved.arrays))
         if not self.mean_.shape == self.reference_.units.shape == (self.features_.width,):
             raise ValueError("its features do not fit its arrays")
+        rows = self.reference_.rows
+        if rows is not None and rows.shape != (len(self.reference_.codes), self.features_.width):
+            raise ValueError("its sample does not fit its features")
 
     def _try_out(self) -> None:
         """Arrays that do not fit each other fail here, while the file can still be named."""
@@ -70,6 +73,14 @@ def squared_errors(
     """Rows of features, and the squared errors of restoring them, with NaN for missing cells."""
     for values in Rows(source, model.features_, 0, thread_count(n_jobs)).chunks():
         yield values, (values - model.decode_rows(model.encode_rows(values))) ** 2
+
+
+def sample_of(model: Decodes) -> np.ndarray:
+    """Some training rows, or their restorations if the model keeps only their codes."""
+    reference = model.reference_
+    if reference.rows is not None:
+        return np.asarray(reference.rows)
+    return model.decode_rows(np.asarray(reference.codes))
 
 
 def checked_codes(model: Decodes, codes: Any, name: str) -> np.ndarray:

@@ -17,7 +17,7 @@ from veclearn.features.rows import Rows, Sample, filled
 from veclearn.machine import require_memory, thread_count
 from veclearn.models.protocols import Variances
 from veclearn.models.rows import spectrum
-from veclearn.models.rows.decoding import DecodingModel
+from veclearn.models.rows.decoding import DecodingModel, sample_of
 from veclearn.models.rows.spectrum import Spectrum, Wanted
 from veclearn.progress import silent
 from veclearn.run import Run
@@ -138,8 +138,8 @@ class PCA(DecodingModel):
         if before:
             moments += before
             # The reference keeps old and new rows in proportion.
-            old = rng.permutation(self.reference_.codes)[: size * before.n // moments.n]
-            sample = np.concatenate([self.decode_rows(old), sample[: size - len(old)]])
+            old = rng.permutation(sample_of(self))[: size * before.n // moments.n]
+            sample = np.concatenate([old, sample[: size - len(old)]])
         self._keep(spectrum.of_moments(moments, self._wanted(rows.width), found.sample.dtype))
         self.settings_, self.history_ = {"rows": moments.n, "solver": "streamed"}, []
         self._finish(sample)
