@@ -1,16 +1,12 @@
-"""The autoencoder, PCA, kernel PCA and outlier scores beside their peers."""
+"""The autoencoder, PCA and kernel PCA beside their peers."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import measure
 import numpy as np
-import polars as pl
 import textbook
 import torch
 from sklearn import datasets, decomposition
-from sklearn.ensemble import IsolationForest
-from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import veclearn as vl
@@ -109,56 +105,9 @@ def kernel_pca(mnist: dict[str, np.ndarray], folder: Path) -> None:
     print(f"\nA million rows of 50 columns: {cost.seconds:.0f} s, {cost.megabytes:.0f} MB")
 
 
-def rare_classes(
-    data: Path, mnist: dict[str, np.ndarray], seed: int
-) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Sets in which one class is cut down to a twentieth of the rows."""
-    wines = pl.read_csv(data / "winequality-white.csv", separator=";", infer_schema_length=None)
-    penguins = pl.read_csv(data / "penguins.csv", null_values="NA").drop_nulls()
-    digits, labels = mnist["x_train"][:6000], mnist["y_train"][:6000]
-    sets = {
-        name: getattr(datasets, f"load_{name}")(return_X_y=True)
-        for name in ("iris", "wine", "breast_cancer", "digits")
-    }
-    sets = {
-        name: (x, y == (0 if name == "breast_cancer" else seed % (y.max() + 1)))
-        for name, (x, y) in sets.items()
-    }
-    sets["penguins"] = (
-        penguins[:, 2:6].to_numpy(),
-        (penguins["species"].rank("dense") == 1 + seed % 3).to_numpy(),
-    )
-    sets["wine quality"] = wines.drop("quality").to_numpy(), wines["quality"].to_numpy() <= 4
-    sets["MNIST"] = digits, labels == seed % 10
-    for name, (x, rare) in sets.items():
-        few = np.random.default_rng(seed).permutation(np.flatnonzero(rare))[: np.sum(~rare) // 19]
-        rows = np.sort(np.concatenate([np.flatnonzero(~rare), few]))
-        yield name, x[rows], rare[rows]
-
-
-def outliers(data: Path, mnist: dict[str, np.ndarray]) -> None:
-    measure.heading("ROC AUC", "IsolationForest", "PCA", "Kernel PCA", "Autoencoder")
-    results: dict[str, list[list[float]]] = {}
-    for name, x, rare in (found for seed in range(3) for found in rare_classes(data, mnist, seed)):
-        rows = x.reshape(len(x), -1)
-        scores = [-IsolationForest(random_state=0).fit(rows).score_samples(rows)]
-        for method in (vl.PCA, vl.KernelPCA, vl.Autoencoder):
-            short = {"epochs": 10} if method is vl.Autoencoder and name == "MNIST" else {}
-            model = method(
-                scale=True if x.ndim == 2 and name != "digits" else None, random_state=0, **short
-            )
-            scores.append(vl.find_outliers(model.fit(x), x)["score"])
-        results.setdefault(name, []).append([roc_auc_score(rare, score) for score in scores])
-    for name, draws in results.items():
-        measure.row(name, *np.mean(draws, axis=0))
-    measure.row("mean", *np.mean(list(results.values()), axis=(0, 1)))
-
-
 def main() -> None:
-    parts = ["autoencoder", "tables", "pca", "kernel-pca", "outliers"]
-    parser = measure.parser(
-        __doc__, "a folder with mnist.npz, penguins.csv and winequality-white.csv", parts
-    )
+    parts = ["autoencoder", "tables", "pca", "kernel-pca"]
+    parser = measure.parser(__doc__, "a folder with mnist.npz and penguins.csv", parts)
     parser.add_argument("--keep", type=Path, help="a folder to save the MNIST models in")
     args = parser.parse_args()
     mnist = dict(np.load(args.data / "mnist.npz"))
@@ -168,7 +117,6 @@ def main() -> None:
             "tables": lambda: small_tables(args.data),
             "pca": lambda: pca(mnist),
             "kernel-pca": lambda: kernel_pca(mnist, folder),
-            "outliers": lambda: outliers(args.data, mnist),
         }
         for part in args.only:
             runs[part]()

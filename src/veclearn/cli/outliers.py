@@ -5,6 +5,9 @@ import click
 from veclearn.cli import options, printing
 from veclearn.cli.options import example
 from veclearn.data.reading import Reading
+from veclearn.errors import InputError
+
+DRAWN = 30  # images at least
 
 
 @click.command(epilog=example("outliers sales.safetensors sales.csv -o scores.csv"))
@@ -31,18 +34,35 @@ def outliers(
     from veclearn.models.loading import as_embedder
     from veclearn.outputs import Outputs
     from veclearn.progress import reporting
-    from veclearn.tasks.outliers import Tally, outlier_frames
+    from veclearn.tasks.outliers import outlier_frames
+    from veclearn.tasks.outliers.oddest import Tally, with_details
 
-    embedder, tally = as_embedder(model), Tally(n)
+    embedder, tally = as_embedder(model), Tally(max(n, DRAWN))
     opened = open_input(embedder, source, reading)
+    outputs = Outputs([model, *opened.files], overwrite)
     with reporting(True) as report:
         frames = map(tally.add, outlier_frames(embedder, opened, report))
         if output:
-            Outputs([model, *opened.files], overwrite).file(output, WRITTEN_TABLES)
+            outputs.file(output, WRITTEN_TABLES)
             write_table(output, frames)
         else:
             consume(frames)
     printing.tell(
         f"{tally.flagged:,} of {tally.seen:,} items stand far out. A score near 1 is usual."
     )
-    printing.print_rows(tally.oddest.to_dicts(), as_json)
+    printing.print_rows(with_details(tally.oddest.head(n), opened).to_dicts(), as_json)
+    if output and opened.has_pictures:
+        from veclearn.views.sheets import save_sheet
+
+        tiles = [
+            (row, f"{score:.2f}{', outlier' if is_outlier else ''}")
+            for row, score, is_outlier in tally.oddest["row", "score", "outlier"]
+            .drop_nulls()
+            .rows()
+        ]
+        try:
+            path = save_sheet(opened, tiles, output, outputs)
+        except InputError as error:  # an index's scores need no files, but their pictures do
+            printing.tell(f"No images are shown: {error}")
+        else:
+            printing.tell(f"The oddest images are shown in {path}.")
