@@ -68,7 +68,7 @@ class _DelimitedFile:
             raise self._no_table("not a text table" if "\0" in first else "empty")
         head = _head(first)
         splitter = Splitter(find_dialect(head, origin.reading))
-        origin.separator = splitter.dialect.separator
+        origin.separator, origin.quote = splitter.dialect.separator, splitter.dialect.quote
         rows = self._first_rows(splitter, head)
         cells = [[_original(cell) for cell in row.cells] for row in rows]
         if not any(cell.strip() for row in cells for cell in row):

@@ -15,6 +15,7 @@ class Origin:
     unit: str = "row"  # what the places of its rows count
     encoding: str | None = None  # unless it is UTF-8
     separator: str | None = None  # "" for a file of one column; None if it is not such a file
+    quote: str = '"'
     has_header: bool = True
     # For each question of spelling, each column's answer.
     answers: dict[str, dict[str, str]] = field(default_factory=lambda: {"decimal": {}, "dates": {}})
