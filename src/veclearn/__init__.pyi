@@ -14,10 +14,12 @@ from .tasks.cluster import cluster as cluster
 from .tasks.convert import export_onnx as export_onnx
 from .tasks.denoise import denoise_files as denoise_files
 from .tasks.describe import describe as describe
+from .tasks.duplicates.find import find_duplicates as find_duplicates
 from .tasks.embed import embed as embed
 from .tasks.evaluate.denoising import evaluate_denoiser as evaluate_denoiser
 from .tasks.evaluate.labels import evaluate_labels as evaluate_labels
 from .tasks.evaluate.restoration import evaluate_restoration as evaluate_restoration
+from .tasks.fill import fill as fill
 from .tasks.labels.classifier import FewLabelClassifier as FewLabelClassifier
 from .tasks.labels.classify import classify as classify
 from .tasks.labels.predict import predict as predict

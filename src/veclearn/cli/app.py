@@ -9,8 +9,10 @@ from veclearn.cli.cluster import cluster
 from veclearn.cli.convert import convert
 from veclearn.cli.demo import demo
 from veclearn.cli.denoise import denoise
+from veclearn.cli.duplicates import duplicates
 from veclearn.cli.embed import embed
 from veclearn.cli.evaluate import evaluate
+from veclearn.cli.fill import fill
 from veclearn.cli.fit import fit
 from veclearn.cli.index import index
 from veclearn.cli.info import info
@@ -30,8 +32,10 @@ from veclearn.cli.suggest import suggest
         convert,
         demo,
         denoise,
+        duplicates,
         embed,
         evaluate,
+        fill,
         fit,
         index,
         info,
