@@ -23,7 +23,10 @@ import veclearn as vl
 from veclearn.data.reading import Reading
 from veclearn.models.encoder import choice
 from veclearn.neighbours import unit
+from veclearn.progress import silent
 from veclearn.tasks.items import Items, items_of
+from veclearn.tasks.labels.labelling import Labelling
+from veclearn.tasks.labels.pool import Pool
 
 TEXT_SETS = ("banking", "stack", "agnews", "thucnews")
 EACH = 5
@@ -68,11 +71,8 @@ def default_for(name: str) -> str:
 
 def classified(items: Items, labels: np.ndarray, known: np.ndarray) -> float:
     """An item without a usable code counts as wrong."""
-    given, rows = masked(labels, known), items.usable_rows()
-    taught = [None if label < 0 else label for label in given[rows]]
-    found = np.full(len(labels), -1)
-    found[rows] = vl.FewLabelClassifier(cv=0).fit_items(items, taught).transduction_
-    return accuracy(found, labels, known)
+    taught = [None if label < 0 else label for label in masked(labels, known)]
+    return accuracy(Labelling.of(Pool.of(items), taught, silent).labels, labels, known)
 
 
 def spread(codes: np.ndarray, labels: np.ndarray, known: np.ndarray) -> float:

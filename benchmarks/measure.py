@@ -62,6 +62,7 @@ def parser(description: str | None, data: str, parts: Sequence[str]) -> argparse
     made = argparse.ArgumentParser(description=description)
     made.add_argument("data", type=Path, help=data)
     made.add_argument("--only", nargs="+", choices=parts, default=parts, help="parts to run")
+    made.add_argument("--cache", type=Path, help="a folder that keeps indexes between runs")
     made.add_argument("--threads", type=int, default=2)
     return made
 
@@ -71,6 +72,26 @@ def workspace() -> Iterator[Path]:
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder)
+
+
+def text_index(arguments: argparse.Namespace, name: str, folder: Path) -> tuple:
+    """One of the labelled sets in `texts/`: its index by the default encoder, texts and classes."""
+    import numpy as np
+
+    import veclearn as vl
+
+    table, path = (
+        arguments.data / f"texts/{name}.csv.xz",
+        (arguments.cache or folder) / f"{name}.index",
+    )
+    if not path.exists():
+        vl.Index(vl.Encoder(text_column="text").fit(table), table).save(path)
+    details = vl.open_data(table).details()
+    return (
+        vl.load(path),
+        details["text"].to_list(),
+        np.unique(details["label"], return_inverse=True)[1],
+    )
 
 
 def heading(*names: str) -> None:

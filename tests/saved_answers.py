@@ -11,6 +11,12 @@ TEXTS = ["cat dog", "a snow leopard saw hammers"]
 
 
 def answer(model):
+    if isinstance(model, vl.Index):
+        queries = [*TEXTS, "48213", "诸葛亮"] if model.reads == "texts" else "T007"
+        return model.similar(queries, 3).select("^(similarity|distance)$").to_numpy()[:, 0]
+    if isinstance(model, vl.FewLabelClassifier):
+        items = np.eye(4) if model.model is None else TEXTS
+        return np.column_stack([model.predict_proba(items), model.unfamiliar(items)])
     if isinstance(model, vl.WordVectors):
         return model.embed(TEXTS)
     if model.kind == "lm":

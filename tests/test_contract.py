@@ -15,6 +15,7 @@ import pytest
 import samples
 import tifffile
 from PIL import Image
+from polars.testing import assert_frame_equal
 from sklearn import decomposition
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -229,6 +230,15 @@ class CommandLine:
     def predict(self):
         return self.cli.json("predict", self.case.path, "cat dog horse")[0]["word"]
 
+    def duplicates(self):
+        return self.table("duplicates")
+
+    def labels_later(self):
+        self.table("classify", "--labels", labels(self.case), "--save", "kept")
+        later = self.case.path if self.case.kind == "file of codes" else self.case.data
+        self.cli("predict", "kept", later, "-o", "later.parquet")
+        return pl.read_parquet("later.parquet")
+
     def denoise(self):
         self.cli("denoise", self.case.path, "noisy.npy", "-o", "clean.npy")
 
@@ -282,6 +292,14 @@ class Python:
 
     def restore(self):
         return vl.restore(self.model, self.embed().drop("item"))
+
+    def duplicates(self):
+        return self.call(vl.find_duplicates)
+
+    def labels_later(self):
+        case = self.case
+        vl.classify(self.model, case.data, labels(case), save="kept", **case.options)
+        return vl.predict("kept", case.path if case.kind == "file of codes" else case.data)
 
     def denoise(self):
         vl.denoise_files(self.model, "noisy.npy", "clean.npy")
@@ -342,6 +360,36 @@ def test_similar(do):
 
 def test_classify(do):
     assert_labels(do.case, do.classify())
+
+
+def test_a_saved_classifier_needs_no_other_file_or_option(do):
+    if do.case.path is None:
+        assert "pickle" in do.refusal("labels_later")
+    else:
+        assert_labels(do.case, do.labels_later())
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_an_index_stands_in_for_the_model_and_its_input(kind, cases, cli):
+    case = cases(kind)
+    cli("index", case.path, case.data, *case.flags, "-o", "index")
+    commands = [["embed"], ["cluster"], ["outliers"], ["duplicates"], ["suggest", "-n", 3]]
+    for command in [*commands, ["classify", "--labels", labels(case)]]:
+        cli(*command, "index", "-o", "indexed.parquet", "--overwrite")
+        cli(*command, case.path, case.data, *case.flags, "-o", "direct.parquet", "--overwrite")
+        assert_frame_equal(pl.read_parquet("indexed.parquet"), pl.read_parquet("direct.parquet"))
+    direct = cli.json("similar", case.path, query(case), "--in", case.data, *case.flags)
+    assert cli.json("similar", "index", query(case)) == direct
+    cli("map", "index", "-o", "map.html")
+    assert cli.json("evaluate", "index", "--labels", labels(case))[-1]["accuracy"] == 1
+    if "decodes" in case.abilities:
+        assert cli.json("evaluate", "index") == cli.json("evaluate", case.path, case.data)
+        cli("restore", "index", "-o", "back.csv" if case.reads == "table" else "back.npy")
+
+
+def test_duplicates_finds_none_among_different_texts_and_rows(do):
+    assert (table := do.duplicates()).columns == ["item", "group", "similarity", "keep"]
+    assert table.is_empty() or do.case.reads == "images"  # which are three pictures with noise
 
 
 def test_suggest(do):

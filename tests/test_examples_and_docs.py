@@ -20,7 +20,7 @@ from veclearn.cli.app import app
 from veclearn.models.denoiser import model as denoiser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 @pytest.mark.parametrize(
@@ -141,4 +141,4 @@ def test_the_method_in_the_architecture_page_works_with_every_task():
         shutil.copy(ROOT / f"tests/{helper}.py", ".")
     command = [sys.executable, "-m", "pytest", "-q", "test_new.py", "-k", "random-projection"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0 and "27 passed" in done.stdout, done.stdout[-3000:]
+    assert done.returncode == 0 and "32 passed" in done.stdout, done.stdout[-3000:]

@@ -29,9 +29,7 @@ PATHS = sorted(FIXTURES.glob("*/*.safetensors"))
 def test_a_saved_model_opens_whole(path):
     model, wanted = vl.load(path), np.loadtxt(path.with_suffix(".txt"))
     model.save("again")
-    slack = (
-        0.02 if model.kind == "encoder" else 1e-4
-    )  # another processor may round a byte otherwise
+    slack = 0.02 if "encoder" in path.stem else 1e-4  # another processor may round a byte otherwise
     for copy in (model, vl.load("again"), pickle.loads(pickle.dumps(model))):
         np.testing.assert_allclose(answer(copy), wanted, rtol=1e-3, atol=slack)
 
@@ -39,7 +37,7 @@ def test_a_saved_model_opens_whole(path):
 def test_every_kind_has_a_fixture_of_todays_format():
     assert {
         store.read(path).kind for path in FIXTURES.glob(f"format-{store.FORMAT}/*.safetensors")
-    } == {*METHODS, "vectors"}
+    } == {*METHODS, "vectors", "index", "classifier"}
 
 
 def test_a_newer_format_asks_for_an_upgrade(monkeypatch):

@@ -7,6 +7,7 @@ from scipy import sparse, special
 
 import veclearn as vl
 from veclearn.tasks.labels import focus
+from veclearn.tasks.labels.pool import Batch
 from veclearn.tasks.labels.spreader import Spreader
 
 PRODUCTS = ["alpha", "beta"]
@@ -74,7 +75,7 @@ def test_a_large_class_keeps_its_items():
     points /= np.sqrt(np.mean(np.sum(points**2, axis=1)))
     rows = np.arange(40)
     plain, focused = (
-        Spreader(points, 10, focuses).spread(rows, classes[rows], 2).chances.argmax(axis=1)
+        Spreader(Batch(points), 10, focuses).spread(rows, classes[rows]).memberships.argmax(axis=1)
         for focuses in (False, True)
     )
     assert np.mean(focused == classes) >= np.mean(plain == classes) > 0.9

@@ -31,6 +31,7 @@ LONGEST_QUOTE = 80  # characters
     help="How many groups. [default: from the data]",
 )
 @options.output("A table of item, cluster, rank and name.")
+@options.sort_into
 @options.as_json
 @options.reading
 def cluster(
@@ -39,6 +40,7 @@ def cluster(
     n: int | None,
     output: str,
     overwrite: bool,
+    sort_into: str | None,
     as_json: bool,
     reading: Reading,
 ) -> None:
@@ -47,13 +49,15 @@ def cluster(
 
     from veclearn.cli.table_job import TableJob
     from veclearn.progress import reporting
-    from veclearn.tasks.cluster import cluster_items
+    from veclearn.tasks.cluster import cluster_items, folder_names
+    from veclearn.tasks.sorting import copy_into_folders
 
-    job = TableJob(model, source, None, output, overwrite)
+    job = TableJob(model, source, None, output, overwrite, sort_into)
     with reporting(True) as report:
         items = job.items(reading, report)
         table = cluster_items(items, n, report)
-    job.write(table)
+        job.write(table)
+        copy_into_folders(items.source, folder_names(items, table), sort_into, report)
     sized = table.with_row_index().with_columns(size=pl.len().over("cluster"))
     typical = sized.filter(pl.col("rank") <= DRAWN).sort("cluster", "rank")
     if as_json:

@@ -50,10 +50,10 @@ class Calibration:
         return (1 - self.noise) * self.by_signs(signs) + self.noise / len(self.biases)
 
     def doubts(self, signs: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        """The probability that each label is wrong, if wrong ones fall on any class alike."""
+        """Above 0.5 where a label is less likely to be right than any label is to be wrong."""
         own = self.by_signs(signs)[np.arange(len(classes)), classes].astype(float)
         noise = max(self.noise, LEAST_SUSPECTED)
-        wrong = noise * np.maximum(1 - own, 0) / (len(self.biases) - 1)
+        wrong = noise * np.maximum(1 - own, 0)
         return wrong / (wrong + (1 - noise) * own)
 
     def trusts(self, folds: Sequence[Fold]) -> np.ndarray:

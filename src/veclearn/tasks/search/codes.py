@@ -8,13 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from veclearn.machine import thread_count
-from veclearn.neighbours import Metric, Neighbours
+from veclearn.neighbours import Metric, Neighbours, unit
 from veclearn.progress import Callback, Progress
 
 MOST_SCANNED = 2**27  # numbers, which take a tenth of a second
 FEW_QUERIES = 4  # that are compared by their differences, which is slow but exact far from zero
 # The graph holds rounded codes, so it offers many more than are wanted, to be compared exactly.
 CANDIDATES, SEARCH_WIDTH, BUILDING_WIDTH = 100, 512, 96
+MOST_GONE = 0.2
 _ADDED_AT_ONCE = 2**14
 
 
@@ -36,26 +37,23 @@ class Codes:
         return {name: array for name, array in arrays.items() if array is not None}
 
     def prepared(self, metric: Metric, earlier: "Codes | None", report: Callback) -> Self:
-        """With what makes a search quick. An `earlier` graph is changed, and not built again."""
+        """With what makes a search quick. An `earlier` graph is extended if it can be."""
         norms = Neighbours(self.values).inverse_norms if metric == "cosine" else None
         if self.values.size <= MOST_SCANNED:
             return replace(self, inverse_norms=norms)
         rows = np.flatnonzero(self.usable)
         keys, firsts = np.unique(self._graph_keys[rows], return_index=True)
-        if earlier and earlier.graph is not None and earlier.keys is not None:
-            graph, centre = _restored(earlier.graph, view=False), earlier.centre
-            held = np.unique(earlier.keys[earlier.usable])
-            graph.remove(np.setdiff1d(held, keys, assume_unique=True))
-            firsts = firsts[~np.isin(keys, held)]
+        graph = _to_extend(earlier, keys)
+        if earlier and graph is not None:
+            centre, firsts = earlier.centre, firsts[~graph.contains(keys)]
         else:
-            graph = _new_graph(self.values.shape[1], metric)
-            sample = self.values[rows[:: 1 + len(rows) // 4096]]
-            centre = np.median(sample, axis=0) * (metric != "cosine")
+            graph = _new_graph(self.values.shape[1])
+            centre = np.median(_moved(self.values[rows[:: 1 + len(rows) // 4096]], metric, 0), 0)
         graph.expansion_add, added = BUILDING_WIDTH, rows[np.sort(firsts)]
         for start in range(0, len(added), _ADDED_AT_ONCE):
             report(Progress("linking neighbours", start, len(added), "items"))
             some = added[start : start + _ADDED_AT_ONCE]
-            moved = np.asarray(self.values[some] - centre, np.float32)
+            moved = _moved(self.values[some], metric, centre)
             graph.add(self._graph_keys[some], moved, threads=thread_count(None))
         saved = np.frombuffer(graph.save(), np.uint8)
         return replace(self, inverse_norms=norms, graph=saved, centre=centre)
@@ -81,7 +79,7 @@ class Codes:
                 block[:, ~self.usable] = -np.inf
                 yield from block
             return
-        for query, rows in zip(queries, self._candidates(queries, wanted), strict=True):
+        for query, rows in zip(queries, self._candidates(queries, metric, wanted), strict=True):
             scores = np.full(len(self), -np.inf, self.values.dtype)
             for part in np.array_split(rows, 1 + len(rows) // 2**14):
                 scores[part] = self.compared(query, part, metric)
@@ -92,10 +90,10 @@ class Codes:
             return next(Neighbours(self.values[rows], metric).cosines(query[None]))[0]
         return -np.linalg.norm(self.values[rows] - query, axis=1)
 
-    def _candidates(self, queries: np.ndarray, wanted: int) -> Iterator[np.ndarray]:
+    def _candidates(self, queries: np.ndarray, metric: Metric, wanted: int) -> Iterator[np.ndarray]:
         usable = np.flatnonzero(self.usable)
         if self.graph is not None:
-            for query in np.asarray(queries - self.centre, np.float32):
+            for query in _moved(queries, metric, self.centre):
                 found = self._graph.search(query, CANDIDATES + 2 * wanted).keys
                 yield self._rows_of(found)
         elif len(queries) > FEW_QUERIES:
@@ -114,12 +112,26 @@ class Codes:
         return likely[np.isin(self.keys[likely], keys)]
 
 
-def _new_graph(dim: int, metric: Metric) -> Any:
+def _moved(codes: np.ndarray, metric: Metric, centre: Any) -> np.ndarray:
+    """Around the origin, where rounding loses least."""
+    return np.asarray((unit(codes) if metric == "cosine" else codes) - centre, np.float32)
+
+
+def _new_graph(dim: int) -> Any:
     from usearch.index import Index
 
-    if metric == "cosine":
-        return Index(ndim=dim, metric="cos", dtype="i8")
     return Index(ndim=dim, metric="l2sq", dtype="bf16" if dim > 32 else "f32")
+
+
+def _to_extend(earlier: Codes | None, keys: np.ndarray) -> Any:
+    """The earlier graph, unless too many of its items are gone.
+
+    Those stay in it and lead to no row, since removing them would cut others off.
+    """
+    if earlier is None or earlier.graph is None or earlier.keys is None:
+        return None
+    graph = _restored(earlier.graph, view=False)
+    return graph if graph.contains(keys).sum() >= (1 - MOST_GONE) * len(graph) else None
 
 
 def _restored(saved: Any, view: bool) -> Any:

@@ -14,6 +14,7 @@ from veclearn.tasks.search.codes import CANDIDATES, Codes
 from veclearn.tasks.search.passages import Passages
 from veclearn.tasks.search.words import WordIndex
 
+LEVEL_MATCH = 0.7
 Hits = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, scores, and passages or -1
 
 
@@ -65,7 +66,7 @@ class TextSearch:
             for unit in matched[(matches[matched] > 0) & np.isinf(scores[matched])]:
                 scores[unit] = self._cosine(code, unit)
             scored = np.flatnonzero((matches > 0) & (scores > -np.inf))
-            scores[scored] += (1 - scores[scored]) * matches[scored]
+            scores[scored] = _lifted(scores[scored], matches[scored], max(scores.max(), 0))
             yield self._by_item(scores, n)
 
     def _cosine(self, code: np.ndarray, unit: int) -> float:
@@ -95,6 +96,12 @@ class TextSearch:
         passages = store.part("passages", arrays)
         words = WordIndex(**store.part("words", arrays))
         return cls(items, Codes(**passages) if passages else None, arrays["places"], words)
+
+
+def _lifted(cosines: np.ndarray, matches: np.ndarray, best: float) -> np.ndarray:
+    """A good match of words draws level with the best cosine, and a full one is halfway to 1."""
+    level = (best - cosines) * np.minimum(matches / LEVEL_MATCH, 1)
+    return cosines + level + (1 - best) * matches / 2
 
 
 def _worded(

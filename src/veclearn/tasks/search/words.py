@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -13,12 +14,14 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _WORD = rf"[\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]+"
 _MARK = r"[-_./:#@]"
 
-# A word weighs 1 / sqrt(texts that hold it), and this much more if it looks like a name or a code.
+# A word weighs 1 / sqrt(texts that hold it), less the weight of a common one, and this much more if
+# it looks like a name or a code.
 NAME_WEIGHT = 4
-VAGUENESS = 0.15  # is added to a query's weight, so that one of common words alone matches nothing
-# Below the first share of that weight a text gains nothing, and from the second it gains the most.
+COMMON_SHARE, FEWEST_COMMON = 0.05, 6  # of the texts, that hold a common word
+VAGUENESS = 0.15  # is added to a query's weight, so that one of usual words alone matches nothing
+# Below the first share of that weight a text does not match, and from the second it does in full.
 # Chance words of an ordinary query stay below, so that meaning decides there.
-FROM_SHARE, FULL_SHARE, MOST = 0.45, 0.85, 0.9
+FROM_SHARE, FULL_SHARE = 0.45, 0.85
 
 
 def _terms(texts: Sequence[str] | pl.Series) -> pl.DataFrame:
@@ -86,16 +89,17 @@ class WordIndex:
         is_known[is_known] = self.keys[places[is_known]] == keys[is_known]
         is_name = _are_names(terms, queries)
         edges = np.searchsorted(terms["text"].to_numpy(), np.arange(len(queries) + 1))
-        for first, stop in zip(edges, edges[1:], strict=False):
+        common = max(COMMON_SHARE * count, FEWEST_COMMON) ** -0.5
+        for first, stop in pairwise(edges):
             shares, total = np.zeros(count, np.float32), VAGUENESS
             for term in first + np.flatnonzero(is_known[first:stop]):
                 holders = self.holders[self.starts[places[term]] : self.starts[places[term] + 1]]
-                weight = (NAME_WEIGHT if is_name[term] else 1) / len(holders) ** 0.5
+                weight = max(len(holders) ** -0.5 - common, 0) * (
+                    NAME_WEIGHT if is_name[term] else 1
+                )
                 shares[holders] += weight
                 total += weight
-            yield (
-                MOST * np.clip((shares / total - FROM_SHARE) / (FULL_SHARE - FROM_SHARE), 0, 1) ** 2
-            )
+            yield (np.clip((shares / total - FROM_SHARE) / (FULL_SHARE - FROM_SHARE), 0, 1) ** 2)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"keys": self.keys, "starts": self.starts, "holders": self.holders}
