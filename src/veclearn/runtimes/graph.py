@@ -9,11 +9,11 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from veclearn.runtimes import messages
+from veclearn.runtimes.messages import MICROSOFT
 from veclearn.runtimes.session import bytes_overflow, open_session
 
-_MICROSOFT = "com.microsoft"
 _Term = tuple[str, np.float32, np.uint8]  # bytes, their step and their zero
 
 
@@ -38,8 +38,8 @@ class Graph:
 
     def __init__(self, weights: Mapping[str, np.ndarray], finely: bool = False) -> None:
         self.weights, self.finely = weights, finely
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._nodes: list[bytes] = []
+        self._constants: list[bytes] = []
         self._tables: dict[str, np.ndarray] = {}  # given at each run, as a constant is copied
         self._rounded: dict[str, tuple[str, list[_Term]]] = {}
         self._from_gelu: set[str] = set()
@@ -47,12 +47,12 @@ class Graph:
     def _node(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         output = f"value_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        self._nodes.append(messages.node(kind, names, output, domain, **attributes))
         return output
 
     def _constant(self, value: Any) -> str:
         name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        self._constants.append(messages.tensor(name, np.asarray(value)))
         return name
 
     def add(self, first: str, second: str) -> str:
@@ -60,7 +60,7 @@ class Graph:
 
     def lookup(self, ids: str, name: str) -> str:
         self._tables[name] = self.weights[f"{name}.weight"]
-        rows = self._node("Cast", self._node("Gather", name, ids), to=TensorProto.FLOAT)
+        rows = self._node("Cast", self._node("Gather", name, ids), to=messages.TYPES["float32"])
         scales = self._node("Gather", self.weights[f"{name}.scales"][:, None], ids)
         return self._node("Mul", rows, scales)
 
@@ -83,7 +83,7 @@ class Graph:
         largest, terms = self._in_bytes(x)
         products = [
             self._node(
-                "MatMulIntegerToFloat", term, matrix, step, scales, zero, offset, domain=_MICROSOFT
+                "MatMulIntegerToFloat", term, matrix, step, scales, zero, offset, domain=MICROSOFT
             )
             for term, step, zero in terms
         ]
@@ -108,10 +108,10 @@ class Graph:
 
     def layer_norm(self, x: str, name: str, epsilon: float) -> str:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-        return self._node("LayerNormalization", x, weight, bias, epsilon=epsilon)
+        return self._node("LayerNormalization", x, weight, bias, epsilon=float(epsilon))
 
     def gelu(self, x: str) -> str:
-        result = self._node("Gelu", x, domain=_MICROSOFT)
+        result = self._node("Gelu", x, domain=MICROSOFT)
         self._from_gelu.add(result)
         return result
 
@@ -125,7 +125,7 @@ class Graph:
 
     def attention(self, query: str, key: str, value: str, heads: int, bias: str | None) -> str:
         inputs = [query, key, value] if bias is None else [query, key, value, "", "", bias]
-        return self._node("MultiHeadAttention", *inputs, num_heads=heads, domain=_MICROSOFT)
+        return self._node("MultiHeadAttention", *inputs, num_heads=heads, domain=MICROSOFT)
 
     def compile(
         self, forward: Callable[["Graph", str], str], takes: type
@@ -133,15 +133,6 @@ class Graph:
         """`forward` as a function of an array of the type that it `takes`."""
         output = forward(self, "input")
         types = {"input": np.dtype(takes)} | {name: t.dtype for name, t in self._tables.items()}
-        inputs = [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), None)
-            for name, dtype in types.items()
-        ]
-        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
-        model = helper.make_model(
-            helper.make_graph(self._nodes, "transformer", inputs, outputs, self._constants),
-            opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)],
-            ir_version=9,
-        )
-        session, tables = open_session(model.SerializeToString()), self._tables
+        model = messages.model(self._nodes, self._constants, types, {output: np.float32})
+        session, tables = open_session(model), self._tables
         return lambda batch: session.run(None, {"input": batch, **tables})[0]

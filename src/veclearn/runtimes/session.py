@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+
+from veclearn.runtimes import messages
 
 
 def open_session(graph: bytes, unsigned: bool = False) -> onnxruntime.InferenceSession:
@@ -32,15 +33,10 @@ def bytes_overflow() -> bool:
     Unsigned weights avoid it, but take twice as long, so they are used only then.
     """
     side = 64
-    weights = numpy_helper.from_array(np.full((side, side), 127, np.int8), "weights")
-    graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["bytes", "weights"], ["sums"])],
-        "probe",
-        [helper.make_tensor_value_info("bytes", TensorProto.UINT8, None)],
-        [helper.make_tensor_value_info("sums", TensorProto.INT32, None)],
-        [weights],
+    weights = messages.tensor("weights", np.full((side, side), 127, np.int8))
+    product = messages.node("MatMulInteger", ["bytes", "weights"], "sums")
+    session = open_session(
+        messages.model([product], [weights], {"bytes": np.uint8}, {"sums": np.int32})
     )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
-    session = open_session(model.SerializeToString())
     (sums,) = session.run(None, {"bytes": np.full((side, side), 255, np.uint8)})
     return bool((sums != side * 255 * 127).any())

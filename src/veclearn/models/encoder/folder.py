@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-import ml_dtypes  # noqa: F401 (it gives NumPy bfloat16, in which many weights are published)
 import numpy as np
 import safetensors
 
@@ -105,6 +104,8 @@ class Tensors(Mapping[str, np.ndarray]):
     """
 
     def __init__(self, path: Path, prefix: str) -> None:
+        import ml_dtypes  # noqa: F401 (it gives NumPy bfloat16, in which many weights come)
+
         self._file = safetensors.safe_open(path, "np")
         self._names = {}
         for saved in self._file.keys():  # noqa: SIM118 (it is no dictionary)

@@ -1,10 +1,13 @@
 """The steps from items with some labels to a `Judge`."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
+from veclearn.algebra import one_blas_thread
+from veclearn.machine import Threads, thread_count
 from veclearn.progress import Callback, Progress
 from veclearn.tasks.labels.accuracy import Accuracy, estimate_accuracy
 from veclearn.tasks.labels.calibration import (
@@ -132,14 +135,22 @@ class _BySpreading:
 
     def folds(self, splits: list[Split], sample: np.ndarray, report: Callback) -> list[Fold]:
         spreader, items = self.spreader, self.spreader.items
-        folds: list[Fold] = []
         if len(items.points) > (few := max(MOST_IN_A_FOLD, 2 * len(self.classes))):
             spreader = replace(spreader, items=items.take(np.arange(few)))
-        for taught, asked in splits:
-            report(Progress("learning the classes", 1 + len(folds), 1 + len(splits)))
+
+        def fold(split: Split) -> Fold:
+            taught, asked = split
             evidence = spreader.spread(taught, self.classes[taught])
             signs = evidence.signs(items.take(np.concatenate([asked, sample]))).values
-            folds.append(Fold(signs[: len(asked)], self.classes[asked], signs[len(asked) :]))
+            return Fold(signs[: len(asked)], self.classes[asked], signs[len(asked) :])
+
+        folds = [fold(splits[0])]  # alone, as it makes the graph that the others share
+        # Threads leave the BLAS limits and warning filters that they set in any order.
+        quiet = warnings.catch_warnings(action="ignore")
+        with one_blas_thread(), quiet, Threads(thread_count(None)) as threads:
+            for found in threads.map(fold, splits[1:]):
+                folds.append(found)
+                report(Progress("learning the classes", 1 + len(folds), 1 + len(splits)))
         return folds
 
 
