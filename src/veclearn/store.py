@@ -46,8 +46,8 @@ class Saved:
         meta = self.meta | {name: {"kind": other.kind, "meta": other.meta}}
         return Saved(self.kind, meta, self.arrays | prefixed(name, other.arrays))
 
-    def fingerprint(self) -> int:
-        """The same for two models only if they give the same codes."""
+    def checksum(self) -> int:
+        """Of all of it."""
         meta = json.loads(json.dumps(self.meta, default=_plain))
         return _checksum(meta, {name: _storable(name, a) for name, a in self.arrays.items()}, None)
 

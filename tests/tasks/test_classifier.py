@@ -148,10 +148,14 @@ def test_a_kept_classifier_labels_tomorrows_texts_as_it_would_have_today(words, 
     found = cli.json("predict", "kept", "later.txt")
     assert [row["label"] for row in found] == [*topics[300:], None]
     assert (found[-1]["confidence"], found[-1]["unfamiliar"]) == (0, 1)
-    assert cli.json("predict", "kept", "a cat and a dog")[0]["label"] == "animals"
+    assert cli.json("predict", "kept", "a cat and a dog on 3/4")[0]["label"] == "animals"
     assert "no such file" in cli.fails("predict", "kept", "new tickets.csv")
     vl.Index(words, later).save("index")
-    assert cli.json("predict", "kept", "index") == found
+    assert (
+        cli.json("predict", "kept", "index")
+        == found
+        == vl.predict(vl.load("kept"), "index").to_dicts()
+    )
     vl.Index(vl.Word2Vec(16, epochs=1).fit(texts), later).save("index")
     assert "another model" in cli.fails("predict", "kept", "index")
     assert "is a classifier" in cli.fails("embed", "kept", "later.txt", "-o", "codes.npy")
@@ -195,6 +199,8 @@ def test_labels_come_from_copies_or_other_examples_in_subfolders(photos):
             ["across", "down"][int(n[:2]) % 2] for n in found["item"]
         ]
         assert found.filter(pl.col("confidence") == 1)["item"].to_list() == ["00.png", "02.png"]
+    with pytest.raises(vl.VeclearnError, match="holds the labels"):
+        vl.classify("model", "photos", "examples", sort_into="examples")
     put(0, "examples/down/again.png")
     with pytest.raises(vl.VeclearnError, match="renamed.png and down/again.png are the same"):
         vl.classify("model", "photos", "examples")
@@ -228,3 +234,35 @@ def test_sorting_copies_and_never_moves_or_replaces(photos, cli):
 def test_rows_cannot_be_sorted_into_folders(orchard_csv):
     with pytest.raises(vl.VeclearnError, match="copies files"):
         vl.cluster(vl.PCA(2).fit(orchard_csv), orchard_csv, sort_into="sorted")
+
+
+def test_a_kept_classifier_reads_dates_as_its_own_input_had_them():
+    months, days = np.tile([1, 12], 40), np.arange(80) % 12 + 1
+    for name, first, second in (("us.csv", months, days + 12), ("eu.csv", days, months)):
+        dates = [f"{a}/{b}/2020" for a, b in zip(first, second, strict=True)]
+        pl.DataFrame({"day": dates, "size": np.arange(80) // 40}).write_csv(name)
+    model, seasons = vl.PCA().fit("us.csv"), ["early", "late"] * 40
+    known = {row: seasons[row] for row in (0, 1, 2, 3, 40, 41, 42, 43)}
+    vl.classify(model, "eu.csv", known, dates="dmy", save="kept")
+    assert vl.predict("kept", "eu.csv")["label"].to_list() == seasons
+    assert vl.load("kept").predict("eu.csv").tolist() == seasons
+
+
+def test_thousands_are_other_classes_than_their_first_digits():
+    points, classes = samples.blobs()
+    names = np.array(["10", "10,000", "10.000"])
+    found = vl.classify(points, None, {0: "10", 1: "10.0", 150: "10,000", 300: "10.000"})
+    assert found["label"].to_list() == names[classes].tolist()
+
+
+def test_files_of_one_name_are_numbered_once(words):
+    for number, text in enumerate(["cat", "dog", "cat", "red", "blue"]):
+        Path(f"notes/{number}").mkdir(parents=True)
+        Path(f"notes/{number}/note.txt").write_text(text)
+    for _ in range(2):
+        known = {"0/note.txt": "a", "3/note.txt": "b"}
+        vl.classify(words, "notes", known, unit="file", sort_into="sorted")
+    assert {p.name: p.read_text() for p in Path("sorted/a").iterdir()} == {
+        "note.txt": "cat",
+        "note-2.txt": "dog",
+    }

@@ -241,6 +241,7 @@ def test_a_damaged_index_is_one_line_and_can_be_made_again(tickets, cli):
         ("cluster index --encoding cp1252 -o groups.csv", "has read its own"),
         ("predict index tickets.csv -o labels.csv", "an index, not a classifier"),
         ("embed index -o tickets.csv", "inputs"),
+        ("similar index cat -o tickets.csv", "inputs"),
     ],
 )
 def test_a_mix_up_is_refused(tickets, cli, command, cause):
@@ -253,3 +254,47 @@ def test_an_index_of_codes_answers_for_its_own_items_only():
     assert vl.find_similar("index", 200)["item"].is_between(150, 299).all()
     with pytest.raises(InputError, match="cannot embed anything new"):
         vl.find_similar("index", points[:1])
+
+
+def test_later_training_leaves_an_index_as_it_was():
+    points, words = samples.blobs()[0], vl.Word2Vec(8, random_state=0).fit(TEXTS)
+    pca = vl.PCA(3).fit(points[:200])
+    rows, texts = vl.Index(pca, points), vl.Index(words, TEXTS)
+    before = rows.similar(points[:1]), texts.similar("apple pear")
+    pca.partial_fit(points[200:] * 3)
+    words.set_params(random_state=1).fit(TEXTS[::-1])
+    assert_frame_equal(rows.similar(points[:1]), before[0])
+    assert_frame_equal(texts.similar("apple pear"), before[1])
+
+
+def test_a_model_is_the_same_one_after_it_was_saved(words, cli):
+    write_tickets(TEXTS)
+    words.save("model")
+    vl.Index(words, "tickets.csv", text_column="body").save("index")
+    again = cli.json("index", "model", "tickets.csv", "--text-column", "body", "-o", "index")
+    assert again["embedded"] == 0 and len(vl.embed("index", "tickets.csv")) == 400
+
+
+def test_a_query_is_read_as_the_indexed_table_was(cli):
+    table = pl.DataFrame(samples.blobs()[0][:, :3].round(2), ["label", "label_", "c"])
+    vl.PCA(2, scale=True).fit(table).save("model")
+    table[0, "c"] = -999
+    table.write_csv("rows.csv")
+    table[:1].write_csv("query.csv")
+    cli("index", "model", "rows.csv", "--missing", -999, "-o", "index")
+    assert cli.json("similar", "index", "query.csv")[0]["distance"] < 1e-6
+
+
+def test_a_file_that_is_renamed_to_another_format_is_read_again(words):
+    Path("pages").mkdir()
+    Path("pages/page.txt").write_text("<p>cat</p><script>hammer saw drill</script>")
+    index = vl.Index(words, "pages", unit="file")
+    os.rename("pages/page.txt", "pages/page.html")
+    np.testing.assert_allclose(vl.embed(index.update()).drop("item"), words.transform(["cat"]))
+
+
+def test_a_vocabulary_and_a_tokenizer_of_ones_own_can_be_indexed(words):
+    assert set(vl.Index(words).similar("cat", 3)["item"]) <= set(samples.TOPICS["animals"])
+    vl.Index(vl.Word2Vec(8, tokenizer=str.split).fit(TEXTS), TEXTS).save("index")
+    vl.load("index", tokenizer=str.split).save("index")
+    assert TOPICS[vl.load("index", tokenizer=str.split).similar("cat")["item"][0]] == "animals"

@@ -88,6 +88,8 @@ def _label(
 
     classifier = open_classifier(path)
     is_text = _is_typed_text(given) and classifier.model and classifier.model.reads == "texts"
+    if is_text and (output or " " not in given):
+        printing.tell(f"There is no file {given}, so that is taken as one text.")
     embedder, source = open_new(classifier, [given] if is_text else given, reading)
     if output:
         Outputs([path, given, *source.files], overwrite).file(output, WRITTEN_TABLES)
@@ -115,6 +117,6 @@ def _is_typed_text(given: str) -> bool:
     from veclearn.data import suffixes
     from veclearn.paths import split_member, suffix
 
-    is_named = suffix(given) in (*suffixes.TABLES, *suffixes.DOCUMENTS) or "/" in given
-    is_wordy = " " in given or not given.isascii()
-    return is_wordy and not is_named and not os.path.exists(split_member(given)[0])
+    is_named = suffix(given) in (*suffixes.TABLES, *suffixes.DOCUMENTS) or given == "-"
+    is_named = is_named or ("/" in given and " " not in given)
+    return not is_named and not os.path.exists(split_member(given)[0])

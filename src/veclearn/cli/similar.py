@@ -47,7 +47,7 @@ def similar(
     texts, an item is named by its --id. MODEL can be a file of codes.
     """
     from veclearn.cli.opening import open_model
-    from veclearn.models.protocols import HasWords, can, model_of
+    from veclearn.models.protocols import HasWords, HoldsItems, can, model_of
 
     embedder = open_model(model, limit)
     if source is None and can(embedder, HasWords):
@@ -65,7 +65,8 @@ def similar(
     from veclearn.tasks.search.similar import search
 
     if output:
-        Outputs([model, query, source], overwrite).file(output, WRITTEN_TABLES)
+        indexed = embedder.open(None, Reading()).files if can(embedder, HoldsItems) else []
+        Outputs([model, query, source, *indexed], overwrite).file(output, WRITTEN_TABLES)
     with reporting(True) as report:
         table = search(embedder, query, source, n, reading, report)
     if embedder.reads == "texts" and can(words := model_of(embedder), HasWords):

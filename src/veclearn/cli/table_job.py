@@ -39,7 +39,7 @@ class TableJob:
             self._outputs.of_kind(self.classifier, store.CLASSIFIER)
             if os.path.realpath(self.classifier) == os.path.realpath(self.output):
                 raise OutputError(f"-o and --save both name {self.output}. Give each its own file.")
-        require_sortable(source, self.sort_into)
+        require_sortable(source, self.sort_into, self.labels)
         return Items.of(embedder, source, report)
 
     def write(self, table: pl.DataFrame) -> None:

@@ -161,7 +161,7 @@ def _plain(text: pl.Series) -> pl.Series:
 def _respelled(text: pl.Series) -> pl.Series:
     """The same for 007, 7 and 7.0, as spreadsheets save them, and for Windows' paths."""
     path = _plain(text).str.replace_all("\\", "/", literal=True).str.strip_prefix("./")
-    return path.str.replace(r"^0*(\d+?)(?:[.,]0+)?$", "$1")
+    return path.str.replace(rf"^0*(\d+?){values.NO_FRACTION}?$", "$1")
 
 
 def _folded(text: pl.Series) -> pl.Series:

@@ -29,6 +29,15 @@ class Settled:
     text_column: str | None = None
     unit: str | None = None  # None after a table or a list, which say nothing about files
 
+    def over(self, earlier: "Settled") -> Self:
+        """With what was settled earlier, where this leaves a question open."""
+        own = {f.name: getattr(self, f.name) for f in fields(self)}
+        answers = {name: value for name, value in own.items() if value not in (None, ())}
+        for by_column in ("decimal", "dates"):
+            answers[by_column] = {**getattr(earlier, by_column), **own[by_column]}
+        answers["missing"] = tuple(dict.fromkeys([*earlier.missing, *self.missing]))
+        return type(self)(**(vars(earlier) | answers))
+
     def to_meta(self) -> dict[str, Any]:
         return {
             "encoding": self.encoding,
@@ -112,8 +121,11 @@ class Reading:
         return {name: answer for name, answer in answers.items() if answer is not None}
 
     def after(self, settled: Settled) -> Self:
-        """For input to a model that was fitted already."""
-        return replace(self, settled=settled)
+        """For input that follows another: a model's, an index's or a classifier's.
+
+        What was settled before this call was nearer to the input, and comes first.
+        """
+        return replace(self, settled=self.settled.over(settled))
 
     def over(self, earlier: "Reading") -> Self:
         """With the answers that an input was opened with, where these leave a question open."""

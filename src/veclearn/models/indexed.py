@@ -51,7 +51,7 @@ class IndexedModel:
         if self.saved_model is None:
             raise InputError(
                 f"{self.name} was made from a file of codes, so it cannot embed anything new. "
-                "Name one of its items, or index a model."
+                "Index a model and its input, or give the codes themselves."
             )
         return model_from(self.saved_model, self.name)
 
@@ -75,7 +75,7 @@ class IndexedModel:
 
     def open(self, data: Any, reading: Reading) -> Source:
         if data is not None:
-            return self.model.open(data, reading)
+            return self.model.open(data, reading.after(self.snapshot.settled()))
         for name in reading.given().keys() - {"id"}:
             raise OptionError(
                 f"{option(name)} is for an INPUT, and {self.name} has read its own. "

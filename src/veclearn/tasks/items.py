@@ -76,7 +76,13 @@ class Items:
     ) -> pl.DataFrame:
         """Some items with some of their details, under other names than ours or those `taken`."""
         details = self.source.details_of(rows) if columns else pl.DataFrame()
-        shown = [details[c].alias(f"{c}_" if c in (*OUR_COLUMNS, *taken) else c) for c in columns]
+        shown, ours = [], {*OUR_COLUMNS, *taken}
+        for column in columns:
+            name = column
+            while name in ours or (name != column and name in columns):
+                name += "_"
+            ours.add(name)
+            shown.append(details[column].alias(name))
         return pl.DataFrame([self.names.gather(rows).alias("item"), *shown])
 
 

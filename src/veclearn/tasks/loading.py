@@ -14,19 +14,17 @@ def load(path: PathLike, *, tokenizer: Callable[[str], list[str]] | None = None)
     A text model that was fitted with a function as its `tokenizer` needs it again to read texts.
     """
     saved = store.read(path)
-    with store.explained(path):
-        holds_a_model = saved.kind in (store.INDEX, store.CLASSIFIER)
-        model = store.inner("model", saved) if holds_a_model else saved
-        if model and tokenizer is not None:
-            for part in ("words", "options"):
-                model.meta.get(part, {})["tokenizer"] = tokenizer
-        if saved.kind == store.INDEX:
-            from veclearn.tasks.search.index import Index
+    if saved.kind == store.INDEX:
+        from veclearn.tasks.search.index import Index
 
-            return Index.from_saved(saved, path)
+        with store.explained(path):
+            index = Index.from_saved(saved, path)
+        if tokenizer and index.saved_model:
+            index.model = model_from(index.saved_model, path, tokenizer)
+        return index
     if saved.kind == store.CLASSIFIER:
         from veclearn.tasks.labels.classifier import FewLabelClassifier
         from veclearn.tasks.labels.saved import SavedClassifier
 
-        return FewLabelClassifier.from_saved(SavedClassifier.from_saved(saved, path))
-    return model_from(saved, path)
+        return FewLabelClassifier.from_saved(SavedClassifier.from_saved(saved, path, tokenizer))
+    return model_from(saved, path, tokenizer)

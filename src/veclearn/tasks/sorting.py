@@ -1,18 +1,18 @@
 """Copies of the items' files, in a folder for each label or group. Nothing is moved or replaced."""
 
-import filecmp
 import itertools
 import os
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from veclearn import atomic
 from veclearn.data.source import Source
+from veclearn.data.stored.files import file_digest
 from veclearn.errors import OptionError, OutputError, option
-from veclearn.paths import PathLike
+from veclearn.paths import PathLike, is_path
 from veclearn.progress import Callback, Progress, remark
 
 UNLABELLED = "unlabelled"
@@ -21,7 +21,7 @@ _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")  # names that Windows reserves
 
 
-def require_sortable(source: Source, folder: PathLike | None) -> None:
+def require_sortable(source: Source, folder: PathLike | None, labels: object = None) -> None:
     """Refuse before the work is done."""
     if folder is None:
         return
@@ -39,6 +39,15 @@ def require_sortable(source: Source, folder: PathLike | None) -> None:
                 f"{folder} is inside the input, where the copies would become items. "
                 "Name a folder outside it."
             )
+    if (
+        is_path(labels)
+        and os.path.isdir(labels)
+        and target.is_relative_to(os.path.realpath(labels))
+    ):
+        raise OutputError(
+            f"{folder} holds the labels, and guesses would be mixed in with them. "
+            "Name another folder."
+        )
     atomic.require_writable(target / "probe" if target.exists() else target)
 
 
@@ -52,11 +61,11 @@ def copy_into_folders(
     subfolders = _folder_names(labels)
     jobs = list(dict.fromkeys(zip(map(Path, source.item_files() or []), labels, strict=True)))
     before = {path for path in Path(folder).glob("*/*") if path.is_file()}
-    placed = set()
+    placed, copier = set(), _Copier()
     with atomic.explained(folder):
         for done, (file, label) in enumerate(jobs):
             report(Progress("copying", done, len(jobs), "files"))
-            placed.add(_copy(file, Path(folder, subfolders[label])))
+            placed.add(copier.copy(file, Path(folder, subfolders[label])))
     kept = f" ({len(placed & before):,} were there already)" if placed & before else ""
     remark(
         report, f"Copied {len(jobs):,} files into {len(subfolders):,} folders of {folder}{kept}."
@@ -83,20 +92,30 @@ def _folder_names(labels: list[str]) -> dict[str, str]:
     return names
 
 
-def _copy(file: Path, folder: Path) -> Path:
-    """Where the file's copy is."""
-    folder.mkdir(parents=True, exist_ok=True)
-    numbered = (f"{file.stem}-{number}{file.suffix}" for number in itertools.count(2))
-    for name in itertools.chain([file.name], numbered):
-        target = folder / name
-        if not os.path.lexists(target):
-            break
-        if target.is_file() and filecmp.cmp(file, target, shallow=False):
-            return target
-    draft = folder / f".{os.getpid()}.part"  # so that a kill leaves no half of a photo
-    try:
-        shutil.copy2(file, draft)
-        draft.rename(target)
-    finally:
-        draft.unlink(missing_ok=True)
-    return target
+class _Copier:
+    def __init__(self) -> None:
+        # For each name, the files that have it or a numbered form of it, by their digests.
+        self._taken: dict[Path, dict[int, Path]] = defaultdict(dict)
+        self._numbers: Counter[Path] = Counter()
+
+    def copy(self, file: Path, folder: Path) -> Path:
+        """Where the file's copy is."""
+        folder.mkdir(parents=True, exist_ok=True)
+        wanted = folder / file.name
+        while os.path.lexists(target := _numbered(wanted, self._numbers[wanted] + 1)):
+            self._numbers[wanted] += 1
+            if target.is_file():
+                self._taken[wanted][file_digest(target)] = target
+        if (taken := self._taken[wanted]) and (same := taken.get(file_digest(file))):
+            return same
+        draft = folder / f".{os.getpid()}.part"  # so that a kill leaves no half of a photo
+        try:
+            shutil.copy2(file, draft)
+            draft.rename(target)
+        finally:
+            draft.unlink(missing_ok=True)
+        return target
+
+
+def _numbered(path: Path, number: int) -> Path:
+    return path if number == 1 else path.with_stem(f"{path.stem}-{number}")

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from veclearn.machine import Threads, thread_count
-from veclearn.paths import PathLike, split_member
+from veclearn.paths import PathLike, split_member, suffix
 from veclearn.progress import Callback, Progress
 
 
@@ -26,7 +26,7 @@ def _stamp(path: str) -> tuple[int, int, int]:
     return found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-def _digest(path: str) -> int:
+def file_digest(path: PathLike) -> int:
     with open(path, "rb") as file:
         return int.from_bytes(hashlib.file_digest(file, "sha256").digest()[:8], "little")
 
@@ -59,7 +59,7 @@ class FileRecord:
 
         def digest(number: int) -> int:
             known = earlier.digest_of(paths[number], stamps[number]) if earlier else None
-            return _digest(paths[number]) if known is None else known
+            return file_digest(paths[number]) if known is None else known
 
         found: list[int] = []
         with Threads(thread_count(None)) as threads:
@@ -89,13 +89,19 @@ class FileRecord:
         is_same = number is not None and tuple(self.stamps[number]) == stamp
         return int(self.digests[number]) if is_same else None
 
+    def content_of(self, number: int) -> tuple[int, str]:
+        """The same for two files only if they are read alike."""
+        return int(self.digests[number]), suffix(self._names[number])
+
     def first_change(self, numbers: Iterable[int]) -> str | None:
         """What has become of the first of these files that is no longer as it was indexed."""
         for number in numbers:
             if not os.path.isfile(path := self.path(number)):
                 return f"{path} has moved or gone since it was indexed"
             stamp, before = _stamp(path), tuple(self.stamps[number])
-            if stamp != before and (stamp[0] != before[0] or _digest(path) != self.digests[number]):
+            if stamp != before and (
+                stamp[0] != before[0] or file_digest(path) != self.digests[number]
+            ):
                 return f"{path} has changed since it was indexed"
         return None
 

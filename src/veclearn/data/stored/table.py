@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from veclearn.data.reading import Reading
+from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import Source
 from veclearn.data.stored.snapshot import TYPED, Snapshot
 from veclearn.data.tables.cells import Cells
@@ -19,6 +19,9 @@ from veclearn.data.text.column import TextColumn
 
 class StoredTable(Table):
     snapshot: Snapshot
+
+    def settled(self) -> Settled:
+        return replace(self.snapshot.settled(), id=self.id_column)
 
     def count(self) -> int:
         return len(self.snapshot)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 EMPTY = frozenset([""])
+NO_FRACTION = r"(?:[.,](?:0|00|0000+))"  # after a whole number; three zeros may be thousands
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"])
 # These can be categories, but in a column of numbers or dates they can only mean "no value".
 MISSING_NUMBER = MISSING | {

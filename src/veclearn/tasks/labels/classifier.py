@@ -13,6 +13,7 @@ from veclearn import store
 from veclearn.data.reading import Reading, Settled
 from veclearn.errors import InputError
 from veclearn.models.loading import as_embedder
+from veclearn.models.protocols import model_of
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
 from veclearn.progress import Shown, reporting, silent
@@ -78,7 +79,8 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         if self.model is None:
             points = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
             return self.judge_.verdicts(Pool.of_points(points), False, silent)
-        return self.judge_.verdicts(Pool.of(items_of(self.model, X, Reading())), False, silent)
+        items = items_of(self.model, X, Reading(settled=self.settled_))
+        return self.judge_.verdicts(Pool.of(items), False, silent)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated. All zeros for an item without a usable code."""
@@ -99,14 +101,14 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
 
     def to_saved(self) -> SavedClassifier:
         check_is_fitted(self)
-        embedder = None if self.model is None else as_embedder(self.model)
-        return SavedClassifier.of(self.judge_, self.classes_, embedder, self.settled_, self._facts)
+        model = None if self.model is None else model_of(as_embedder(self.model))
+        return SavedClassifier(self.judge_, self.classes_, model, self.settled_, self._facts)
 
     @classmethod
     def from_saved(cls, saved: SavedClassifier) -> Self:
         classifier = cls(saved.model)
         classifier.judge_, classifier.classes_ = saved.judge, saved.classes
-        classifier.settled_, classifier._facts = Settled(), saved.facts
+        classifier.settled_, classifier._facts = saved.settled, saved.facts
         if saved.model is None:
             classifier.n_features_in_ = saved.judge.dim
         return classifier

@@ -10,6 +10,7 @@ from veclearn import store
 from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.errors import InputError
 from veclearn.models.loading import ModelLike, as_embedder
+from veclearn.models.protocols import model_of
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
 from veclearn.progress import Callback, Shown, reporting
@@ -54,11 +55,12 @@ class Classified:
         return pl.DataFrame([item, *pl.DataFrame(ours), *details])
 
     def save(self, path: PathLike) -> None:
-        found, items = self.labelling, self.items
-        settled = items.source.settled()
-        SavedClassifier.of(
-            found.judge, found.classes, items.embedder, settled, found.facts()
-        ).write(path)
+        found, model, settled = (
+            self.labelling,
+            model_of(self.items.embedder),
+            self.items.source.settled(),
+        )
+        SavedClassifier(found.judge, found.classes, model, settled, found.facts()).write(path)
 
 
 def label_column(classes: np.ndarray, found: np.ndarray) -> pl.Series:
@@ -95,7 +97,7 @@ def classify(
     source = embedder.open(data, Reading(id=id, text_column=text_column, **reading))
     if save is not None:
         Outputs([model, labels, *source.files], overwrite).of_kind(save, store.CLASSIFIER)
-    require_sortable(source, sort_into)
+    require_sortable(source, sort_into, labels)
     with reporting(progress) as report:
         items = Items.of(embedder, source, report)
         result = label_items(items, known_labels(items, labels, report), report)

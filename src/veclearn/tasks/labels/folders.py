@@ -9,6 +9,7 @@ import polars as pl
 from veclearn.data.reading import Reading
 from veclearn.data.source import Source
 from veclearn.data.stored.files import FileRecord
+from veclearn.data.text.source import Texts, as_string
 from veclearn.errors import InputError
 from veclearn.models.indexed import IndexedModel
 from veclearn.models.protocols import model_of
@@ -37,9 +38,8 @@ def folder_labels(
     """Files are matched by what they hold, so copies may have any name."""
     if any(os.path.isdir(path) and os.path.samefile(path, folder) for path in items.source.paths):
         return _first_folders(items.names, folder), None
-    model, said = model_of(items.embedder), items.source.reading
-    unit = items.source.settled().unit if items.source.are_files else None
-    source = model.open(folder, Reading(said.encoding, skip_broken=said.skip_broken, unit=unit))
+    model, reading = model_of(items.embedder), Reading(skip_broken=items.source.reading.skip_broken)
+    source = model.open(folder, reading.after(items.source.settled()))
     labels = _first_folders(source.items(), folder)
     keys, own_keys = _keys(source, report), _own_keys(items, report)
     remark(report, *source.remarks)
@@ -50,6 +50,9 @@ def folder_labels(
         )
     sorted_files = pl.DataFrame({"key": keys, "label": labels, "name": source.items()})
     sorted_files = sorted_files.with_row_index("row").drop_nulls("label")
+    if isinstance(source, Texts):
+        has_text = np.array([bool(as_string(text).strip()) for text in source])
+        sorted_files = sorted_files.filter(has_text[sorted_files["row"].to_numpy()])
     _refuse_two_labels(sorted_files, folder)
     by_key = sorted_files.unique("key", keep="first", maintain_order=True)
     known = pl.Series(own_keys).replace_strict(by_key["key"], by_key["label"], default=None)

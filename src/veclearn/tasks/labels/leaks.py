@@ -52,7 +52,7 @@ def refuse_leak(items: Items, known: pl.Series) -> None:
 
 def _keys(column: pl.Series) -> pl.Series:
     text = values.as_text(column).fill_null("").str.strip_chars()
-    return values.category_keys(text).str.replace(r"^(-?\d+)[.,]0+$", "$1")
+    return values.category_keys(text).str.replace(rf"^(-?\d+){values.NO_FRACTION}$", "$1")
 
 
 def _best_renaming(pairs: Counter[tuple[str, str]]) -> dict[str, str]:

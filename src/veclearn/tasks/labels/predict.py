@@ -11,6 +11,7 @@ from veclearn.errors import InputError
 from veclearn.models.indexed import IndexedModel
 from veclearn.models.loading import as_embedder
 from veclearn.models.protocols import Embedder
+from veclearn.models.saved import fingerprint_of
 from veclearn.paths import PathLike, is_path
 from veclearn.progress import Callback, Shown, reporting
 from veclearn.tasks.items import Items
@@ -32,16 +33,17 @@ def open_new(classifier: SavedClassifier, data: Any, reading: Reading) -> tuple[
     """An index of the same model has its codes already."""
     if isinstance(data, IndexedModel) or (is_path(data) and store.kind_of(data) == store.INDEX):
         index = as_embedder(data)
-        if isinstance(index, IndexedModel) and index.about["fingerprint"] != classifier.fingerprint:
+        own = fingerprint_of(classifier.saved_model())
+        if isinstance(index, IndexedModel) and index.about["fingerprint"] != own:
             raise InputError(
                 f"{index.name} was made with another model than {classifier.name}. "
                 "Give the input itself."
             )
         return index, index.open(None, reading)
-    if classifier.model is not None:
-        return classifier.model, classifier.model.open(data, reading)
     from veclearn.models.stored_codes import StoredCodes
 
+    if not (classifier.model is None or isinstance(classifier.model, StoredCodes | IndexedModel)):
+        return classifier.model, classifier.model.open(data, reading.after(classifier.settled))
     try:
         codes = StoredCodes(data)
         codes.codes()

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from veclearn.data.tables.values import MISSING
+from veclearn.data.tables.values import MISSING, NO_FRACTION
 from veclearn.data.write import PLAIN_NUMBER
 
 _GAPS = [*MISSING, "-", "--", "??", "???", "-1"]
@@ -22,7 +22,7 @@ def classes_of(labels: pl.Series, n_items: int) -> pl.Series:
     letter case, except in a single letter: A and a are two classes.
     """
     shown = labels.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
-    plain = shown.str.normalize("NFKC").str.replace(r"^\+?(-?)0*(\d+?)(?:[.,]0+)?$", "$1$2")
+    plain = shown.str.normalize("NFKC").str.replace(rf"^\+?(-?)0*(\d+?){NO_FRACTION}?$", "$1$2")
     words = plain.str.to_lowercase().str.replace(r"(\pL{3})\.$", "$1")  # without a full stop
     keys = plain.zip_with(plain.str.len_chars().fill_null(0) == 1, words)
     is_gap = keys.is_in(_GAPS).fill_null(True)

@@ -1,5 +1,6 @@
 """An index: items that are embedded once, and again only where they have changed."""
 
+import copy
 import os
 from typing import Any, NamedTuple, Self, Unpack
 
@@ -18,7 +19,7 @@ from veclearn.errors import InputError
 from veclearn.models.indexed import IndexedModel
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Embedder, model_of
-from veclearn.models.saved import require_saveable, saved_form
+from veclearn.models.saved import fingerprint_of, require_saveable, saved_form
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
 from veclearn.progress import Callback, Shown, remark, reporting, without_remarks
@@ -95,15 +96,16 @@ class Index(IndexedModel):
     def _fill(
         self, embedder: Embedder, source: Source, earlier: IndexedModel | None, report: Callback
     ) -> None:
+        embedder = copy.copy(embedder)  # which a later fit of the original leaves as it is
         saved = saved_form(embedder)
-        fingerprint = saved and saved.fingerprint()
+        fingerprint = fingerprint_of(saved)
         files = FileRecord.of(source.files, earlier.snapshot.files if earlier else None, report)
-        if earlier and isinstance(source, Documents):
-            source.known = _unchanged_documents(source, files, earlier.snapshot)
         if earlier and not (saved and earlier.about["fingerprint"] == fingerprint):
             if saved:
                 remark(report, f"{earlier.name} has another model, so every item is embedded.")
             earlier = None
+        if earlier and isinstance(source, Documents):
+            source.known = _unchanged_documents(source, files, earlier.snapshot)
         before = earlier.arrays if earlier else {}
         source.hold()
         if saved:
@@ -165,11 +167,11 @@ def _unchanged_documents(source: Documents, files: FileRecord, old: Snapshot) ->
     is_alike = old.form["holds"] == "texts" and old.options().encoding == source.reading.encoding
     if not (is_alike and len(old.item_files)):
         return {}
-    stored = StoredTexts(old, "", Reading())
-    texts = dict(zip(old.files.digests[old.item_files].tolist(), stored, strict=True))
+    before = zip(old.item_files.tolist(), StoredTexts(old, "", Reading()), strict=True)
+    texts = {old.files.content_of(number): str(text) for number, text in before}
     numbers = ((file, files.numbers.get(os.path.abspath(file))) for file in source.files)
-    found = ((file, int(files.digests[n])) for file, n in numbers if n is not None)
-    return {file: str(texts[digest]) for file, digest in found if digest in texts}
+    contents = ((file, files.content_of(number)) for file, number in numbers if number is not None)
+    return {file: texts[content] for file, content in contents if content in texts}
 
 
 def _forgotten(old: Codes | None, new: Codes) -> int | None:

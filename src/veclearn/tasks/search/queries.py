@@ -35,17 +35,22 @@ def read_queries(
             remark(report, f"The query is the item {query}.")
         return Queries(items.codes[[row]], items.usable[[row]], [[row]]), None
     model, is_list = model_of(items.embedder), isinstance(query, list | tuple)
-    if model.reads == "texts":
+    if model.reads == "texts" and not isinstance(items.source, Texts):
+        query, reading = [query], Reading()  # among a vocabulary's words
+    elif model.reads == "texts":
         query, reading = _as_texts(items.source, query, reading, report)
         are_typed = reading.unit != "file"
         model = model.for_queries() if are_typed and can(model, ReadsQueries) else model
-    elif is_path(query):  # what was said of the input's spelling is likely to hold for it too
-        said = items.source.reading
-        reading = reading.over(Reading(said.encoding, said.decimal, said.dates))
+    if is_path(query) or model.reads != "texts":  # it is likely to be spelled as the input is
+        reading = reading.after(items.source.settled())
     asked = Items.of(model, model.open(query, reading), without_remarks(report, "queries"))
     remark(report, *(note for note in asked.source.remarks if note not in items.source.remarks))
     texts = None
-    if isinstance(asked.source, Texts) and not asked.source.are_files:
+    if (
+        isinstance(items.source, Texts)
+        and isinstance(asked.source, Texts)
+        and not asked.source.are_files
+    ):
         texts = [well_formed(as_string(text)) for text in asked.source]
     elif not asked.usable.any():
         raise no_code(items, asked.source.remarks)
@@ -85,13 +90,12 @@ def _as_texts(
             remark(report, f"There is no file {query}, so that name is searched for as a text.")
         _refuse(reading)
         return [query], Reading()
-    said = source.reading
     if ending in suffixes.TABLES:
-        return query, reading.over(Reading(said.encoding, text_column=said.text_column))
+        return query, reading
     is_document = source.are_files or ending in suffixes.FORMATTED or os.path.isdir(query)
     if reading.unit is None and is_document and ending == ".txt":
         remark(report, f"The query is the document {query}; --unit line makes each line a query.")
-    return query, reading.over(Reading(said.encoding, unit="file" if is_document else "line"))
+    return query, reading.over(Reading(unit="file" if is_document else "line"))
 
 
 def _may_be_a_name(items: Items, query: Any) -> bool:
