@@ -56,6 +56,10 @@ def write_the_manuals_inputs():
         for folder, pixels in (("photos", image), ("noisy", samples.with_noise(image, 20, i))):
             Path(folder).mkdir(exist_ok=True)
             Image.fromarray(pixels).save(f"{folder}/{i}.png")
+    for number, subject in enumerate(["beach", "dogs"] * 2):
+        Path("examples", subject).mkdir(parents=True, exist_ok=True)
+        shutil.copy(f"photos/{number}.png", f"examples/{subject}")
+    shutil.copytree("noisy", "new-photos")
     pl.DataFrame({"item": [f"{i}.png" for i in range(4)], "label": list("abab")}).write_csv(
         "labels.csv"
     )

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import samples
@@ -266,3 +267,46 @@ def test_files_of_one_name_are_numbered_once(words):
         "note.txt": "cat",
         "note-2.txt": "dog",
     }
+
+
+def test_a_corrected_result_teaches_its_corrections_and_not_its_guesses(cli):
+    points, classes = overlapping([200] * 2, 2.5)
+    np.save("codes.npy", points)
+    pl.DataFrame({"item": range(0, 400, 40), "label": classes[::40]}).write_csv("labels.csv")
+    cli("classify", "codes.npy", "--labels", "labels.csv", "-o", "result.csv")
+    result = pl.read_csv("result.csv")
+    wrong = np.flatnonzero(result["label"].to_numpy() != classes)[:3]
+    result = result.with_columns(result["label"].scatter(wrong, classes[wrong]))
+    result.sort("confidence").write_csv("result.csv")
+    command = ["classify", "codes.npy", "--labels", "result.csv", "-o", "again.csv"]
+    assert cli.json(*command)["known_labels"] == 13 and "3 corrected" in cli.err
+    result[[1, 2, 3, *wrong.tolist()], "confidence"] = 1
+    result.write_csv("result.csv")
+    assert cli.json(*command)["known_labels"] == 16
+    result.filter(pl.col("confidence") < 1).write_csv("result.csv")
+    assert "guesses" in cli.fails(*command)
+
+
+def test_labels_by_id_survive_a_few_edits_and_deletions(words, cli):
+    texts, topics = samples.topic_texts(200)
+    tickets = pl.DataFrame({"ticket": [f"T{i}" for i in range(200)], "body": texts})
+    tickets[:30].rename({"ticket": "item"}).with_columns(label=pl.Series(topics[:30])).write_csv(
+        "sheet.csv"
+    )
+    words.save("model")
+    command = ["classify", "model", "now.csv", "--labels", "sheet.csv", "-o", "out.csv"]
+    command += ["--text-column", "body", "--id", "ticket"]
+    tickets[5, "body"] += " thanks"
+    tickets[1:].reverse().write_csv("now.csv")
+    assert cli.json(*command)["known_labels"] == 29 and "left the input: T0" in cli.err
+    tickets.with_columns(pl.col("ticket").reverse()).write_csv("now.csv")
+    assert "moved or changed" in cli.fails(*command)
+
+
+def test_a_pandas_index_can_be_the_id():
+    frame = samples.orchard().drop("planted")
+    frame = pd.DataFrame(frame.to_dict(as_series=False)).set_index("tree")[::-1]
+    model = vl.PCA(2, id="tree", drop=["variety"]).fit(frame)
+    found = vl.classify(model, frame, frame["variety"][:12].to_dict())
+    assert found["item"].to_list() == list(frame.index)
+    assert np.mean(found["label"].to_numpy() == frame["variety"].to_numpy()) > 0.8

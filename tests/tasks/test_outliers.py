@@ -149,3 +149,17 @@ def test_the_oddest_images_are_drawn(cli):
     cli("fit", "pca", "photos", "-o", "m")
     assert cli.json("outliers", "m", "photos", "-o", "odd.csv")[0]["item"] == "7.png"
     assert Path("odd.png").exists()
+
+
+def test_a_misspelt_category_is_found_in_the_table_that_was_fitted_on():
+    rng = np.random.default_rng(0)
+    origins = [*rng.choice(["Japan", "Europe", "type a"], 394), "Peru", "Chile", "Togo", "Togo"]
+    table = pl.DataFrame(
+        {
+            "origin": [*origins, "type b", "Jpaan"],
+            "port": ["X", *rng.choice(["S", "C"], 399)],
+            "size": rng.normal(size=400),
+        }
+    )
+    found = vl.find_outliers(vl.PCA().fit(table), table).filter("outlier")
+    assert found["item", "columns"].rows() == [(0, "port"), (399, "origin")]

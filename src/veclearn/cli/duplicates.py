@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LISTED_GROUPS, LISTED = 10, 4  # and items of each
 DRAWN_GROUPS, DRAWN = 40, 8
+_CAPTIONED = ["item", "group", "similarity", "keep", "row"]
 
 
 @click.command(epilog=example("duplicates photos.safetensors photos/ -o copies.csv"))
@@ -79,8 +80,8 @@ def _tiles(table: pl.DataFrame) -> tuple[list[tuple[int | None, str]], int]:
     for members in table.partition_by("group"):
         if len(members) > (free := -len(tiles) % width):
             tiles += [(None, "")] * free
-        for group, row, similarity, keep in members["group", "row", "similarity", "keep"].rows():
-            tiles.append((row, f"{group}: keep" if keep else f"{similarity:.3f}"))
+        for item, group, similarity, keep, row in members[_CAPTIONED].rows():
+            tiles.append((row, f"{group}: keep\n{item}" if keep else f"{similarity:.3f}\n{item}"))
         if len(tiles) % width:
             tiles.append((None, ""))
     return tiles, min(width, len(tiles))

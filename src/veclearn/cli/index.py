@@ -54,4 +54,6 @@ def index(
     with reporting(True) as report:
         made = Index.of(embedder, opened, earlier, report)
     made.save(output, overwrite=overwrite)
+    if (made.changes_.forgotten or 0) > len(made):
+        printing.tell("An index holds only its latest INPUT. To add items, add them to that input.")
     printing.print_facts(options.given(**made.changes_._asdict()), as_json)

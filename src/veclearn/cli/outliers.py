@@ -55,8 +55,8 @@ def outliers(
         from veclearn.views.sheets import save_sheet
 
         tiles = [
-            (row, f"{score:.2f}{', outlier' if is_outlier else ''}")
-            for row, score, is_outlier in tally.oddest["row", "score", "outlier"]
+            (row, f"{score:.2f}{', outlier' if is_outlier else ''}\n{item}")
+            for row, item, score, is_outlier in tally.oddest["row", "item", "score", "outlier"]
             .drop_nulls()
             .rows()
         ]

@@ -51,6 +51,8 @@ def predict(
 
     is_for_labels = output or sort_into or os.path.exists(source)
     kind = store.kind_of(model)
+    if kind is None and store.kind_of(source) == store.CLASSIFIER:
+        raise click.UsageError(f"The classifier comes first: veclearn predict {source} {model}.")
     if kind == store.CLASSIFIER or (kind not in (None, "lm") and is_for_labels):
         for_words = {"sample": sample, "temperature": temperature, "seed": seed, "n": n}
         options.refuse_unsuited(for_words, "a language model")

@@ -56,6 +56,8 @@ class TableJob:
             try:
                 path = save_sheet(items.source, tiles, self.output, self._outputs, columns)
             except InputError as error:  # an index's files have moved, which the table can bear
-                printing.tell(f"No contact sheet is drawn: {error}")
+                printing.tell(
+                    f"No contact sheet is drawn, and any earlier one is out of date: {error}"
+                )
             else:
                 printing.tell(f"The images are shown in {path}.")

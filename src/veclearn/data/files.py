@@ -20,6 +20,7 @@ from veclearn.paths import PathLike
 BLOCK = 2**21
 _SAMPLE = 2**16
 # These fit Western text as well as its own code page does, and no usual program writes them.
+_WESTERN = "Windows-1252"
 _NEVER_SEEN = (
     "hp-roman8",
     *(f"iso8859-{part}" for part in (3, 4, 10, 14, 16)),
@@ -203,9 +204,13 @@ def _encoding_of(block: bytes, path: PathLike, at_fit: str | None) -> str:
         kind = (media_type or "").partition("/")[2].removeprefix("x-").upper()
         what = "binary data" if kind in ("", "OCTET-STREAM") else f"a {kind} file"
         raise InputError(f"{path} is {what}, not text. Export its text or its table first.")
-    if at_fit and not _is_unicode(at_fit) and not _is_unicode(encoding):
+    if _is_unicode(encoding):
+        return encoding
+    if at_fit and not _is_unicode(at_fit):
         return at_fit
-    return encoding
+    # A model keeps the answer for later files, so of code pages that agree the usual one is named.
+    is_western = block.decode(encoding, "replace") == block.decode(_WESTERN, "replace")
+    return _WESTERN if is_western else encoding
 
 
 def _is_unicode(encoding: str) -> bool:

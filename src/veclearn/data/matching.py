@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -9,11 +10,12 @@ import polars as pl
 
 from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
-from veclearn.data.tables.agreement import first_difference
+from veclearn.data.tables.agreement import differences
 from veclearn.data.tables.table import Table
 from veclearn.errors import InputError, listed
 
 NONE, SEVERAL = -1, -2  # in place of a row
+MOST_OUTDATED = 0.1  # of the labels that are matched by an id
 # The columns of our results. A detail with one of these names is written with "_" after it.
 OUR_COLUMNS = (
     *("item", "row", "number", "label", "confidence"),
@@ -65,11 +67,19 @@ class Listing:
         return f"{self.name}, {self.unit} {self.places[row]}: {self.items[int(row)]!r}"
 
 
-def match_labels(listing: Listing, source: Source, names: pl.Series) -> np.ndarray:
-    """The source's row for each row of the listing. Row numbers are `names` without a name."""
+def match_labels(
+    listing: Listing, source: Source, names: pl.Series
+) -> tuple[Listing, np.ndarray, list[str]]:
+    """The listing's rows that still hold, the source's row for each, and remarks on the others.
+
+    Row numbers are `names` without a name.
+    """
     by_number = names.dtype.is_integer() and not names.name
     stated = listing.items.name.strip().lower() == "row"
     rows = find_rows(listing.items, pl.int_range(len(names), eager=True) if stated else names)
+    is_by_id = not stated and (source.are_files or names.name in source.detail_names())
+    if is_by_id and (outdated := _outdated(listing, rows, source)):
+        return listing.filter(pl.Series(rows >= 0)), rows[rows >= 0], outdated
     if (rows < 0).any():
         raise _unmatched(listing, rows, source, names)
     lacking = source.reading.settled.id if by_number and not stated else None
@@ -81,7 +91,28 @@ def match_labels(listing: Listing, source: Source, names: pl.Series) -> np.ndarr
     _require_agreement(listing, rows, source)
     if by_number and not stated:
         _require_one_reading(listing, rows, source)
-    return rows
+    return listing, rows, []
+
+
+def _outdated(listing: Listing, rows: np.ndarray, source: Source) -> list[str]:
+    """Remarks on a few items that have gone or were edited, if the others prove the ids right."""
+    if not _shared_columns(listing, source) or (rows == SEVERAL).any():
+        return []
+    is_found, most = rows >= 0, int(MOST_OUTDATED * len(rows))
+    if (~is_found).sum() > most:
+        return []
+    present, edited = listing.filter(pl.Series(is_found)), set()
+    for theirs, ours in _compared(present, rows[is_found], source):
+        edited |= set(islice(differences(theirs, ours), most + 1))
+    gone = listing.items.filter(~is_found).to_list()
+    if len(gone) + len(edited) > most:
+        return []
+    changed = present.items.gather(sorted(edited)).to_list()
+    return [
+        f"{len(some):,} labelled item(s) of {listing.name} {fate}: {listed(some, 5)}."
+        for some, fate in ((gone, "have left the input"), (changed, "were edited, and count"))
+        if some
+    ]
 
 
 def join_codes(listing: Listing, source: Source) -> tuple[np.ndarray | None, pl.Series | None]:
@@ -275,15 +306,21 @@ def _names_groups(names: pl.Series, source: Source, column: str) -> bool:
     return not names.is_in(values.as_text(source.column(column)).implode()).any()
 
 
-def _difference(listing: Listing, rows: np.ndarray, source: Source) -> str | None:
+def _compared(
+    listing: Listing, rows: np.ndarray, source: Source
+) -> Iterator[tuple[pl.Series, pl.Series]]:
+    """Each column that both have, as text."""
     shared = _shared_columns(listing, source)
     details = source.details_of(rows) if shared else pl.DataFrame()
     for name, column in shared.items():
-        theirs = values.as_text(listing.details[name])
-        ours = values.as_text(details[column])
-        if (row := first_difference(theirs, ours)) is not None:
+        yield values.as_text(listing.details[name]).alias(name), values.as_text(details[column])
+
+
+def _difference(listing: Listing, rows: np.ndarray, source: Source) -> str | None:
+    for theirs, ours in _compared(listing, rows, source):
+        for row in differences(theirs, ours):
             return (
-                f"{listing.where(row)} has {name} {theirs[row]!r:.60}, but that item of "
+                f"{listing.where(row)} has {theirs.name} {theirs[row]!r:.60}, but that item of "
                 f"{source.name} has {ours[row]!r:.60}"
             )
     return None

@@ -24,7 +24,7 @@ PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 def require_suffix(path: PathLike, allowed: Collection[str]) -> None:
     if Path(path).suffix.lower() not in allowed:
         raise OutputError(
-            f"Cannot tell a format from the name {path}. End it in {', '.join(allowed)}."
+            f"Cannot write a file of the type that {path} names. End it in {', '.join(allowed)}."
         )
 
 

@@ -59,6 +59,10 @@ class Features:
         """The features of each column that has one for each level."""
         return []
 
+    def levels(self) -> list[list[str]]:
+        """Those columns' levels."""
+        return []
+
     def is_bounded(self, sample: np.ndarray) -> bool:
         """Whether features are pixels that stop at 0 and 1: wide rows with much black or white."""
         inside = np.nanmin(sample) >= 0 and np.nanmax(sample) <= 1

@@ -166,6 +166,9 @@ class TableFeatures(Features):
         placed = zip(self.columns, places_of(self.columns), strict=True)
         return [place for column, place in placed if isinstance(column, Category)]
 
+    def levels(self) -> list[list[str]]:
+        return [column.levels for column in self.columns if isinstance(column, Category)]
+
     def is_bounded(self, sample: np.ndarray) -> bool:
         return False
 

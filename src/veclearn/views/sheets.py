@@ -13,6 +13,7 @@ from veclearn.paths import PathLike
 from veclearn.views.figures import Figure, save_figure, styled
 
 SIDE = 96  # pixels
+NAME_LENGTH = 20  # characters
 
 
 def _tiled(
@@ -29,7 +30,12 @@ def _tiled(
         height, width = np.array(picture.shape[:2]) / max(picture.shape[:2])
         extent = (column + 0.04, column + 0.04 + 0.92 * width, row + 0.2 + 0.77 * height, row + 0.2)
         axes.imshow(picture, cmap="gray", vmin=0, vmax=255, extent=extent, aspect="auto")
-        axes.text(column + 0.04, row + 0.17, caption, fontsize=9)
+        title, _, name = caption.partition("\n")
+        axes.text(column + 0.04, row + 0.17, title, fontsize=9)
+        if name:
+            end = name if len(name) <= NAME_LENGTH else f"…{name[1 - NAME_LENGTH :]}"
+            backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            axes.text(column + 0.05, row + 0.95, end, fontsize=5, bbox=backing)
 
 
 @styled
@@ -50,7 +56,10 @@ def save_sheet(
     outputs: Outputs,
     columns: int | None = None,
 ) -> Path:
-    """Draw some images beside a table. A tile is a row or a gap, and a caption."""
+    """Draw some images beside a table. A tile is a row or a gap, and a caption.
+
+    A caption's second line is a file's name, whose end is written small.
+    """
     pictures = source.pictures(np.array([row for row, _ in tiles if row is not None]), SIDE)
     path, drawn = outputs.contact_sheet(table), iter(pictures or [])
     shown = [None if row is None else next(drawn) for row, _ in tiles]

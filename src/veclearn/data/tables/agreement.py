@@ -1,5 +1,6 @@
 """Whether two cells say the same, though a spreadsheet has saved one of them again."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 
 import numpy as np
@@ -12,8 +13,8 @@ _MINUTE = 1 / (24 * 60)  # in days; spreadsheets drop the seconds
 _SHOWN_IN_FULL = 1e11  # spreadsheets write larger numbers as 1.23E+17
 
 
-def first_difference(first: pl.Series, second: pl.Series) -> int | None:
-    """The first row in which two columns of text differ. An empty cell differs from nothing."""
+def differences(first: pl.Series, second: pl.Series) -> Iterator[int]:
+    """The rows in which two columns of text differ. An empty cell differs from nothing."""
     a, b = (_comparable(column) for column in (first, second))
     rows = (a != b).fill_null(False).arg_true()
     for start in range(0, len(rows), 1000):
@@ -22,9 +23,7 @@ def first_difference(first: pl.Series, second: pl.Series) -> int | None:
         alike = _same_numbers(ours, theirs)
         if not alike.all():
             alike |= _same_dates(ours, theirs)
-        if not alike.all():
-            return int(some[int(alike.argmin())])
-    return None
+        yield from some.filter(~alike)
 
 
 def _comparable(column: pl.Series) -> pl.Series:

@@ -102,7 +102,7 @@ class Table(Source):
             return self
         other = copy.copy(self)
         other.reading, other.parts = reading, [part.reread(reading) for part in self.parts]
-        for found in ("first", "names"):
+        for found in ("first", "names", "_id_index"):
             vars(other).pop(found, None)
         return other
 
@@ -120,7 +120,7 @@ class Table(Source):
             decimal=answers["decimal"],
             dates=answers["dates"],
             missing=self.reading.missing_marks(),
-            id=self.id_column,
+            id=self.id_column if self._id_index is None else self._id_index.name,
         )
 
     @cached_property
@@ -163,9 +163,21 @@ class Table(Source):
                 cells.origin.remark(f"skipped {listed(extra, 8)}, which the first file lacks.")
             yield cells.renamed({find_column(n, own, cells.origin.name): n for n in names})
 
+    @cached_property
+    def _id_index(self) -> pl.Series | None:
+        """A pandas frame's index, if it has the id's name and no column has."""
+        id = self.reading.id or self.reading.settled.id
+        if self.frame_library != "pandas" or not id or match_column(str(id), self.names):
+            return None
+        if not match_column(str(id), [name := str(self.frame.index.name)]):
+            return None
+        return values.as_text(readers.from_series(self.frame.index)).alias(name)
+
     @property
     def id_column(self) -> str | None:
         """The column that names the items: the user's, or else the model's if the table has it."""
+        if self._id_index is not None:
+            return None
         if self.reading.id is not None:
             return find_column(str(self.reading.id), self.names, self.name)
         before, columns = self.reading.settled.id, self.reading.settled.columns
@@ -174,12 +186,14 @@ class Table(Source):
         return before and match_column(before, self.names)
 
     def items_of(self, cells: Cells) -> pl.Series | None:
+        if (index := self._id_index) is not None:
+            return index.gather(cells.places)
         id = self.id_column
         return values.as_text(cells[id]) if id else None
 
     def items(self) -> pl.Series | None:
         id = self.id_column
-        return self.column(id) if id else None
+        return self.column(id) if id else self._id_index
 
     def count(self) -> int:
         return sum(len(cells.frame) for cells in self)

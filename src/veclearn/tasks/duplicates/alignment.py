@@ -14,6 +14,7 @@ LEAST_FIT = 0.9  # a correlation of brightness, below which nothing more is meas
 LEAST_COLOUR = 0.65
 _COLOUR_SIDE = 32
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_BURNT = 215  # a brightness at which some pixels of a sample are white
 _GREY = 3.0  # levels of colour, below which an image has none
 
 
@@ -97,6 +98,8 @@ def overlay(whole: Thumbnail, part: Thumbnail, box: np.ndarray) -> Overlay | Non
     halved = _sampled(np.array([one, other]), WHOLE, len(one) // 2)
     agreement, evidence = max(_edges(one, other), _edges(*halved), key=_merit)
     has_same_colours = _has_same_colours(whole, part, box, has_same_tones)
+    if not has_same_tones:  # what brightening has burnt out cannot be compared
+        one = np.where(np.maximum(seen, target) > _BURNT, other, one)
     return Overlay(box, agreement, evidence, _worst_patch(one, other), has_same_colours)
 
 

@@ -93,7 +93,9 @@ class Filling:
         elif file and ending not in _TYPED and {ending, suffix(file)} != {".csv", ".tsv"}:
             write_patched(file, self.table.first, self._changes(), output)
         else:
-            write_table(output, self._frames(typed=ending in _TYPED))
+            # Numbers such as 3.504 or 11,5 would mislead between commas, and are written plainly.
+            has_commas = "," in self.table.settled().decimal.values()
+            write_table(output, self._frames(typed=ending in _TYPED or has_commas))
 
 
 def _delimited_file(source: Source) -> PathLike | None:

@@ -1,6 +1,8 @@
 """A label for every item, from a few known ones."""
 
+from collections import Counter
 from dataclasses import dataclass
+from statistics import median
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,12 +10,12 @@ import polars as pl
 
 from veclearn import store
 from veclearn.data.reading import Reading, ReadingOptions
-from veclearn.errors import InputError
+from veclearn.errors import InputError, listed
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import model_of
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
-from veclearn.progress import Callback, Shown, reporting
+from veclearn.progress import Callback, Shown, remark, reporting
 from veclearn.tasks.items import Items
 from veclearn.tasks.labels.judge import NONE
 from veclearn.tasks.labels.known import Known, known_labels
@@ -70,6 +72,9 @@ def label_column(classes: np.ndarray, found: np.ndarray) -> pl.Series:
 def label_items(items: Items, known: Known, report: Callback, cv: int = FOLDS) -> Classified:
     items.usable_rows()
     pool, labels = known.with_examples(items)
+    counts = Counter(filter(None, labels))
+    if (lone := [name for name in counts if counts[name] == 1]) and median(counts.values()) >= 20:
+        remark(report, f"Only one item each has the label {listed(lone, 5)}. Check the spelling.")
     return Classified(items, known, Labelling.of(pool, labels, report, cv=cv))
 
 

@@ -20,10 +20,13 @@ from veclearn.errors import InputError, listed
 from veclearn.paths import is_path, split_member
 from veclearn.progress import Callback, remark
 from veclearn.tasks.items import Items
+from veclearn.tasks.labels.corrections import without_guesses
 from veclearn.tasks.labels.folders import Examples, folder_labels
 from veclearn.tasks.labels.leaks import leak_error, refuse_leak
 from veclearn.tasks.labels.pool import Pool
 from veclearn.tasks.labels.spelling import as_texts, classes_of
+
+_CLASS = "\x1fclass"  # a column that no table has
 
 
 @dataclass(frozen=True)
@@ -110,11 +113,14 @@ def _from_table(items: Items, table: Table, report: Callback) -> pl.Series:
     given = values.as_text(listing.details[find_column("label", table.names, table.name)])
     classes = _classes(given, max(len(items), len(given)), report)
     remark(report, *table.remarks)
-    listing, classes = listing.filter(classes.is_not_null()), classes.drop_nulls()
+    listing = replace(listing, details=listing.details.with_columns(classes.alias(_CLASS)))
+    listing = listing.filter(classes.is_not_null())
     known = pl.repeat(None, len(items), dtype=pl.String, eager=True)
-    if not len(classes):
+    if not len(listing.items):
         return known
-    rows = match_labels(listing, items.source, items.names)
+    listing, rows, notes = match_labels(listing, items.source, items.names)
+    classes = listing.details[_CLASS]
+    remark(report, *notes)
     first: dict[int, int] = {}
     for entry, row in enumerate(rows.tolist()):
         before = first.setdefault(row, entry)
@@ -124,4 +130,10 @@ def _from_table(items: Items, table: Table, report: Callback) -> pl.Series:
                 f"at {listing.unit} {listing.places[before]}. Keep one."
             )
     ordered = sorted(first)
-    return known.scatter(ordered, classes.gather([first[row] for row in ordered]))
+    known = known.scatter(ordered, classes.gather([first[row] for row in ordered]))
+    if not {"confidence", "unfamiliar"} <= set(table.names):
+        return known
+    written = values.as_text(listing.details["confidence"]).str.replace(",", ".", literal=True)
+    confidence = np.ones(len(items))
+    confidence[rows] = written.cast(pl.Float64, strict=False).fill_null(1).to_numpy()
+    return without_guesses(items, known, confidence, table.name, report)

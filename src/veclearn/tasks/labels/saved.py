@@ -40,7 +40,7 @@ class SavedClassifier:
         cls, saved: store.Saved, path: PathLike, tokenizer: Tokenizer | None = None
     ) -> Self:
         if saved.kind != store.CLASSIFIER:
-            kind = "an index" if saved.kind == store.INDEX else f"a {saved.kind} model"
+            kind = "an index" if saved.kind == store.INDEX else f"a model ({saved.kind})"
             raise InputError(
                 f"{path} is {kind}, not a classifier. Make one with `veclearn classify --save`."
             )

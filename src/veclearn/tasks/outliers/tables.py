@@ -12,6 +12,7 @@ from veclearn.features.gaussian import Gaps, Gaussian
 from veclearn.features.tails import NEVER_SEEN, ColumnTail, centres_and_spreads, deviations
 from veclearn.tasks.outliers.relations import FEWEST_ROWS, EmptySpace, Relations
 from veclearn.tasks.outliers.remoteness import Remoteness
+from veclearn.tasks.outliers.slips import slips_among
 from veclearn.tasks.outliers.verdict import BLAME_FROM, Verdict, leading
 
 OUTLIER_FROM = 3.0  # the score that a row with a fault is above, and any other below
@@ -31,6 +32,10 @@ class TableScorer:
         self.limit = 5 + np.log(len(self.numbers) or 1) / 2 + 10 / np.sqrt(len(sample))
         # A column with more levels than a model keeps has unseen ones in its own sample.
         self.closed = [levels for levels in self.categories if not _unseen(sample, levels).any()]
+        self.slips = [
+            levels.start + np.flatnonzero(slips_among(names, np.nansum(sample[:, levels], axis=0)))
+            for levels, names in zip(self.categories, features.levels(), strict=True)
+        ]
         self.tails = _tails(sample[:, self.numbers])
         far = self._cell_deviations(sample)
         sound = np.where(np.abs(far) > self.limit, np.nan, sample)
@@ -56,6 +61,8 @@ class TableScorer:
         found[:, self.numbers] = np.nan_to_num(deviations(self.tails, rows[:, self.numbers]))
         for levels in self.closed:
             found[_unseen(rows, levels), levels] = NEVER_SEEN
+        for levels, slips in zip(self.categories, self.slips, strict=True):
+            found[rows[:, slips].sum(axis=1) > 0, levels] = NEVER_SEEN
         return found
 
     def __call__(self, values: np.ndarray) -> Verdict:
