@@ -140,7 +140,7 @@ class ImageCollection:
         worth = np.log(pixels) + 4 * np.log(np.where(coverage > 0.97, 1, coverage))
         files = images.item_files()
         sizes = [os.path.getsize(files[row]) if files else 0 for row in rows]
-        return [worth.round(2), -np.floor(burnt * 250), np.array(sizes)]
+        return [worth.round(2), -np.floor(np.log2(burnt + 0.001)), np.array(sizes)]
 
 
 def _measured(pixels: np.ndarray, _: bool) -> tuple[int, float]:
