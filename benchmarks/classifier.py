@@ -105,7 +105,7 @@ def scale(folder) -> None:
     heading("items", "numbers", "classes", "labels", "seconds", "peak MB", "accuracy")
     for n, dim, count, each in ((10**5, 384, 20, 5), (10**6, 384, 20, 5), (20_000, 32, 1000, 3)):
         rng, labels = np.random.default_rng(0), np.arange(n) % count
-        centres = rng.normal(size=(count, dim)).astype("f4") * (12 / dim) ** 0.5 * (1 + count / 500)
+        centres = rng.normal(size=(count, dim)).astype("f4") * (40 / dim) ** 0.5
         codes = rng.standard_normal((n, dim), "f4")
         codes += centres[labels]
         np.save(folder / "codes.npy", codes)

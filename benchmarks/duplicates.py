@@ -25,7 +25,7 @@ from xopen import xopen
 import veclearn as vl
 
 Random = np.random.Generator
-SIGNATURES = ["\nSent from my phone", "\n\nBest regards,\nAnna Berg", " Thanks, Tom"]
+SIGNATURES = ["\nSent from my phone", "\n\nBest regards,\nFront Desk", " Thanks, Sales"]
 
 
 def edit_text(text: str, kind: str, rng: Random, vocabulary: Sequence[str]) -> str:

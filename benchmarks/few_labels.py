@@ -166,20 +166,11 @@ def others(data: Path) -> None:
     compare("article paragraphs", TfidfVectorizer().fit_transform(texts), codes, labels)
 
 
-def many() -> None:
-    measure.heading("Items in 10 groups", "Seconds", "Accuracy")
-    for n in (100_000, 1_000_000):
-        codes, labels = datasets.make_blobs(n, 32, centers=10, cluster_std=6, random_state=0)
-        measure.row(
-            f"{n:,}", *measure.timed(ours, codes.astype(np.float32), labels, draws(labels, 10)[0])
-        )
-
-
 def main() -> None:
     parser = measure.parser(
         __doc__,
         "a folder with mnist.npz, penguins.csv and wiki.txt.xz",
-        ["mnist", "others", "many"],
+        ["mnist", "others"],
     )
     parser.add_argument(
         "--model", type=Path, help="a default autoencoder of MNIST, to save fitting one"
@@ -189,7 +180,6 @@ def main() -> None:
         runs = {
             "mnist": lambda: mnist(args.data, args.model, folder),
             "others": lambda: others(args.data),
-            "many": many,
         }
         for part in args.only:
             runs[part]()

@@ -78,7 +78,9 @@ def test_class_sizes_show_even_in_as_many_labels_of_each():
 def test_the_gradient_is_that_of_the_loss(by_quota):
     rng = np.random.default_rng(0)
     folds = [
-        calibration.Fold(rng.normal(size=(8, 3, 4)), np.arange(8) % 3, rng.normal(size=(20, 3, 4)))
+        calibration.Fold(
+            np.arange(8), rng.normal(size=(8, 3, 4)), np.arange(8) % 3, rng.normal(size=(20, 3, 4))
+        )
     ]
     given = calibration.Calibration.usual(calibration.SPREAD, 3), folds, by_quota
     values = rng.normal(size=8) / 2
@@ -310,3 +312,16 @@ def test_a_pandas_index_can_be_the_id():
     found = vl.classify(model, frame, frame["variety"][:12].to_dict())
     assert found["item"].to_list() == list(frame.index)
     assert np.mean(found["label"].to_numpy() == frame["variety"].to_numpy()) > 0.8
+
+
+def test_labels_that_fill_one_corner_of_each_class_do_not_shrink_it():
+    given, notes = np.full(len(DIGITS), -1), []
+    for digit in range(10):
+        own = np.flatnonzero(digit == DIGITS)
+        distances = np.linalg.norm(PIXELS[own] - PIXELS[own[0]], axis=1)
+        given[own[np.argsort(distances)[: 8 + 3 * digit]]] = digit
+    found = vl.FewLabelClassifier().fit(
+        PIXELS, given, progress=lambda told: notes.append(told.note)
+    )
+    right = np.mean((found.transduction_ == DIGITS)[given < 0])
+    assert right > 0.85 and found.accuracy_.low < right and "crowds" in str(notes)

@@ -102,15 +102,15 @@ def test_another_model_keeps_none_of_the_old_codes(tickets, cli):
         ("where is the red blue order 48213", 7),
         ("inv 2024/0042", 8),
         ("INV-2024-0042", 8),
-        ("muller", 9),
-        ("the cat of Müller", 9),
+        ("zurich", 9),
+        ("the cat of Zürich", 9),
         ("诸葛亮", 10),
         ("zanzibar", 11),
     ],
 )
 def test_a_rare_word_finds_its_text_whatever_the_model_makes_of_it(words, query, row):
     texts = [f"{text} order 2024" for text in TEXTS]
-    texts[7:12] = ["saw #48213", "saw INV-2024-0042", "saw Müller", "saw 却说诸葛亮在", "Zanzibar"]
+    texts[7:12] = ["saw #48213", "saw INV-2024-0042", "saw Zürich", "saw 却说诸葛亮在", "Zanzibar"]
     for found in (vl.Index(words, texts).similar(query), vl.find_similar(words, query, texts)):
         assert found["item"][0] == row and found["similarity"].is_sorted(descending=True)
 

@@ -33,7 +33,8 @@ def estimate_accuracy(
 
     If those are few, the accuracy is that on more items like the labelled ones.
     """
-    if len(sample) < min(sum(len(fold.asked) for fold in folds), FEW_UNLABELLED):
+    count = max(1, sum(len(fold.asked) for fold in folds))
+    if len(sample) < min(count, FEW_UNLABELLED):
         sample = np.concatenate([fold.asked for fold in folds])
         n = 100 * len(sample)
     rng = np.random.default_rng(0)
@@ -45,8 +46,8 @@ def estimate_accuracy(
         chances = np.concatenate([tried.probabilities(fold.asked) for fold in folds])
         is_right = chances.argmax(axis=1) == np.concatenate([fold.classes for fold in folds])
         sureness = chances.max(axis=1)
-        surplus[number] = np.mean(is_right - sureness)
-        variance[number] = (np.mean(sureness * (1 - sureness)) + 1 / len(chances)) / len(chances)
+        surplus[number] = np.sum(is_right - sureness) / count
+        variance[number] = (np.sum(sureness * (1 - sureness)) + 1) / count**2
     claimed, surplus, variance = claimed[drawn], surplus[drawn], variance[drawn]
     slack = (LEAST_SLACK + SLACK * (1 - claimed)) ** 2
     heeded = slack / (slack + variance)

@@ -25,13 +25,18 @@ LEAST_SUSPECTED = 0.02  # share of wrong labels, for `doubts`
 # What all log odds are multiplied by: mostly near 1, but near 0 if the codes miss the classes.
 TRUSTS = np.linspace(0.02, 1.7, 43)
 _TRUST_PRIOR = np.exp(-(((TRUSTS - 1) / 0.2) ** 2) / 2) + 0.3 * (TRUSTS < 1)
+_CROWDED_TRUST_PRIOR = np.exp(-(((TRUSTS - 0.7) / 0.25) ** 2) / 2)  # where labels show only corners
 _STOPPING = {"maxiter": 30, "ftol": 1e-5}
 
 
 class Fold(NamedTuple):
-    asked: np.ndarray  # the signs of items whose labels were hidden
+    rows: np.ndarray  # of the items whose labels were hidden
+    asked: np.ndarray  # their signs
     classes: np.ndarray
     sample: np.ndarray  # the signs of a random sample of all items
+
+    def only(self, kept: np.ndarray | slice) -> "Fold":
+        return Fold(self.rows[kept], self.asked[kept], self.classes[kept], self.sample)
 
 
 @dataclass(frozen=True)
@@ -56,11 +61,11 @@ class Calibration:
         wrong = noise * np.maximum(1 - own, 0)
         return wrong / (wrong + (1 - noise) * own)
 
-    def trusts(self, folds: Sequence[Fold]) -> np.ndarray:
+    def trusts(self, folds: Sequence[Fold], are_crowded: bool) -> np.ndarray:
         """The posterior over `TRUSTS`."""
-        logs = np.log(_TRUST_PRIOR)
+        logs = np.log(_CROWDED_TRUST_PRIOR if are_crowded else _TRUST_PRIOR)
         for number, trust in enumerate(TRUSTS):
-            for asked, classes, _ in folds:
+            for _, asked, classes, _ in folds:
                 chances = replace(self, trust=trust).probabilities(asked)
                 logs[number] += np.log(chances[np.arange(len(classes)), classes]).sum()
         return special.softmax(logs)
@@ -70,8 +75,8 @@ class Calibration:
         return cls(weights, np.zeros(n_classes))
 
 
-def calibrate(usual: Calibration, folds: Sequence[Fold], counts: np.ndarray) -> Calibration:
-    """`counts` are each class's labels.
+def calibrate(usual: Calibration, folds: Sequence[Fold], counts: np.ndarray | None) -> Calibration:
+    """`counts` are each class's labels, if those may stand for their classes.
 
     Labels may be a random sample, whose counts then give the classes' sizes, or so many of each
     class. Then the sizes show only in where the labels lie: if a class's are all in a third of
@@ -86,7 +91,7 @@ def calibrate(usual: Calibration, folds: Sequence[Fold], counts: np.ndarray) -> 
         given = usual, folds, by_quota
         return minimize(_loss, start, given, "L-BFGS-B", jac=True, options=_STOPPING)
 
-    if not _shows_sizes(folds[0].sample):
+    if counts is None or not _shows_sizes(folds[0].sample):
         return _unpacked(fitted(False).x)
     by_chance, by_quota = fitted(False), fitted(True)
     asked = np.bincount(np.concatenate([fold.classes for fold in folds]))
@@ -121,7 +126,7 @@ def _loss(
     spreads = [*WEIGHT_SPREAD * usual.weights, *[4 / n_classes**0.7] * n_classes, 1]
     offsets = (values - np.concatenate([usual.weights, usual.biases, [USUAL_NOISE]])) / spreads
     loss, gradient = offsets @ offsets / 2, offsets / spreads
-    for asked, classes, sample in folds:
+    for _, asked, classes, sample in folds:
         chances, rows = tried.by_signs(asked), np.arange(len(classes))
         own = chances[rows, classes].astype(float)
         likelihoods = (1 - tried.noise) * own + tried.noise / n_classes
@@ -133,13 +138,15 @@ def _loss(
         if not _shows_sizes(sample):
             continue
         chances = tried.by_signs(sample)
-        sizes = chances.mean(axis=0, dtype=float) + 0.1 / len(sample) / n_classes
+        shares = chances.mean(axis=0, dtype=float)
+        sizes = (1 - tried.noise) * shares + tried.noise / n_classes
         of_sizes, by_log_sizes = _size_prior(np.log(sizes))
         of_sizes, by_log_sizes = of_sizes / len(folds), by_log_sizes / len(folds)
         if by_quota:  # the chance of an item given its class, not of a class given the item
             counts = np.bincount(classes, minlength=n_classes)
             of_sizes, by_log_sizes = of_sizes + counts @ np.log(sizes), by_log_sizes + counts
-        by_chances = by_log_sizes / sizes / len(sample)
+        gradient[-1] += slope * (by_log_sizes / sizes) @ (1 / n_classes - shares)
+        by_chances = (1 - tried.noise) * by_log_sizes / sizes / len(sample)
         loss += of_sizes
         gradient[:-1] += _pulled(chances * (by_chances - (chances @ by_chances)[:, None]), sample)
     return float(loss), gradient

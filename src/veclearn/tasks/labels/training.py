@@ -8,7 +8,7 @@ import numpy as np
 
 from veclearn.algebra import one_blas_thread
 from veclearn.machine import Threads, thread_count
-from veclearn.progress import Callback, Progress
+from veclearn.progress import Callback, Progress, remark
 from veclearn.tasks.labels.accuracy import Accuracy, estimate_accuracy
 from veclearn.tasks.labels.calibration import (
     FOCUSED,
@@ -19,6 +19,7 @@ from veclearn.tasks.labels.calibration import (
     Fold,
     calibrate,
 )
+from veclearn.tasks.labels.crowding import lone_labels
 from veclearn.tasks.labels.evidence import Evidence
 from veclearn.tasks.labels.familiarity import Familiarity
 from veclearn.tasks.labels.judge import Judge
@@ -34,6 +35,10 @@ MOST_CHANCES = 2**22  # items times classes, that are spread or calibrated on
 MANY_LABELS = 3000
 MOST_LABELLED = 40_000  # that vote
 SAMPLED = 1000  # items, which show the classes' sizes and the accuracy
+_CROWDED = (
+    "Most labels lie in crowds, and only {:,} that lie apart can check the accuracy. "
+    "`veclearn suggest` picks more of those."
+)
 
 
 @dataclass(frozen=True)
@@ -84,20 +89,26 @@ def train(
     sample = _sample(len(rows), len(free), n_labels / n_usable, len(counts))
     seen = evidence.signs(items.take(sample))
     folds = learner.folds(splits, sample, report) if splits else []
-    calibration, accuracy = Calibration.usual(learner.weights, len(counts)), None
-    if some := _thinned(folds):
-        calibration = calibrate(calibration, some, counts)
-        trusts = calibration.trusts(some)
+    calibration, accuracy, lone = Calibration.usual(learner.weights, len(counts)), None, None
+    unlabelled = seen.values[sample >= len(rows)]
+    if folds and 2 * n_labels < n_usable:
+        shares = calibration.probabilities(unlabelled).mean(axis=0)
+        lone = lone_labels(items.points, classes, shares)
+    if folds:
+        some = _thinned(folds if lone is None else [fold.only(lone[fold.rows]) for fold in folds])
+        calibration = calibrate(calibration, some, counts if lone is None else None)
+        trusts = calibration.trusts(some, are_crowded=lone is not None)
         calibration = replace(calibration, trust=float(trusts @ TRUSTS))
-        unlabelled = seen.values[sample >= len(rows)]
         accuracy = estimate_accuracy(calibration, trusts, some, unlabelled, n_usable - n_labels)
+    if lone is not None:
+        remark(report, _CROWDED.format(int(lone.sum())))
     chances = calibration.probabilities(seen.values)
     familiarity = Familiarity.learn(evidence, len(rows), items.take(sample), seen, chances)
     empty = [np.arange(0)]
     return Training(
         Judge(evidence, calibration, familiarity, terms),
         taught=rows,
-        asked=rows[np.concatenate(empty + [asked for _, asked in splits])],
+        asked=rows[np.concatenate(empty + [fold.rows for fold in folds])],
         found=np.concatenate(empty + [calibration.by_signs(f.asked).argmax(axis=1) for f in folds]),
         doubts=np.concatenate(empty + [calibration.doubts(f.asked, f.classes) for f in folds]),
         accuracy=accuracy,
@@ -142,7 +153,7 @@ class _BySpreading:
             taught, asked = split
             evidence = spreader.spread(taught, self.classes[taught])
             signs = evidence.signs(items.take(np.concatenate([asked, sample]))).values
-            return Fold(signs[: len(asked)], self.classes[asked], signs[len(asked) :])
+            return Fold(asked, signs[: len(asked)], self.classes[asked], signs[len(asked) :])
 
         folds = [fold(splits[0])]  # alone, as it makes the graph that the others share
         # Threads leave the BLAS limits and warning filters that they set in any order.
@@ -180,7 +191,7 @@ class _FromLabelled:
         seen = [signs[np.isin(rows, sample)]]
         if len(free):
             seen.append(evidence.signs(self.items.take(free)).values)
-        return [Fold(signs, self.classes[rows], np.concatenate(seen))]
+        return [Fold(rows, signs, self.classes[rows], np.concatenate(seen))]
 
 
 def _evenly(classes: np.ndarray, most: int) -> np.ndarray:
@@ -204,4 +215,4 @@ def _sample(n_labelled: int, n_free: int, share: float, n_classes: int) -> np.nd
 def _thinned(folds: list[Fold]) -> list[Fold]:
     """Few enough hidden labels to be gone over many times."""
     step = 1 + sum(fold.asked[..., 0].size for fold in folds) // (MOST_CHANCES // 8)
-    return [Fold(asked[::step], classes[::step], sample) for asked, classes, sample in folds]
+    return [fold.only(slice(None, None, step)) for fold in folds]
