@@ -1,6 +1,9 @@
 """Small data sets whose right answers are known."""
 
 import base64
+import json
+import re
+import zlib
 
 import numpy as np
 import polars as pl
@@ -81,9 +84,15 @@ def psnr(a, b):
     return 10 * np.log10(255**2 / np.mean((np.asarray(a, float) - b) ** 2))
 
 
-def unpacked(text, dtype="<f4"):
+def page_data(html):
+    return json.loads(re.search('application/json">(.*?)</script>', html, re.S)[1])
+
+
+def unpacked(packed):
     """An array of a map page's data."""
-    return np.frombuffer(base64.b64decode(text), dtype)
+    planes = np.frombuffer(zlib.decompress(base64.b64decode(packed["bytes"])), np.uint8)
+    size = np.dtype(packed["type"]).itemsize
+    return planes.reshape(size, -1).T.copy().view(packed["type"]).ravel()
 
 
 def read_corpus(data, encoding=None, **options):

@@ -401,8 +401,8 @@ def test_cluster(do):
 
 
 def test_map(do):
-    content = json.loads(re.search('application/json">(.*?)</script>', do.page())[1])
-    assert content["items"] == do.case.names
+    content = samples.page_data(do.page())
+    assert content["names"]["plain"].split("\0")[:-1] == do.case.names
     assert_separated(np.column_stack([samples.unpacked(content[axis]) for axis in "xy"]))
 
 

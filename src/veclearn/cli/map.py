@@ -19,7 +19,10 @@ from veclearn.data.reading import Reading
 @click.option(
     "--color", "--colour", metavar="COLUMN", help="A column, `folder` for images, or `outliers`."
 )
-@click.option("--labels", help="Colour by the labels that `classify` predicts from these.")
+@click.option(
+    "--labels",
+    help="Colour by the labels that `classify` predicts from these; a page goes on from them.",
+)
 @click.option(
     "--words",
     type=click.IntRange(3),
@@ -65,16 +68,15 @@ def map_(
     embedder, opened = content.open_for_map(as_embedder(model), source, reading, words, usual_words)
     Outputs([model, labels, *opened.files], overwrite).file(output, (*FIGURES, ".html"))
     with reporting(True) as report:
-        items = Items.of(embedder, opened, report)
         if is_page:
-            from veclearn.tasks.map.page import page_content
             from veclearn.views.map_page import draw_page
 
-            page = draw_page(page_content(items, color, labels, layout, show, report))
+            page = draw_page(embedder, opened, color, labels, layout, show, report)
             page.save(output, overwrite=overwrite)
         else:
             from veclearn.views.figures import save_figure
             from veclearn.views.map_figure import map_figure
 
+            items = Items.of(embedder, opened, report)
             figure = map_figure(content.map_content(items, color, labels, layout, report))
             remark(report, *save_figure(figure, output, "map"))

@@ -8,7 +8,7 @@ import polars as pl
 from veclearn.data.tables.values import MISSING, NO_FRACTION
 from veclearn.data.write import PLAIN_NUMBER
 
-_GAPS = [*MISSING, "-", "--", "??", "???", "-1"]
+GAPS = [*MISSING, "-", "--", "??", "???", "-1"]
 
 
 def as_texts(labels: Sequence[Any]) -> pl.Series:
@@ -25,7 +25,7 @@ def classes_of(labels: pl.Series, n_items: int) -> pl.Series:
     plain = shown.str.normalize("NFKC").str.replace(rf"^\+?(-?)0*(\d+?){NO_FRACTION}?$", "$1$2")
     words = plain.str.to_lowercase().str.replace(r"(\pL{3})\.$", "$1")  # without a full stop
     keys = plain.zip_with(plain.str.len_chars().fill_null(0) == 1, words)
-    is_gap = keys.is_in(_GAPS).fill_null(True)
+    is_gap = keys.is_in(GAPS).fill_null(True)
     others = shown.filter(~is_gap)
     empty = n_items - int((keys != "").sum())
     # Where empty cells mark the gaps, -1 is a class among numbers, and NA among codes such as EU.

@@ -2,7 +2,8 @@
 
 import shlex
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -12,13 +13,17 @@ from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
 from veclearn.errors import InputError, OptionError, require_choice
 from veclearn.models.protocols import Decodes, Embedder, HasAxes, HasWords, can, model_of
-from veclearn.models.rows.pca import principal_scores
-from veclearn.progress import Callback, remark, silent
+from veclearn.neighbours import Found, Neighbours
+from veclearn.progress import Callback, Progress, remark, silent
 from veclearn.tasks.isolation import isolation_frame
 from veclearn.tasks.items import Items
 from veclearn.tasks.map import layout
 from veclearn.tasks.map.colouring import MOST_LEVELS, Colouring
 from veclearn.vectors.word_vectors import Vocabulary
+
+if TYPE_CHECKING:
+    from veclearn.tasks.labels.judge import Judge
+    from veclearn.tasks.labels.known import Known
 
 PICTURE_WORDS, PAGE_WORDS = 3000, 20_000
 LAYOUTS = ("components", "neighbours")
@@ -30,10 +35,20 @@ class MapContent:
 
     items: Items
     rows: np.ndarray
-    places: np.ndarray
-    axes: tuple[str, str] | None  # their titles, if they mean anything
     is_vocabulary: bool
+    most_levels: int
+    places: np.ndarray = field(init=False)
+    axes: tuple[str, str] | None = None  # their titles, if they mean anything
     colourings: dict[str, Colouring] = field(default_factory=dict)  # the first is shown
+    by_columns: set[str] = field(default_factory=set)  # the colourings that are details
+    judge: "Judge | None" = None  # that has learned from the given labels
+
+    @cached_property
+    def neighbours(self) -> Found:
+        """By the codes, among the items of the map."""
+        if len(self.rows) == 1:
+            return np.empty((1, 0)), np.empty((1, 0), int)
+        return Neighbours(self.items.usable_points()).own_neighbours(layout.NEIGHBOURS)
 
     @property
     def names(self) -> pl.Series:
@@ -55,14 +70,21 @@ def open_for_map(
 
 
 def map_content(
-    items: Items, color: Any, labels: Any, layout_name: str | None, report: Callback
+    items: Items,
+    color: Any,
+    labels: Any,
+    layout_name: str | None,
+    report: Callback,
+    most_levels: int = MOST_LEVELS,
+    known: "Known | None" = None,
 ) -> MapContent:
     """`color` is a column's name, "outliers", or a value for each item.
 
-    With `labels`, as for `classify`, items are coloured by their predicted labels.
+    With `labels`, as for `classify`, items are coloured by their predicted labels. `known`
+    is those labels, if they have been read.
     """
     is_vocabulary = isinstance(items.source, Vocabulary)
-    content = MapContent(items, items.usable_rows(), np.empty(0), None, is_vocabulary)
+    content = MapContent(items, items.usable_rows(), is_vocabulary, most_levels)
     if isinstance(color, str):
         _colour_by_name(content, color, report)
     elif color is not None:
@@ -71,33 +93,48 @@ def map_content(
                 f"There are {len(color):,} colours for {len(items):,} items. Give one for each."
             )
         column = pl.Series(np.asarray(color).tolist(), strict=False)
-        content.colour(str(getattr(color, "name", "") or ""), Colouring.of_values(column))
+        content.colour(
+            str(getattr(color, "name", "") or ""), Colouring.of_values(column, most_levels)
+        )
     if labels is not None:
-        from veclearn.tasks.labels.classify import label_items
-        from veclearn.tasks.labels.known import known_labels
-
-        predicted = label_items(items, known_labels(items, labels, report), report).table()["label"]
-        content.colour("predicted label", Colouring.of_categories(predicted, values.EMPTY))
+        _colour_by_labels(content, labels, known, report)
     if not content.colourings:
         _colour_unasked(content)
-    content.places, content.axes = _places(items, layout_name)
+    report(Progress("laying out", 0, 1))
+    content.places, content.axes = _places(content, layout_name)
     return content
 
 
-def _places(items: Items, name: str | None) -> tuple[np.ndarray, tuple[str, str] | None]:
-    embedder, points = model_of(items.embedder), items.usable_points()
+def _colour_by_labels(
+    content: MapContent, labels: Any, known: "Known | None", report: Callback
+) -> None:
+    from veclearn.tasks.labels.classify import label_items
+    from veclearn.tasks.labels.known import known_labels
+
+    is_page, items = known is not None, content.items
+    known = known or known_labels(items, labels, report)
+    if is_page and known.labels.drop_nulls().n_unique() < 2 and known.examples is None:
+        return  # a page can go on from one class
+    result = label_items(items, known, report)
+    predicted = Colouring.of_categories(result.table()["label"], values.EMPTY, content.most_levels)
+    content.colour("label by classify" if is_page else "predicted label", predicted)
+    content.judge = result.labelling.judge
+
+
+def _places(content: MapContent, name: str | None) -> tuple[np.ndarray, tuple[str, str] | None]:
+    embedder, points = model_of(content.items.embedder), content.items.usable_points()
     variances = embedder.variances() if can(embedder, HasAxes) else None
     name = name or ("components" if variances else "neighbours")
     require_choice("layout", name, LAYOUTS)
     dim = points.shape[1]
     if name == "neighbours" and dim > 2:
-        return layout.places(points), None
-    main = points[:, :2] if variances or dim <= 2 else principal_scores(points, 2)
+        return layout.by_neighbours(points, content.neighbours[1]), None
+    main = layout.main_axes(points[:, :2] if variances else points)
     titles = [f"code {i}" for i in range(min(dim, 2))]
     if variances and variances.shares is not None:
         shares = zip(titles, variances.shares, strict=False)
         titles = [f"{title} ({share:.0%} of the variance)" for title, share in shares]
-    return layout.places(main), (titles[0], titles[1] if dim > 1 else "")
+    return main, (titles[0], titles[1] if dim > 1 else "")
 
 
 def _colour_by_name(content: MapContent, name: str, report: Callback) -> None:
@@ -105,7 +142,8 @@ def _colour_by_name(content: MapContent, name: str, report: Callback) -> None:
     if name in ("outlier", "outliers") and not match_column(name, items.source.detail_names()):
         colour_by_outliers(content)
         return
-    content.colour(name, Colouring.of_column(items.source, name))
+    content.colour(name, Colouring.of_column(items.source, name, content.most_levels))
+    content.by_columns.add(name)
     if items.was_trained_on(name):
         remark(
             report,
@@ -130,8 +168,9 @@ def _colour_unasked(content: MapContent) -> None:
     source = content.items.source
     if source.are_files and "folder" in source.detail_names():
         if (folders := source.column("folder")).n_unique() > 1:
-            content.colour("folder", Colouring.of_categories(folders))
-    elif content.is_vocabulary and len(content.rows) >= 60:
+            content.colour("folder", Colouring.of_categories(folders, most=content.most_levels))
+            content.by_columns.add("folder")
+    elif content.is_vocabulary and len(content.rows) >= 60 and content.most_levels == MOST_LEVELS:
         from veclearn.tasks.cluster import group
 
         groups = group(content.items.usable_points(), min(MOST_LEVELS, len(content.rows) // 20))

@@ -2,30 +2,40 @@
 
 import numpy as np
 
-from veclearn.models.rows.pca import principal_scores
-from veclearn.neighbours import Neighbours
+from veclearn.algebra import principal_axes
 
 NEIGHBOURS = 12
 FEWEST = 30  # items that have a neighbourhood to speak of
 
 
-def places(points: np.ndarray) -> np.ndarray:
-    """Codes of two numbers are their own places. Longer ones are laid out by their neighbours."""
-    n, dim = points.shape
-    if dim <= 2 or n < 3:
-        return np.column_stack([points, np.zeros(n)])[:, :2]
-    axes = principal_scores(points, min(50, n, dim))
-    if n < FEWEST:
-        return axes[:, :2]
+def main_axes(points: np.ndarray) -> np.ndarray:
+    """The places along the two directions of most variance."""
+    if points.shape[1] <= 2:
+        return np.column_stack([points, np.zeros(len(points))])[:, :2]
+    from veclearn.models.rows.pca import principal_scores
+
+    if len(points) < 3:
+        return points[:, :2]
+    return principal_scores(points, 2)
+
+
+def by_neighbours(points: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """Places that keep each point by the rows that are `near` it."""
+    if (n := len(points)) < FEWEST:
+        return main_axes(points)
     from veclearn.kernels.layout import PUSHES, relax
 
-    _, near = Neighbours(points if dim <= 128 else axes).own_neighbours(min(NEIGHBOURS, n // 4))
-    rng = np.random.default_rng(0)
-    found = axes[:, :2] * (4 / (axes[:, 0].std() or 1)) + rng.normal(0, 0.01, (n, 2))
-    passes = int(np.clip(1e8 / near.size, 60, 300))
+    near, rng = near[:, : n // 4], np.random.default_rng(0)
+    sample = points[:: 1 + n // 10_000]
+    if points.shape[1] <= 1024:  # without the time that scikit-learn takes to import
+        axes = (points @ principal_axes(sample - sample.mean(axis=0))[1][:, :2]).astype(float)
+    else:
+        axes = main_axes(points)
+    found = (axes - axes.mean(axis=0)) * (4 / (axes[:, 0].std() or 1)) + rng.normal(0, 0.01, (n, 2))
+    passes, tails = int(np.clip(1e8 / near.size, 60, 300)), near.ravel()
     for done in range(passes):
         # Each pass takes a fresh order, and a random half of the edges.
         edges = rng.integers(near.size, size=near.size // 2)
         negatives = rng.integers(n, size=len(edges) + PUSHES)
-        relax(found, edges // near.shape[1], near.ravel()[edges], negatives, 1 - done / passes)
+        relax(found, edges // near.shape[1], tails[edges], negatives, 1 - done / passes)
     return found
