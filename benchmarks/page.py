@@ -36,7 +36,7 @@ def opened(path: Path) -> Iterator:
 def answered(page, act) -> float:
     began = time.perf_counter()
     act()
-    page.wait_for_function("document.body.dataset.ready && !document.body.dataset.guessing")
+    page.wait_for_function("() => document.body.dataset.ready && !document.body.dataset.guessing")
     page.evaluate(DRAWN)
     return time.perf_counter() - began
 

@@ -16,8 +16,8 @@ def test_layout_steps_match_numpy():
         moved, twin[j] = twin[i] - pull, twin[j] + pull
         for other in negatives[edge : edge + layout.PUSHES]:
             square = np.sum((moved - twin[other]) ** 2)
-            push = 0.1 / ((layout.SOFTENING + square) * (1 + square))
+            push = 3 * 0.1 / ((layout.SOFTENING + square) * (1 + square))
             moved = moved + push * (moved - twin[other])
         twin[i] = moved
-    layout.relax(places, heads, tails, negatives, 0.1)
+    layout.relax(places, heads, tails, negatives, 0.1, 3.0)
     np.testing.assert_allclose(places, twin)

@@ -5,12 +5,17 @@ import numpy as np
 from veclearn.kernels.compile import kernel
 
 PUSHES = 5  # random points that repel a point for each pull
-SOFTENING = 0.05  # added to a squared distance, so that the push between near points is bounded
+SOFTENING = 0.2  # added to a squared distance, so that the push between near points is bounded
 
 
 @kernel
 def relax(
-    places: np.ndarray, heads: np.ndarray, tails: np.ndarray, negatives: np.ndarray, rate: float
+    places: np.ndarray,
+    heads: np.ndarray,
+    tails: np.ndarray,
+    negatives: np.ndarray,
+    rate: float,
+    repulsion: float,
 ) -> None:
     """One pass of UMAP's loss with a Cauchy kernel: each edge pulls, and random points push."""
     for edge in range(len(heads)):
@@ -23,6 +28,6 @@ def relax(
         for k in range(edge, edge + PUSHES):
             dx, dy = x - places[negatives[k], 0], y - places[negatives[k], 1]
             square = dx * dx + dy * dy
-            push = rate / ((SOFTENING + square) * (1 + square))
+            push = repulsion * rate / ((SOFTENING + square) * (1 + square))
             x, y = x + push * dx, y + push * dy
         places[i, 0], places[i, 1] = x, y

@@ -4,7 +4,9 @@ import numpy as np
 
 from veclearn.algebra import principal_axes
 
-NEIGHBOURS = 12
+NEIGHBOURS = 10
+# Weak at first, so that groups can form; then strong, which unfolds each and keeps more neighbours.
+EARLY_SHARE, LATE_REPULSION = 0.25, 8.0
 FEWEST = 30  # items that have a neighbourhood to speak of
 
 
@@ -37,5 +39,6 @@ def by_neighbours(points: np.ndarray, near: np.ndarray) -> np.ndarray:
         # Each pass takes a fresh order, and a random half of the edges.
         edges = rng.integers(near.size, size=near.size // 2)
         negatives = rng.integers(n, size=len(edges) + PUSHES)
-        relax(found, edges // near.shape[1], tails[edges], negatives, 1 - done / passes)
+        repulsion = 1.0 if done < EARLY_SHARE * passes else LATE_REPULSION
+        relax(found, edges // near.shape[1], tails[edges], negatives, 1 - done / passes, repulsion)
     return found

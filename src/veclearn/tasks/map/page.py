@@ -20,13 +20,13 @@ from veclearn.tasks.labels.known import known_labels
 from veclearn.tasks.map.columns import PAGE_LEVELS, PageColumn, page_columns
 from veclearn.tasks.map.content import MapContent, colour_by_outliers, map_content
 from veclearn.tasks.map.graph import PageGraph, page_graph
+from veclearn.tasks.map.layout import NEIGHBOURS
 from veclearn.tasks.map.regions import Region, named_regions
 
 MOST_POINTS = 1_000_000
 MOST_TEXT = 3 * 10**8  # bytes; a browser's longest string has about 500 million characters
 MOST_COLUMNS = 24
 MOST_SCORED = 20_000  # rows whose outlier scores are offered unasked
-NEIGHBOURS = 10
 SENTENCE = 25  # characters, that a column's cells have on average if they are read as texts
 
 
@@ -86,11 +86,10 @@ def page_content(
     is_by_folder = "folder" in content.colourings
     given = _labels(content, known.labels)
     remark(report, _holdings(content, names, known.labels.count()))
-    distances, rows = (part[:, :NEIGHBOURS] for part in content.neighbours)
     return PageContent(
         content,
-        rows,
-        page_graph(_turned_neighbours(content) or (distances, rows)),
+        content.neighbours[1],
+        page_graph(_turned_neighbours(content) or content.neighbours),
         regions,
         given,
         _key(content, given),

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from veclearn.data.text.column import table_of
 from veclearn.data.text.source import Texts
-from veclearn.neighbours import Neighbours
 from veclearn.progress import Callback, without_remarks
 from veclearn.tasks.cluster import Grouper, Namer
 from veclearn.tasks.map.colouring import Colouring
@@ -68,7 +68,7 @@ def _parts(
 
 
 def _nearest(centres: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return Neighbours(centres).search(points, 1)[1][:, 0]
+    return np.asarray(KDTree(centres).query(points)[1])
 
 
 def _regions(
