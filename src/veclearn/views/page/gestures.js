@@ -2,9 +2,9 @@
 
 import { summary } from "./cards.js";
 import { byId, oncePerFrame } from "./dom.js";
-import { pointing, redrawOverlay } from "./overlay.js";
+import { pointedAt, pointing, redrawOverlay } from "./overlay.js";
 import { activeRows, choose, select } from "./state.js";
-import { itemAt, leftOf, pan, resetView, topOf, view, zoom } from "./view.js";
+import { leftOf, pan, resetView, topOf, view, zoom } from "./view.js";
 
 const CLICK_REACH = 5; // pixels
 
@@ -61,7 +61,7 @@ function release(event) {
   pointing.lasso = [];
   redrawOverlay();
   if (event.type === "pointercancel") return;
-  if (travelled < CLICK_REACH) choose(itemAt(...spotOf(event)));
+  if (travelled < CLICK_REACH) choose(pointedAt(...spotOf(event)));
   else if (outline.length) select(rowsInside(outline));
 }
 
@@ -84,7 +84,7 @@ function rowsInside(outline) {
 }
 
 const showTip = oncePerFrame(() => {
-  const tip = byId("tip"), row = resting && itemAt(...resting);
+  const tip = byId("tip"), row = resting && pointedAt(...resting);
   pointing.hovered = row;
   tip.hidden = row === null;
   redrawOverlay();

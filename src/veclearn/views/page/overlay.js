@@ -5,13 +5,13 @@ import { count, names, neighboursOf, page, regions, thumbnailOf } from "./data.j
 import { oncePerFrame } from "./dom.js";
 import { clearedPen } from "./plot.js";
 import { state, when } from "./state.js";
-import { isInView, leftOf, topOf, view } from "./view.js";
+import { isInView, itemAt, leftOf, topOf, view } from "./view.js";
 
 const SMALLEST_REGION = 12; // pixels of radius, from which the regions of a depth are named
-const PICTURE = 52, LONGEST_NAME = 36, MOST_TRIED = 3000;
+const PICTURE = 52, LINE = 14, LONGEST_NAME = 40, MOST_TRIED = 3000;
 
-/** @type {{lasso: [number, number][], hovered: number | null}} */
-export const pointing = { lasso: [], hovered: null };
+/** @type {{lasso: [number, number][], hovered: number | null, pictured: number[]}} */
+export const pointing = { lasso: [], hovered: null, pictured: [] };
 export const redrawOverlay = oncePerFrame(drawOverlay);
 /** @type {Map<number, HTMLImageElement>} */
 const images = new Map();
@@ -20,6 +20,17 @@ const usualRadii = [0, 1, 2, 3].map((depth) => {
   const radii = regions.filter((region) => region.depth === depth).map(({ radius }) => radius);
   return radii.sort((a, b) => a - b)[radii.length >> 1];
 });
+
+/**
+ * The item whose picture, or else whose point, is at a spot.
+ * @param {number} left
+ * @param {number} top
+ */
+export function pointedAt(left, top) {
+  const covers = (/** @type {number} */ row) =>
+    Math.max(Math.abs(leftOf(row) - left), Math.abs(topOf(row) - top)) < 0.4 * PICTURE;
+  return pointing.pictured.find(covers) ?? itemAt(left, top);
+}
 
 /** Places boxes where no earlier one is. */
 class Room {
@@ -45,9 +56,12 @@ function drawOverlay() {
   const near = chosen === null
     ? []
     : [chosen, ...neighboursOf(chosen).filter((row) => state.shown[row])];
+  const isZoomed = view.scale > 1.4 * view.wholeScale;
   const legible = regions.filter(({ item, depth }) =>
-    isActive(item) && (!depth || usualRadii[depth] * view.scale >= SMALLEST_REGION)
+    isActive(item) &&
+    (depth === regions[0].depth || (isZoomed && usualRadii[depth] * view.scale >= SMALLEST_REGION))
   );
+  pointing.pictured = [];
   Object.assign(pen, {
     textAlign: "center",
     textBaseline: "middle",
@@ -112,13 +126,18 @@ function itemsInView() {
  * @param {number} gap
  */
 function drawName(pen, room, row, name, font, gap) {
-  const text = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
+  // A table's regions are named after several columns.
+  const lines = name.split("; ").slice(0, 2)
+    .map((line) => line.length > LONGEST_NAME ? `${line.slice(0, LONGEST_NAME - 1)}…` : line);
   pen.font = `${font} system-ui, sans-serif`;
-  const width = pen.measureText(text).width, top = topOf(row) - (page.areWords ? 9 : 0);
+  const width = Math.max(...lines.map((line) => pen.measureText(line).width));
+  const top = topOf(row) - (page.areWords ? 9 : 0), more = LINE * (lines.length - 1);
   const left = Math.max(width / 2 + 2, Math.min(view.width - width / 2 - 2, leftOf(row)));
-  if (!room.take(left, top, width + gap, 10 + gap)) return;
-  pen.strokeText(text, left, top);
-  pen.fillText(text, left, top);
+  if (!room.take(left, top, width + gap, 10 + more + gap)) return;
+  lines.forEach((line, i) => {
+    pen.strokeText(line, left, top - more / 2 + i * LINE);
+    pen.fillText(line, left, top - more / 2 + i * LINE);
+  });
 }
 
 /**
@@ -128,6 +147,7 @@ function drawName(pen, room, row, name, font, gap) {
  */
 function drawPicture(pen, room, row) {
   if (!room.take(leftOf(row), topOf(row), PICTURE + 6, PICTURE + 6)) return;
+  pointing.pictured.push(row);
   const image = images.get(row) ??
     Object.assign(new Image(), { src: thumbnailOf(row), onload: redrawOverlay });
   images.set(row, image);
