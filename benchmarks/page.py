@@ -1,9 +1,10 @@
 """The map page in headless Chromium, its guesses beside `classify`, and its layout beside UMAP.
 
-The layout's peer needs `pip install umap-learn`.
+The peers need `pip install umap-learn embedding-atlas`.
 """
 
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from classifier import five_a_class
-from measure import heading, parser, row, text_index, timed, veclearn, workspace
+from measure import command, heading, parser, row, text_index, timed, veclearn, workspace
 from search import SETS, joined_halves
 
 import veclearn as vl
@@ -100,6 +101,45 @@ def pages(arguments, folder: Path) -> None:
         row(name, whole, picture, path.stat().st_size / 1e6, *use(path))
 
 
+def atlas(arguments, folder: Path) -> None:
+    """Embedding Atlas on the same texts, with places given and its server on this machine."""
+    from playwright.sync_api import sync_playwright
+
+    texts = [text for name in SETS for text in text_index(arguments, name, folder)[1]]
+    places = np.random.default_rng(0).normal(size=(2, 200_000))
+    table = pl.DataFrame({"text": joined_halves(texts, 200_000, 0), "x": places[0], "y": places[1]})
+    table.write_parquet(data := folder / "data.parquet")
+    start = [arguments.atlas, data, "--text", "text", "--x", "x", "--y", "y"]
+    command(*start, "--export-application", folder / "atlas.zip")
+    served = [*start, "--host", "127.0.0.1", "--port", "5077", "--no-auto-port"]
+    with (
+        subprocess.Popen(served, stderr=subprocess.PIPE, text=True) as server,
+        sync_playwright() as playwright,
+    ):
+        try:
+            next(line for line in server.stderr if "running" in line.lower())
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
+            )
+            page = browser.new_page(viewport={"width": 1400, "height": 850})
+            page.route(
+                lambda address: address.startswith("http") and "127.0.0.1" not in address,
+                lambda route: route.abort(),
+            )
+            began = time.perf_counter()
+            page.goto("http://127.0.0.1:5077")
+            page.get_by_text(table["text"][0][:30]).first.wait_for(timeout=90_000)
+            page.evaluate(DRAWN)
+            heading("Embedding Atlas", "MB exported, zipped", "opening")
+            row(
+                "200,000 texts",
+                (folder / "atlas.zip").stat().st_size / 1e6,
+                time.perf_counter() - began,
+            )
+        finally:
+            server.terminate()
+
+
 def guesses(arguments, folder: Path) -> None:
     heading("data", "classify", "labels loaded into the page", "labels given to `map`")
     for name in arguments.sets:
@@ -152,8 +192,9 @@ def layouts(arguments, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {"pages": pages, "guesses": guesses, "layouts": layouts}
+    parts = {"pages": pages, "guesses": guesses, "layouts": layouts, "atlas": atlas}
     made = parser(__doc__, "the folder with texts/ and mnist.npz", list(parts))
+    made.add_argument("--atlas", default="embedding-atlas", help="its command")
     made.add_argument("--sets", nargs="+", default=["banking", "stack"])
     made.add_argument(
         "--pages",

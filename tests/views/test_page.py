@@ -50,7 +50,7 @@ class Reader:
             self.page.locator("#plot").bounding_box(),
             *np.percentile(self.places, [0, 100], axis=0),
         )
-        scale = min(np.array([box["width"] - 44, box["height"] - 88]) / (high - low))
+        scale = min(np.array([box["width"] - 60, box["height"] - 120]) / (high - low))
         middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         return middle + (self.places - (low + high) / 2) * [scale, -scale]
 
@@ -134,11 +134,11 @@ def test_an_item_is_found_read_and_followed_and_its_text_stays_text(reader):
 
 
 def test_every_match_can_be_read_whole_and_selected(reader, words):
-    long = f"{'cat dog ' * 90}until Müller's last words"
+    long = f"{'cat dog ' * 90}until Zürich's last words"
     table = pl.DataFrame({"ticket": range(401), "a": 1, "b": 2, "body": [*TEXTS, long]})
     reader.open(vl.map_page(words, table, text_column="body"))
     reader.sees("#list", TEXTS[0])
-    reader.type("#search", 'muller "last words"')
+    reader.type("#search", 'zurich "last words"')
     reader.sees("#list", long)
     reader.type("#search", "cat")
     wanted = [str(row) for row, text in enumerate(table["body"]) if "cat" in text]
@@ -201,7 +201,7 @@ def test_the_download_has_the_first_labels_too_and_can_be_loaded_back(reader, wo
     texts = [*TEXTS, "no known word"]
     reader.open(vl.map_page(words, texts, labels=dict(enumerate(TOPICS[:20])) | {400: "other"}))
     reader.type("#search", f'"{TEXTS[50]}"\n')
-    reader.keys.type('new, "odd"\n')
+    reader.keys.type('lnew, "odd"\n')
     saved = reader.saved()
     assert dict(saved["item", "label"].rows()) == dict(enumerate(TOPICS[:20])) | {
         50: 'new, "odd"',
@@ -212,6 +212,9 @@ def test_the_download_has_the_first_labels_too_and_can_be_loaded_back(reader, wo
     reader.load("resaved.csv")
     reader.sees("#download", "22")
     assert reader.saved().equals(saved)
+    Path("two.csv").write_text("item,label\n0,a\n0,b\n")
+    reader.load("two.csv")
+    reader.sees("#notice", "two labels for item 0")
     reader.open(vl.map_page(words, texts[::-1]))
     reader.load("labels.csv")
     reader.sees("#notice", "Nothing was loaded")
@@ -327,7 +330,7 @@ def test_the_keyboard_alone_labels_what_is_offered_and_mends_a_slip(reader, word
     ):
         reader.keys.press("/")
         reader.keys.press("Control+a")
-        reader.keys.type(f'"{word} {word}"\n{topic}\n')
+        reader.keys.type(f'"{word} {word}"\nl{topic}\n')
     reader.type("#search", "")
     reader.wait()
     reader.page.click("#list-doubts")
@@ -373,4 +376,4 @@ def test_a_notebook_shows_a_page_that_says_it_cannot_keep_labels(reader, words):
 def test_the_command_says_what_the_page_holds(cli, orchard_csv):
     cli("fit", "pca", orchard_csv, "--drop", "crop", "-o", "model")
     cli("map", "model", orchard_csv, "-o", "map.html")
-    assert re.search("holds .* 120 items; the columns tree, variety, height, grafted", cli.err)
+    assert re.search("holds .* 120 item.s.; the columns tree, variety, height, grafted", cli.err)

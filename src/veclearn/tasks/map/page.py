@@ -188,7 +188,8 @@ def _key(content: MapContent, labels: PageLabels) -> str:
 
 def _holdings(content: MapContent, columns: list[str], n_labels: int) -> str:
     source = content.items.source
-    parts = [f"the names of {len(content.rows):,} items"]
+    id = f" ({content.names.name})" if content.names.name else ""
+    parts = [f"the names{id} of {len(content.items):,} item(s)"]
     if isinstance(source, Texts):
         parts.append("their whole texts")
     if source.has_pictures:

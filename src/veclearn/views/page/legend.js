@@ -52,7 +52,7 @@ function legendEntry(code, name) {
     swatch(code),
     name,
   );
-  const only = element("button", { ariaLabel: `Show only ${name}` }, "only");
+  const only = element("button", { className: "only", ariaLabel: `Show only ${name}` }, "only");
   const number = element("button", { title: `Select all of ${name}` });
   toggle.onclick = () => {
     if (!column.hidden.delete(code)) column.hidden.add(code);
@@ -87,7 +87,8 @@ function showLevels() {
     if (passes[row] && (!found || found[row])) counts[codes[row] + 1]++;
   }
   for (const { item, toggle, number, code, name } of entries) {
-    item.hidden = !totals[code + 1] || !name.includes(wanted);
+    const tallies = levels.length > FEW_LEVELS && !hidden.has(code) ? counts : totals;
+    item.hidden = !tallies[code + 1] || !name.includes(wanted);
     toggle.ariaChecked = String(!hidden.has(code));
     number.textContent = counted(counts[code + 1]);
   }

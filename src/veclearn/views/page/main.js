@@ -19,7 +19,13 @@ import { startView } from "./view.js";
 
 document.title = page.title;
 byId("title").textContent = `${page.title} (${counted(count)})`;
-if (unplaced.size) tell(`${counted(unplaced.size)} more item(s) have no code, and so no place.`);
+if (unplaced.size) {
+  tell(
+    `${
+      counted(unplaced.size)
+    } item(s) are left off: they are empty, or the model knows none of their words.`,
+  );
+}
 document.body.classList.toggle("pictures", Boolean(page.thumbnails));
 startLabels();
 startColours();

@@ -25,6 +25,6 @@ export function startSearch() {
     if (event.key !== "Enter" || event.isComposing || !state.found) return;
     event.preventDefault();
     selectListed();
-    byId("label").focus();
+    byId("plot").focus({ preventScroll: true }); // where the keys work
   };
 }

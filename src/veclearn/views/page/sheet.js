@@ -129,6 +129,9 @@ export async function load(file) {
     if (other) {
       return refuse(`has another ${other.column.name} for item ${name}, so it is of other data.`);
     }
+    if (fold(labels.get(row) ?? cells[label]).trim() !== fold(cells[label]).trim()) {
+      return refuse(`has two labels for item ${name}. Keep one.`);
+    }
     labels.set(row, cells[label]);
   }
   const rows = [...labels.keys()], codes = [...labels.values()].map(codeOf);

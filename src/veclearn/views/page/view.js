@@ -4,7 +4,7 @@ import { count, x, y } from "./data.js";
 import { byId } from "./dom.js";
 import { changed, state } from "./state.js";
 
-const MARGIN = 44, DEEPEST = 1e5;
+const MARGIN = 60, DEEPEST = 1e5;
 
 /** An item is at `left + scale * x` from the left, and `top - scale * y` from the top. */
 export const view = { left: 0, top: 0, scale: 1, width: 1, height: 1, wholeScale: 1 };
