@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from veclearn.machine import Threads, thread_count
 from veclearn.neighbours import Neighbours, closeness
 from veclearn.tasks.cluster.partitions import count_of, members, without_gaps
 
@@ -37,10 +38,14 @@ class Graph:
     @cached_property
     def levels(self) -> list[np.ndarray]:
         """Communities from fine to coarse, until no edge is left between them."""
-        resolution, levels = FINEST, [self.communities(FINEST)]
-        while resolution > COARSEST and self.cut(levels[-1]) > 0:
-            resolution /= self.step
-            levels.append(self.communities(resolution))
+        resolutions, levels = [FINEST], []
+        while resolutions[-1] > COARSEST:
+            resolutions.append(resolutions[-1] / self.step)
+        with Threads(thread_count(None)) as threads:
+            for labels in threads.map(self.communities, resolutions):
+                levels.append(labels)
+                if not self.cut(labels):
+                    break
         return levels
 
     def cut(self, labels: np.ndarray) -> float:
