@@ -4,7 +4,6 @@ The peers need `pip install umap-learn embedding-atlas`.
 """
 
 import shutil
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -75,7 +74,7 @@ def pages(arguments, folder: Path) -> None:
     heading(
         "input",
         "writing",
-        "codes and layout",
+        "a .png",
         "MB",
         "opening",
         "search",
@@ -102,42 +101,15 @@ def pages(arguments, folder: Path) -> None:
 
 
 def atlas(arguments, folder: Path) -> None:
-    """Embedding Atlas on the same texts, with places given and its server on this machine."""
-    from playwright.sync_api import sync_playwright
-
+    """Only its size, since it draws no points without WebGPU, which headless Chromium may lack."""
     texts = [text for name in SETS for text in text_index(arguments, name, folder)[1]]
     places = np.random.default_rng(0).normal(size=(2, 200_000))
     table = pl.DataFrame({"text": joined_halves(texts, 200_000, 0), "x": places[0], "y": places[1]})
     table.write_parquet(data := folder / "data.parquet")
-    start = [arguments.atlas, data, "--text", "text", "--x", "x", "--y", "y"]
-    command(*start, "--export-application", folder / "atlas.zip")
-    served = [*start, "--host", "127.0.0.1", "--port", "5077", "--no-auto-port"]
-    with (
-        subprocess.Popen(served, stderr=subprocess.PIPE, text=True) as server,
-        sync_playwright() as playwright,
-    ):
-        try:
-            next(line for line in server.stderr if "running" in line.lower())
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
-            )
-            page = browser.new_page(viewport={"width": 1400, "height": 850})
-            page.route(
-                lambda address: address.startswith("http") and "127.0.0.1" not in address,
-                lambda route: route.abort(),
-            )
-            began = time.perf_counter()
-            page.goto("http://127.0.0.1:5077")
-            page.get_by_text(table["text"][0][:30]).first.wait_for(timeout=90_000)
-            page.evaluate(DRAWN)
-            heading("Embedding Atlas", "MB exported, zipped", "opening")
-            row(
-                "200,000 texts",
-                (folder / "atlas.zip").stat().st_size / 1e6,
-                time.perf_counter() - began,
-            )
-        finally:
-            server.terminate()
+    columns = ["--text", "text", "--x", "x", "--y", "y"]
+    command(arguments.atlas, data, *columns, "--export-application", folder / "atlas.zip")
+    heading("Embedding Atlas", "MB exported, zipped")
+    row("200,000 texts", (folder / "atlas.zip").stat().st_size / 1e6)
 
 
 def guesses(arguments, folder: Path) -> None:
