@@ -102,7 +102,9 @@ def test_clusters_and_layouts_find_planted_groups():
     points, labels = samples.blobs((150, 100, 80, 50))
     assert adjusted_rand_score(labels, vl.cluster(points)["cluster"]) > 0.98
     digits = datasets.load_digits()
-    places = mapping.places(digits.data)
+    places = mapping.by_neighbours(
+        digits.data, neighbours.Neighbours(digits.data).own_neighbours(10)[1]
+    )
     assert (
         KNeighborsClassifier()
         .fit(places[::2], digits.target[::2])

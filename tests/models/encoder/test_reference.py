@@ -128,8 +128,9 @@ def test_the_models_own_prompts(include_prompt):
     write_json("model/config_sentence_transformers.json", {"prompts": prompts})
     model = assert_agrees_on_texts(prompt_name="document")
     theirs = SentenceTransformer("model", device="cpu")
-    wanted = cosines(theirs.encode_query(["dog"] * 4), theirs.encode_document(TEXTS))
-    found = vl.find_similar(model, "dog", TEXTS).sort("item")["similarity"]
+    without_the_word = TEXTS[:3]  # which would lift a text above its cosine
+    wanted = cosines(theirs.encode_query(["dog"] * 3), theirs.encode_document(without_the_word))
+    found = vl.find_similar(model, "dog", without_the_word).sort("item")["similarity"]
     np.testing.assert_allclose(found, wanted, atol=0.02)
 
 

@@ -11,6 +11,8 @@ from veclearn.data.files import well_formed
 
 Tokenizer = Callable[[str], list[str]]
 SPACES = " \t\n\r\v\f\0"
+# For a character class. Saved indexes depend on it.
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _ASCII_RUN = re.compile("[A-Za-z0-9]+")
 _TOKEN = re.compile(f"[^{SPACES}]+")
 _UNSPACED = re.compile(

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import polars as pl
 from rapidfuzz.distance import OSA, Levenshtein
 
+from veclearn.data.text.tokenizers import UNSPACED_SCRIPTS
+
 # What a difference costs, in phrases that the two texts share and few others have.
 ADDED, CHANGED = 3.0, 11.0  # a word
 CHANGED_CHARACTER = 8.0  # of Chinese or Japanese, which is also what a typo there looks like
@@ -25,10 +27,9 @@ def _words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = (
-    rf"[{_UNSPACED}]|(?:\B-)?\d+(?:[.,:/]\d+)+|\B-\d+"
-    rf"|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+[#+]*|[[\p{{S}}%]--[`^|~]]"
+    rf"[{UNSPACED_SCRIPTS}]|(?:\B-)?\d+(?:[.,:/]\d+)+|\B-\d+"
+    rf"|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED_SCRIPTS}]]+[#+]*|[[\p{{S}}%]--[`^|~]]"
 )
 _FORWARDED = r"^(?:[\s>]*(?:fwd?|re|aw|wg|rt|转发|回复)\s*:)+|(?m:^[ >]+)"
 _SIGNATURE_LINE = r"\n--[ \r]*\n"

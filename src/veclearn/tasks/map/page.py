@@ -182,7 +182,8 @@ def _key(content: MapContent, labels: PageLabels) -> str:
     names = values.as_text(content.names).fill_null("").str.join("\0")[0]
     digest = hashlib.sha256("\0".join([names, *labels.classes]).encode())
     digest.update(labels.codes.tobytes())
-    digest.update(content.items.codes[:, :4].astype(np.float16).tobytes())
+    leading_bits = content.items.codes[:, :4].astype(np.float32).view(np.uint32) >> 16
+    digest.update(leading_bits.tobytes())
     return digest.hexdigest()[:24]
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.stored.files import digests
+from veclearn.data.text.tokenizers import UNSPACED_SCRIPTS
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]+"
+_WORD = rf"[\p{{L}}\p{{N}}\p{{M}}--[{UNSPACED_SCRIPTS}]]+"
 _MARK = r"[-_./:#@]"
 
 # A word weighs 1 / sqrt(texts that hold it), less the weight of a common one, and this much more if
@@ -39,8 +39,8 @@ def _terms(texts: Sequence[str] | pl.Series) -> pl.DataFrame:
     codes = _found(plain, f"{word}(?:{_MARK}{word})+").filter(pl.col("term").str.contains(r"[\d@]"))
     parts = [_found(plain, word), codes.with_columns(pl.col("term").str.replace_all(_MARK, ""))]
     if not is_ascii:
-        shifted = plain.str.replace_all(f"[{_UNSPACED}]([{_UNSPACED}]*)", " $1")
-        parts += [_found(text, f"[{_UNSPACED}]{{2}}") for text in (plain, shifted)]
+        shifted = plain.str.replace_all(f"[{UNSPACED_SCRIPTS}]([{UNSPACED_SCRIPTS}]*)", " $1")
+        parts += [_found(text, f"[{UNSPACED_SCRIPTS}]{{2}}") for text in (plain, shifted)]
     return pl.concat(parts).unique()
 
 
