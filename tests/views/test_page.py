@@ -207,7 +207,10 @@ def test_the_download_has_the_first_labels_too_and_can_be_loaded_back(reader, wo
         50: 'new, "odd"',
         400: "other",
     }
-    saved.write_csv("resaved.csv", separator=";")
+    resaved = saved.with_columns(
+        item=pl.when(item=400).then("item").otherwise(pl.format("{}.0", "item"))
+    )
+    Path("resaved.csv").write_text("Labels, by item\n\n" + resaved.write_csv(separator=";"))
     reader.open(vl.map_page(words, texts))
     reader.load("resaved.csv")
     reader.sees("#download", "22")

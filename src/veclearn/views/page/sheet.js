@@ -98,16 +98,30 @@ function agrees(column, row, theirs) {
   return Math.abs(Number(theirs.replace(",", ".")) - value) <= 0.01 * Math.abs(value) + 0.005;
 }
 
+/** Finds an item by its name, or by a number as a spreadsheet respells it, if only one fits. */
+function rowFinder() {
+  /** @type {Map<string | number, number | undefined>} */
+  const rows = new Map();
+  for (let row = 0; row < count; row++) {
+    const name = names.at(row);
+    rows.set(name, row);
+    if (/^\d{1,15}$/.test(name)) rows.set(Number(name), rows.has(Number(name)) ? undefined : row);
+  }
+  return (/** @type {string} */ name) =>
+    rows.get(name) ?? (/^\d+([.,]0)?$/.test(name) ? rows.get(parseInt(name)) : undefined);
+}
+
 /** @param {File} file */
 export async function load(file) {
-  const text = await file.text(), [header = [], ...entries] = parsed(text);
+  const text = await file.text(), headerAt = text.search(/^(.*[,;\t])?[" ]*item[" ]*([,;\t]|$)/im);
+  const [header = [], ...entries] = parsed(text.slice(Math.max(headerAt, 0))); // without any title
   const place = (/** @type {string | null} */ name) =>
     header.findIndex((own) => fold(own.trim()) === fold(name ?? ""));
   const item = place("item"), label = place("label");
   const refuse = (/** @type {string} */ cause) => tell(`Nothing was loaded: ${file.name} ${cause}`);
   if (item < 0 || label < 0) return refuse("needs the columns item and label.");
   if (text.includes("\ufffd")) return refuse("is not in UTF-8. Save it as CSV UTF-8.");
-  const rowOf = new Map(Array.from({ length: count }, (_, row) => [names.at(row), row]));
+  const rowOf = rowFinder();
   const confidence = place("unfamiliar") < 0 ? -1 : place("confidence");
   const isGuess = (/** @type {string[]} */ cells) =>
     parseFloat(cells[confidence]?.replace(",", ".")) < 1;
@@ -118,7 +132,7 @@ export async function load(file) {
   const labels = new Map();
   const others = [];
   for (const cells of entries) {
-    const name = cells[item], row = rowOf.get(name);
+    const name = cells[item], row = rowOf(name);
     if (!cells[label]?.trim() || isGuess(cells)) continue;
     if (unplaced.has(name)) {
       others.push([name, cells[label]]);
