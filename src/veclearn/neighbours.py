@@ -184,6 +184,15 @@ class _InvertedFile:
         return np.where(nearest.rows < 0, nearest.rows[:, :1], nearest.rows)
 
 
+def closeness_matrix(distances: np.ndarray, rows: np.ndarray) -> sparse.csr_array:
+    """Each point's `closeness` to its own neighbours, which need not be mutual."""
+    from scipy import sparse
+
+    n, k = rows.shape
+    parts = closeness(distances).ravel(), rows.ravel(), np.arange(n + 1) * k
+    return sparse.csr_array(parts, (n, n))
+
+
 class Neighbours:
     """Points to search among."""
 
@@ -250,10 +259,7 @@ class Neighbours:
         """A symmetric matrix of `closeness` between each point and its k nearest."""
         from scipy import sparse
 
-        distances, rows = self.own_neighbours(k)
-        n, k = rows.shape
-        parts = closeness(distances).ravel(), rows.ravel(), np.arange(n + 1) * k
-        weights = sparse.csr_array(parts, (n, n))
+        weights = closeness_matrix(*self.own_neighbours(k))
         return sparse.csr_array((weights + weights.T) / 2)
 
     @cached_property

@@ -27,22 +27,16 @@ def duplicates(
     model: str, source: str | None, output: str, overwrite: bool, as_json: bool, reading: Reading
 ) -> None:
     """Exact and near copies, in groups, with the one to keep. Nothing is deleted."""
-    from veclearn.data.suffixes import WRITTEN_TABLES
-    from veclearn.data.write import write_table
-    from veclearn.models.loading import as_embedder
-    from veclearn.outputs import Outputs
+    from veclearn.cli.table_job import TableJob
     from veclearn.progress import reporting
     from veclearn.tasks.duplicates.find import duplicates_among, items_to_compare
 
-    embedder = as_embedder(model)
-    opened = embedder.open(source, reading)
-    outputs = Outputs([model, *opened.files], overwrite)
-    outputs.file(output, WRITTEN_TABLES)
+    job = TableJob(model, source, None, output, overwrite)
+    embedder, opened = job.open(reading)
     with reporting(True) as report:
         items = items_to_compare(embedder, opened, report)
         table = duplicates_among(items, report)
-    outputs.file(output)  # someone may have typed in it while we worked
-    write_table(output, [table.drop("row")])
+    job.write(table.drop("row"))
 
     first = _first(table, LISTED_GROUPS, LISTED)
     shown = first.select("group", "similarity", "keep")
@@ -64,7 +58,7 @@ def duplicates(
         from veclearn.views.sheets import save_sheet
 
         tiles, width = _tiles(_first(table, DRAWN_GROUPS, DRAWN))
-        path = save_sheet(opened, tiles, output, outputs, width)
+        path = save_sheet(opened, tiles, output, job.outputs, width)
         printing.tell(f"The images are shown in {path}.")
 
 

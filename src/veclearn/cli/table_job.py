@@ -1,4 +1,4 @@
-"""What `classify`, `suggest` and `cluster` share: items in, and a table out."""
+"""What the commands share that take items in and put a table out."""
 
 import os
 from collections.abc import Sequence
@@ -9,10 +9,12 @@ import polars as pl
 from veclearn import store
 from veclearn.cli import printing
 from veclearn.data.reading import Reading
+from veclearn.data.source import Source
 from veclearn.data.suffixes import WRITTEN_TABLES
 from veclearn.data.write import write_table
 from veclearn.errors import InputError, OutputError
 from veclearn.models.loading import as_embedder
+from veclearn.models.protocols import Embedder
 from veclearn.outputs import Outputs
 from veclearn.progress import Callback
 from veclearn.tasks.items import Items
@@ -29,21 +31,24 @@ class TableJob:
     sort_into: str | None = None
     classifier: str | None = None
 
-    def items(self, reading: Reading, report: Callback) -> Items:
+    def open(self, reading: Reading) -> tuple[Embedder, Source]:
         """An output that cannot be written is refused first."""
         embedder = as_embedder(self.model)
         source = embedder.open(self.source, reading)
-        self._outputs = Outputs([self.model, self.labels, *source.files], self.overwrite)
-        self._outputs.file(self.output, WRITTEN_TABLES)
+        self.outputs = Outputs([self.model, self.labels, *source.files], self.overwrite)
+        self.outputs.file(self.output, WRITTEN_TABLES)
         if self.classifier:
-            self._outputs.of_kind(self.classifier, store.CLASSIFIER)
+            self.outputs.of_kind(self.classifier, store.CLASSIFIER)
             if os.path.realpath(self.classifier) == os.path.realpath(self.output):
                 raise OutputError(f"-o and --save both name {self.output}. Give each its own file.")
         require_sortable(source, self.sort_into, self.labels)
-        return Items.of(embedder, source, report)
+        return embedder, source
+
+    def items(self, reading: Reading, report: Callback) -> Items:
+        return Items.of(*self.open(reading), report)
 
     def write(self, table: pl.DataFrame) -> None:
-        self._outputs.file(self.output)  # someone may have typed in it while we worked
+        self.outputs.file(self.output)  # someone may have typed in it while we worked
         write_table(self.output, [table])
 
     def draw(
@@ -54,7 +59,7 @@ class TableJob:
             from veclearn.views.sheets import save_sheet
 
             try:
-                path = save_sheet(items.source, tiles, self.output, self._outputs, columns)
+                path = save_sheet(items.source, tiles, self.output, self.outputs, columns)
             except InputError as error:  # an index's files have moved, which the table can bear
                 printing.tell(
                     f"No contact sheet is drawn, and any earlier one is out of date: {error}"

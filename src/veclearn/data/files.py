@@ -19,8 +19,8 @@ from veclearn.paths import PathLike
 
 BLOCK = 2**21
 _SAMPLE = 2**16
-# These fit Western text as well as its own code page does, and no usual program writes them.
 _WESTERN = "Windows-1252"
+# These fit Western text as well as its own code page does, and no usual program writes them.
 _NEVER_SEEN = (
     "hp-roman8",
     *(f"iso8859-{part}" for part in (3, 4, 10, 14, 16)),

@@ -33,7 +33,7 @@ def page_data(shown: PageContent, report: Callback) -> dict[str, Any]:
         "names": packed_texts(values.as_text(found.names)),
         "numbered": items.names.dtype.is_integer(),
         "areWords": found.is_vocabulary,
-        "neighbours": packed_array(shown.neighbours, "uint32"),
+        "neighbours": packed_array(found.neighbours[1], "uint32"),
         "columns": list(map(_column, shown.columns)),
         "mainText": shown.main_text,
         "colour": shown.colour,

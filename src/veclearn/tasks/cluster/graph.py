@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from veclearn.machine import Threads, thread_count
-from veclearn.neighbours import Neighbours, closeness
+from veclearn.neighbours import Neighbours, closeness_matrix
 from veclearn.tasks.cluster.partitions import count_of, members, without_gaps
 
 NEIGHBOURS = 15
@@ -23,9 +23,7 @@ class Graph:
         # Among few points, a small group would have most of its neighbours outside it.
         k = int(np.clip(len(points) ** 0.5 + 1, 2, NEIGHBOURS))
         squares, rows = Neighbours(points).own_neighbours(k)
-        n, k = rows.shape
-        weights = sparse.csr_array((closeness(squares).ravel(), rows.ravel(), np.arange(n + 1) * k))
-        weights.resize(n, n)
+        weights = closeness_matrix(squares, rows)
         self.weights = sparse.csr_array(weights + weights.T)
         self.points = _with_strays_moved(points, squares[:, -1], rows)
         self.degrees = self.weights.sum(axis=1)

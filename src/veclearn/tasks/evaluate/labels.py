@@ -11,7 +11,6 @@ from veclearn.errors import InputError
 from veclearn.models.loading import ModelLike
 from veclearn.progress import Callback, Progress, Shown, reporting
 from veclearn.tasks.items import Items, items_of
-from veclearn.tasks.labels.calibration import FOCUSED, SPREAD
 from veclearn.tasks.labels.known import known_labels
 from veclearn.tasks.labels.pool import Batch, Pool
 from veclearn.tasks.labels.spreader import Spreader
@@ -57,8 +56,7 @@ def _marks(spreader: Spreader, classes: np.ndarray, split: Split) -> np.ndarray:
     """Whether each label that is asked for is found from those that are taught."""
     taught, asked = split
     signs = spreader.spread(taught, classes[taught]).signs(spreader.items.take(asked)).values
-    weights = FOCUSED if spreader.focuses else SPREAD
-    return np.asarray((signs @ weights).argmax(axis=1) == classes[asked])
+    return np.asarray((signs @ spreader.weights).argmax(axis=1) == classes[asked])
 
 
 def _draws(classes: np.ndarray) -> Iterator[Split]:

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from veclearn.errors import require_count
 from veclearn.neighbours import Neighbours
+from veclearn.tasks.labels.calibration import FOCUSED, SPREAD
 from veclearn.tasks.labels.evidence import Evidence
 from veclearn.tasks.labels.focus import Focus
 from veclearn.tasks.labels.pool import Batch
@@ -28,6 +29,11 @@ class Spreader:
     @property
     def focuses(self) -> bool:
         return self.is_general and len(self.items.points) >= FEWEST_TO_FOCUS
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The usual ones of the signs that it gives."""
+        return FOCUSED if self.focuses else SPREAD
 
     @cached_property
     def _scale(self) -> Scale:

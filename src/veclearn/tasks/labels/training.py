@@ -11,9 +11,7 @@ from veclearn.machine import Threads, thread_count
 from veclearn.progress import Callback, Progress, remark
 from veclearn.tasks.labels.accuracy import Accuracy, estimate_accuracy
 from veclearn.tasks.labels.calibration import (
-    FOCUSED,
     LABELLED,
-    SPREAD,
     TRUSTS,
     Calibration,
     Fold,
@@ -136,7 +134,7 @@ class _BySpreading:
 
     @property
     def weights(self) -> np.ndarray:
-        return FOCUSED if self.spreader.focuses else SPREAD
+        return self.spreader.weights
 
     def evidence(self) -> Evidence:
         return self.spreader.spread(np.arange(len(self.classes)), self.classes)

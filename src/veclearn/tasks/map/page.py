@@ -39,7 +39,6 @@ class PageLabels(NamedTuple):
 @dataclass(frozen=True)
 class PageContent:
     map: MapContent
-    neighbours: np.ndarray  # places on the map
     graph: PageGraph
     regions: list[Region]
     labels: PageLabels
@@ -88,7 +87,6 @@ def page_content(
     remark(report, _holdings(content, names, known.labels.count()))
     return PageContent(
         content,
-        content.neighbours[1],
         page_graph(_turned_neighbours(content) or content.neighbours),
         regions,
         given,

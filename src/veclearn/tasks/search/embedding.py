@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from veclearn.data.reading import Reading
 from veclearn.data.source import Source
 from veclearn.data.stored.files import FileRecord, digests
-from veclearn.data.text.source import Text, Texts
+from veclearn.data.text.source import Text, TextList, Texts
 from veclearn.models.protocols import Embedder
-from veclearn.progress import Callback
+from veclearn.progress import Callback, without_remarks
 from veclearn.tasks.embed import checked_chunks
 from veclearn.tasks.items import joined
 from veclearn.tasks.search.codes import Codes
+from veclearn.tasks.search.passages import Passages
 
 
 def content_keys(source: Source, files: FileRecord | None) -> np.ndarray | None:
@@ -66,6 +68,16 @@ def codes_of(
             if fresh:
                 merged[name][new] = getattr(fresh, name)
     return Codes(**merged, keys=keys), len(new)
+
+
+def passage_codes(
+    embedder: Embedder, passages: Passages, earlier: Codes | None, report: Callback
+) -> Codes | None:
+    """None if no text is long enough to have passages."""
+    if not passages.texts:
+        return None
+    texts, quiet = TextList(passages.texts, Reading()), without_remarks(report, "passages")
+    return codes_of(embedder, texts, content_keys(texts, None), earlier, quiet)[0]
 
 
 def _embedded(embedder: Embedder, source: Source, report: Callback) -> Codes:

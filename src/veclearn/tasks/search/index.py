@@ -14,7 +14,7 @@ from veclearn.data.stored.files import FileRecord
 from veclearn.data.stored.snapshot import Snapshot
 from veclearn.data.stored.sources import StoredTexts
 from veclearn.data.text.documents import Documents
-from veclearn.data.text.source import TextList, Texts
+from veclearn.data.text.source import Texts
 from veclearn.errors import InputError
 from veclearn.models.indexed import IndexedModel
 from veclearn.models.loading import ModelLike, as_embedder
@@ -22,10 +22,10 @@ from veclearn.models.protocols import Embedder, model_of
 from veclearn.models.saved import fingerprint_of, require_saveable, saved_form
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
-from veclearn.progress import Callback, Shown, remark, reporting, without_remarks
+from veclearn.progress import Callback, Shown, remark, reporting
 from veclearn.tasks.items import Items
 from veclearn.tasks.search.codes import Codes
-from veclearn.tasks.search.embedding import codes_of, content_keys
+from veclearn.tasks.search.embedding import codes_of, content_keys, passage_codes
 from veclearn.tasks.search.passages import passages_of
 from veclearn.tasks.search.ranking import TextSearch
 from veclearn.tasks.search.similar import find_similar
@@ -155,11 +155,9 @@ def _text_search(
     embedder: Embedder, source: Texts, codes: Codes, earlier: Codes | None, report: Callback
 ) -> TextSearch:
     passages = passages_of(source)
-    if not passages.texts:
-        return TextSearch.of(source, codes, passages, None)
-    texts, quiet = TextList(passages.texts, Reading()), without_remarks(report, "passages")
-    found, _ = codes_of(embedder, texts, content_keys(texts, None), earlier, quiet)
-    return TextSearch.of(source, codes, passages, found.prepared("cosine", earlier, report))
+    found = passage_codes(embedder, passages, earlier, report)
+    prepared = None if found is None else found.prepared("cosine", earlier, report)
+    return TextSearch.of(source, codes, passages, prepared)
 
 
 def _unchanged_documents(source: Documents, files: FileRecord, old: Snapshot) -> dict[Any, str]:

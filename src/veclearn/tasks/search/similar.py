@@ -7,15 +7,15 @@ import polars as pl
 
 from veclearn import store
 from veclearn.data.reading import Reading, ReadingOptions
-from veclearn.data.text.source import TextList, Texts
+from veclearn.data.text.source import Texts
 from veclearn.errors import require_count
 from veclearn.models.indexed import IndexedModel
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Embedder, model_of
-from veclearn.progress import Callback, Shown, remark, reporting, without_remarks
+from veclearn.progress import Callback, Shown, remark, reporting
 from veclearn.tasks.items import Items
 from veclearn.tasks.search.codes import Codes
-from veclearn.tasks.search.embedding import codes_of
+from veclearn.tasks.search.embedding import passage_codes
 from veclearn.tasks.search.passages import passages_of
 from veclearn.tasks.search.queries import no_code, read_queries
 from veclearn.tasks.search.ranking import TextSearch, by_codes
@@ -56,10 +56,8 @@ def search(
 
 def _search(items: Items, codes: Codes, report: Callback) -> TextSearch:
     source = cast(Texts, items.source)
-    passages, found = passages_of(source), None
-    if passages.texts:
-        texts, quiet = TextList(passages.texts, Reading()), without_remarks(report, "passages")
-        found, _ = codes_of(model_of(items.embedder), texts, None, None, quiet)
+    passages = passages_of(source)
+    found = passage_codes(model_of(items.embedder), passages, None, report)
     return TextSearch.of(source, codes, passages, found)
 
 
