@@ -95,5 +95,26 @@ def unpacked(packed):
     return planes.reshape(size, -1).T.copy().view(packed["type"]).ravel()
 
 
+CHINESE_NAMES = ["邵蕴", "茨威格娃", "芷蘅"]
+
+
+def chinese_story(names=(*CHINESE_NAMES, "贾政"), n=600, seed=0):
+    """Lines in which people speak, and are spoken of."""
+    rng = np.random.default_rng(seed)
+    verbs = "看见 寻找 想起 等待 告诉 帮助 离开 遇到 相信 感谢 拜访 邀请".split()  # noqa: SIM905
+    nouns = "朋友 老师 母亲 客人 医生 邻居 孩子 商人 学生 将军 和尚 农民".split()  # noqa: SIM905
+    times = ["今天", "昨天", "后来", "忽然", "已经", "终于", "常常", "于是"]
+    forms = (
+        "{t}{a}道：{n}{v}{b}。",
+        "{n}{v}{a}道：{t}{v}{m}。",
+        "{a}{v}{n}，{m}{t}道：{b}{t}{v}{m}。",
+    )
+    pools = {"a": names, "b": names, "n": nouns, "m": nouns, "v": verbs, "t": times}
+    return [
+        forms[i % 3].format(**{key: rng.choice(pool) for key, pool in pools.items()})
+        for i in range(n)
+    ]
+
+
 def read_corpus(data, encoding=None, **options):
     return corpus.read_corpus(open_texts(data, Reading(encoding)), **options)

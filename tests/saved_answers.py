@@ -17,6 +17,8 @@ def answer(model):
     if isinstance(model, vl.FewLabelClassifier):
         items = np.eye(4) if model.model is None else TEXTS
         return np.column_stack([model.predict_proba(items), model.unfamiliar(items)])
+    if isinstance(model, vl.WordVectors) and "邵蕴" in model:
+        return model.embed(["邵蕴道：看見老師和尚", "Snow Leopard 茨威格娃今天下雨"])
     if isinstance(model, vl.WordVectors):
         return model.embed(TEXTS)
     if model.kind == "lm":

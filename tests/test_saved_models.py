@@ -51,7 +51,11 @@ def test_a_newer_format_asks_for_an_upgrade(monkeypatch):
 def test_every_option_but_the_machines_own_is_saved():
     for method in METHODS.values():
         parameters = set(inspect.signature(method.estimator()).parameters)
-        assert parameters - set(saved_options.PARAMETERS.values()) <= {"device", "start_from"}
+        assert parameters - set(saved_options.PARAMETERS.values()) <= {
+            "device",
+            "start_from",
+            "dictionary",
+        }
     assert vl.load(FIXTURES / "format-1/pca.safetensors").get_params()["n_components"] == 3
 
 

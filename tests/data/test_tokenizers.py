@@ -81,7 +81,7 @@ ASCII_PIECES = [*"aSs9 .'''+#", "++", "'s", "It", "he", "t", "where", "somew"]
 def test_the_kernels_cut_text_as_the_plain_rule_does(texts, name):
     texts = ["two words", *texts]
     wanted = list(filter(None, map(tokenizers.TOKENIZERS[name], texts)))
-    assert read(texts, tokenizer=name) == wanted
+    assert read(texts, tokenizer=name, start=None) == wanted
 
 
 def test_half_an_emoji_is_replaced():

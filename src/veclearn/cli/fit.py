@@ -73,7 +73,8 @@ def _fit(
     several = int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ
     writes = not several or os.environ.get("RANK") == "0"
     if writes:
-        Outputs([*inputs, targets, given.get("start_from")], overwrite).model(output)
+        read = [*inputs, targets, given.get("start_from"), given.get("dictionary")]
+        Outputs(read, overwrite).model(output)
     if method.reads == "texts" and given.get("start_from") and given["n_components"]:
         raise click.UsageError("--from takes the dimension of its model, so leave out --dim.")
     answers = {name: given.pop(name) for name in options.SPELLING if name in given}

@@ -33,6 +33,9 @@ training = stack(
     click.option("--epochs", type=int, help="Passes over the data. [default: suits its size]"),
     click.option("--learning-rate", type=float, help="[default: suits the method]"),
 )
+dictionary = click.option(
+    "--dictionary", metavar="FILE", help="Words not to be cut, such as names, one on each line."
+)
 text = stack(
     click.option(
         "--dim",
@@ -49,6 +52,7 @@ text = stack(
         help="words: normalise, lower-case and drop punctuation. whitespace: "
         "keep tokens as they are. [default: words]",
     ),
+    dictionary,
     click.option("--phrases", is_flag=True, help="Learn units such as new_york."),
     click.option(
         "--from",
@@ -144,6 +148,7 @@ BY_METHOD: dict[str, Decorator] = {
         click.option(
             "--static", is_flag=True, help="Keep only a table of word vectors, which is far faster."
         ),
+        dictionary,
         options.text_column,
         options.id,
         options.unit,

@@ -13,6 +13,8 @@ from veclearn.data.source import Chunk, ColumnRoles, Reads, Source
 from veclearn.data.stored.snapshot import Snapshot
 from veclearn.data.stored.sources import open_snapshot
 from veclearn.data.text.column import table_of
+from veclearn.data.text.lexicon import Lexicon, lexicon_in, rule_of
+from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError, OptionError, option
 from veclearn.models.protocols import Embedder
 from veclearn.models.saved import model_from
@@ -57,6 +59,13 @@ class IndexedModel:
 
     def inner_model(self) -> Embedder:
         return self.model if self.saved_model or "model" in vars(self) else self
+
+    def word_rule(self) -> Tokenizer:
+        return rule_of(self._lexicon)
+
+    @cached_property
+    def _lexicon(self) -> Lexicon | None:
+        return lexicon_in(self.saved_model) if self.saved_model else None
 
     @property
     def noun(self) -> str:

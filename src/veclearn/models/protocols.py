@@ -10,6 +10,7 @@ import numpy as np
 
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Reads, Source
+from veclearn.data.text.tokenizers import Tokenizer, words
 from veclearn.errors import InputError
 from veclearn.models.methods import METHODS
 from veclearn.neighbours import Metric
@@ -69,6 +70,11 @@ class Decodes(Embedder, Protocol):
 
 class HasWords(Embedder, Protocol):
     def word_vectors(self) -> WordVectors: ...
+
+
+class CutsText(Embedder, Protocol):
+    def word_rule(self) -> Tokenizer:
+        """The rule `words`, with the model's own lexicon."""
 
 
 class ReadsQueries(Embedder, Protocol):
@@ -139,6 +145,11 @@ def can(model: Embedder, ability: type[A]) -> TypeGuard[A]:
 def model_of(embedder: Embedder) -> Embedder:
     """An index's model, and anything else as it is."""
     return embedder.inner_model() if can(embedder, HoldsItems) else embedder
+
+
+def word_rule_of(embedder: Embedder) -> Tokenizer:
+    """How tasks find the words of its texts."""
+    return embedder.word_rule() if can(embedder, CutsText) else words
 
 
 def require(embedder: Embedder, ability: type[A], job: str) -> A:

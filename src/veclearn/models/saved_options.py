@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 # Each option's name in a file, which never changes, and its constructor parameter, which may.
-# `device` and `start_from` are not here: they speak of the machine that made the model.
+# `device` and `start_from` are not here: they speak of the machine that made the model. Nor is
+# `dictionary`, which may be a path too: its words are in the model's lexicon.
 PARAMETERS = {
     "alpha": "alpha",
     "architecture": "architecture",

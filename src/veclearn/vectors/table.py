@@ -11,7 +11,8 @@ import numpy as np
 
 from veclearn import store
 from veclearn.data.reading import Settled
-from veclearn.data.text import tokenizers
+from veclearn.data.text import earlier_chinese, tokenizers
+from veclearn.data.text.lexicon import Lexicon, lexicon_arrays, lexicon_in, rule_of
 from veclearn.data.text.phrases import Pairs, join_tokens
 from veclearn.data.text.source import Text
 from veclearn.errors import InputError, UnknownWordError
@@ -41,11 +42,14 @@ class WordTable:
         tokenizer: str | tokenizers.Tokenizer | None = None,
         phrases: Sequence[Pairs] = (),
         subwords: SubwordTable | None = None,
+        lexicon: Lexicon | None = None,
     ) -> None:
         self.words = tokenizers.all_well_formed(list(words))
         self.vectors = vectors
         self.counts = counts
         self.tokenizer, self.phrases, self.subwords = tokenizer, phrases, subwords
+        self._lexicon = lexicon
+        self._is_earlier = False  # whether it was saved before models had a lexicon
         self.settled = Settled()  # about the text that they were learned from
         self.remarks: list[str] = []  # on what was odd about their file, for the user
 
@@ -69,6 +73,17 @@ class WordTable:
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
                 del vars(self)[name]
+
+    @property
+    def lexicon(self) -> Lexicon | None:
+        """What the rule `words` learned, or else the Chinese words among these."""
+        if self._lexicon or self._is_earlier or self.tokenizer in WORD_RULES:
+            return self._lexicon
+        return self._own_lexicon
+
+    @cached_property
+    def _own_lexicon(self) -> Lexicon:
+        return Lexicon.of_vocabulary(self.words, self.frequencies)
 
     @property
     def dim(self) -> int:
@@ -140,7 +155,11 @@ class WordTable:
         """A query as the vocabulary would spell it."""
         if word in self.index or self.tokenizer in (None, CUSTOM):
             return word
-        tokens = self.tokenize(word)
+        if self.tokenizer == "words" and self.lexicon and not self.phrases:
+            # Cut or not, Chinese comes to the same query, and cutting would load Numba.
+            tokens = tokenizers.words(word, tokenizers.whole, self.lexicon.uncut)
+        else:
+            tokens = self.tokenize(word)
         if self.tokenizer == "words" and tokens[1:] == ["s"] and word[-2:-1] in ("'", "’"):
             return tokens[0]  # a possessive stands for its noun
         if len(tokens) == 1:
@@ -187,7 +206,10 @@ class WordTable:
         return found
 
     def tokenize(self, text: Text) -> list[str]:
-        """A text, or a list of tokens, as the model's words and phrases."""
+        """A text cut as the model cuts it, with its phrases joined and unknown words kept.
+
+        Each of a list of tokens is only spelled as the vocabulary would spell it.
+        """
         if not isinstance(text, str):
             tokens = [self.spelling(token) for token in text]
         elif self.tokenizer == CUSTOM:
@@ -196,6 +218,8 @@ class WordTable:
                 "cannot hold. Give token lists, or load it with veclearn.load(path, "
                 "tokenizer=function)."
             )
+        elif self.tokenizer == "words":
+            tokens = rule_of(self.lexicon)(text)
         elif self.tokenizer is not None:
             rule = self.tokenizer
             tokens = list(rule(text) if callable(rule) else tokenizers.TOKENIZERS[rule](text))
@@ -207,8 +231,11 @@ class WordTable:
         """A token as it is written, or else without punctuation, or else in lower case."""
         if token in self.index:
             return [token]
-        words = tokenizers.words_1(token, lower=False)
+        words = tokenizers.words_1(token, self._cut_han, lower=False)
         return [word if word in self.index else word.lower() for word in words]
+
+    def _cut_han(self, run: str) -> list[str]:
+        return self.lexicon.cut(run) if self.lexicon else earlier_chinese.cut(run)
 
     @cached_property
     def _joins(self) -> list[frozenset[tuple[str, str]]]:
@@ -220,6 +247,7 @@ class WordTable:
             "ngrams": None,
         }
         arrays = {"words": store.pack_strings(self.words), "vectors": self.vectors}
+        arrays |= lexicon_arrays(self.lexicon)
         if self.counts is not None:
             arrays["counts"] = np.asarray(self.counts, np.int64)
         for number, pairs in enumerate(self.phrases):
@@ -249,6 +277,8 @@ class WordTable:
             tokenizer=saved.meta["words"]["tokenizer"],
             phrases=[list(zip(words[::2], words[1::2], strict=True)) for words in rounds],
             subwords=subwords,
+            lexicon=lexicon_in(saved),
         )
+        table._is_earlier = table._lexicon is None
         table.settled = Settled.from_meta(saved.meta["reading"])
         return table

@@ -13,7 +13,9 @@ from veclearn import store
 from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Reads, Source, nonzero_rows
+from veclearn.data.text.lexicon import rule_of
 from veclearn.data.text.source import Text, Texts
+from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError, OptionError, require_choice, require_count
 from veclearn.neighbours import Metric
 from veclearn.outputs import Outputs
@@ -52,9 +54,10 @@ class Vocabulary(Source):
 class WordVectors(WordTable):
     """A vector for each word, most frequent word first.
 
-    `tokenizer` names the rule that made the words, which is then applied to queries and texts.
-    Without one, a query must match a word exactly, and a text's tokens are tried as written,
-    then without punctuation, then in lower case. With `subwords`, unseen words have vectors too.
+    `tokenizer` names the rule that made the words, which is then applied to queries and texts, and
+    `lexicon` holds the words that the rule learned or was given. Without a tokenizer, a query must
+    match a word exactly, and a text's tokens are tried as written, then without punctuation, then
+    in lower case. With `subwords`, unseen words have vectors too.
     """
 
     kind = "vectors"
@@ -152,6 +155,9 @@ class WordVectors(WordTable):
     def word_vectors(self) -> Self:
         return self
 
+    def word_rule(self) -> Tokenizer:
+        return rule_of(self.lexicon)
+
     def facts(self) -> dict[str, Any]:
         facts = {"kind": self.kind, "words": len(self), "dim": self.dim}
         reading = {"text_column": self.settled.text_column, "unit": self.settled.unit}
@@ -193,7 +199,12 @@ class WordVectors(WordTable):
         """These words with the weights of a layer that `to_torch` made."""
         weights = layer.weight.detach().float().cpu().numpy()[FIRST_WORD:]
         return WordVectors(
-            self.words, weights, counts=self.counts, tokenizer=self.tokenizer, phrases=self.phrases
+            self.words,
+            weights,
+            counts=self.counts,
+            tokenizer=self.tokenizer,
+            phrases=self.phrases,
+            lexicon=self.lexicon,
         )
 
     def evaluate(

@@ -71,7 +71,7 @@ def test_reweighting_lifts_what_images_share_above_their_noise_for_later_ones_to
     classes = np.arange(1200) % 6
     tokens = 2.5 * np.eye(6, 200)[classes] + rng.normal(size=(2, 1200, 200))
     outputs = np.hstack(unit(tokens + 1)).astype(np.float32)
-    later = Reweighting.learn([], outputs[:800]).apply([], outputs[800:])
+    later = Reweighting.learn(outputs[:800]).apply(outputs[800:])
     joined = unit(sum(np.hsplit(outputs[800:], 2)))
     assert purity(later, classes[800:]) > purity(joined, classes[800:]) + 0.08
 

@@ -10,6 +10,9 @@ import numpy as np
 from veclearn import store
 from veclearn.data.spill import Spill
 from veclearn.data.text import counting, phrases, token_buffers
+from veclearn.data.text.chinese.learning import Start
+from veclearn.data.text.lexicon import Lexicon
+from veclearn.data.text.numbering import number_blocks
 from veclearn.data.text.source import TextList, Texts
 from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError, option
@@ -34,6 +37,7 @@ class Corpus:
     tokenizer: str | Tokenizer  # the rule that suits queries
     phrases: list[phrases.Pairs]
     checksum: int  # of the words and their order
+    lexicon: Lexicon | None = None
 
     def pieces(self) -> np.ndarray:
         """(start, stop) pairs that cover the stream once, cut at line ends where lines allow."""
@@ -55,28 +59,23 @@ def read_corpus(
     source: Texts,
     *,
     tokenizer: str | Tokenizer = "words",
+    start: Start | None = Start(),  # noqa: B008 - it cannot change
     min_count: int | None = None,
     join: bool | Sequence[phrases.Pairs] = False,
     keep_rare: bool = False,
     n_threads: int = 1,
     report: Callback = silent,
 ) -> Corpus:
-    """`join` is True to learn phrases, or those to apply. `keep_rare` leaves RARE in gaps."""
+    """`join` is True to learn phrases, or those to apply. `keep_rare` leaves RARE in gaps.
+
+    The rule "words" learns a lexicon on top of `start`, or with None does without one.
+    """
     blocks, query_rule = _blocks(source, tokenizer)
     rule = "whitespace" if callable(tokenizer) else tokenizer
-    spill = Spill()
-    numbered = []
-    n_tokens = 0
-
-    def number(block: token_buffers.Block) -> counting.NumberedBlock:
-        return counting.number_block(token_buffers.token_buffer(block, rule), spill)
-
     with Threads(n_threads) as threads:
-        report(Progress("reading", 0, unit="words"))
-        for block in threads.map(number, blocks):
-            numbered.append(block)
-            n_tokens += block.n_tokens
-            report(Progress("reading", n_tokens, unit="words"))
+        start = start if rule == "words" else None
+        numbered, lexicon = number_blocks(blocks, rule, start, threads, report)
+        n_tokens = sum(block.n_tokens for block in numbered)
         if n_tokens == 0:
             parts = [f"{source.name} holds no words.", *source.remarks, "Give text to learn from."]
             raise InputError(" ".join(parts))
@@ -99,7 +98,7 @@ def read_corpus(
         words, counts, numbers = _ranked(words, counts, min_count, source, n_tokens)
         ids, checksum = _stream(part[: renumber(part, numbers, keep_rare)] for part in _parts(ids))
     checksum = zlib.crc32(store.pack_strings(words).data, checksum)
-    return Corpus(words, counts, ids, n_tokens, min_count, query_rule, rounds, checksum)
+    return Corpus(words, counts, ids, n_tokens, min_count, query_rule, rounds, checksum, lexicon)
 
 
 def _ranked(

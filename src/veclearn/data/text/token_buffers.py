@@ -1,6 +1,7 @@
 """Text cut into blocks, and blocks turned into the token buffers that the kernels read."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -9,11 +10,13 @@ from more_itertools import constrained_batches
 from veclearn.data import files
 from veclearn.data.files import well_formed
 from veclearn.data.text import tokenizers
+from veclearn.data.text.lexicon import END, Lexicon
 from veclearn.data.text.source import Text
 from veclearn.kernels.tokens import APOSTROPHE, GAP, LINE_END, TOKEN_END, fill_gaps, fold_ascii
 
 Block = str | list[Text]
 _TOKEN_END, _LINE_END = chr(0xDC00 + TOKEN_END), chr(0xDC00 + LINE_END)  # as surrogate escapes
+_GAP = chr(0xDC00 + GAP)
 _TOKEN_LENGTH = 6  # characters that a token in a list is reckoned at, with its end
 
 
@@ -68,24 +71,60 @@ def _size(text: Text) -> int:
     return characters + 1
 
 
-def token_buffer(block: Block, tokenizer: str) -> np.ndarray:
+def token_buffer(
+    block: Block,
+    tokenizer: str,
+    cut_han: tokenizers.HanCutter,
+    uncut: re.Pattern[str] | None = None,
+) -> np.ndarray:
     if isinstance(block, str):
-        return _from_text(block, tokenizer)
+        return _from_text(block, tokenizer, cut_han, uncut)
     parts = [np.empty(0, np.uint8)]
     for raw, texts in itertools.groupby(block, lambda text: isinstance(text, str)):
         if raw:
-            parts.append(_from_text("\n".join([*map(str, texts), ""]), tokenizer))
+            parts.append(_from_text("\n".join([*map(str, texts), ""]), tokenizer, cut_han, uncut))
         else:
             lines = [_TOKEN_END.join(tokenizers.all_well_formed(list(tokens))) for tokens in texts]
             parts.append(_escaped(_LINE_END.join([*lines, ""])))
     return np.concatenate(parts)
 
 
+def without_chinese(block: Block, lexicon: Lexicon) -> tuple[np.ndarray, list[str]]:
+    """A buffer by the rule `words` with GAP for each run of Han characters, and those runs."""
+    runs: list[str] = []
+
+    def set_aside(run: str) -> list[str]:
+        runs.append(run)
+        return [_GAP]
+
+    return token_buffer(block, "words", set_aside, lexicon.uncut), runs
+
+
+def with_chinese(buffer: np.ndarray, runs: str, lexicon: Lexicon) -> np.ndarray:
+    """Its gaps filled with the words of the runs, which are `ended`."""
+    characters = np.frombuffer(runs.encode("utf-32-le"), np.uint32)
+    stops = lexicon.stops(runs)
+    spaced = np.insert(characters, stops[characters[stops - 1] != ord(END)], ord(" "))
+    words = spaced.tobytes().decode("utf-32-le").encode().replace(b" ", bytes([TOKEN_END]))
+    return _filled(buffer, np.frombuffer(words, np.uint8))
+
+
+def _filled(buffer: np.ndarray, fillings: np.ndarray) -> np.ndarray:
+    out = np.empty(len(buffer) + len(fillings), np.uint8)
+    return out[: fill_gaps(buffer, fillings, out)]
+
+
 def _escaped(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-8", "surrogateescape"), np.uint8)
 
 
-def _from_text(block: str, tokenizer: str) -> np.ndarray:
+def _from_text(
+    block: str, tokenizer: str, cut_han: tokenizers.HanCutter, uncut: re.Pattern[str] | None
+) -> np.ndarray:
+    if uncut:  # its words may span spaces, so all of the text takes the full rule
+        marked = block.replace("\0", " ").replace("\n", "\0")
+        tokens = tokenizers.marked_words(well_formed(marked), cut_han, uncut)
+        return _escaped(_TOKEN_END.join([*tokens, ""]).replace("\0", _LINE_END))
     try:
         data = block.encode()
     except UnicodeEncodeError:
@@ -99,6 +138,5 @@ def _from_text(block: str, tokenizer: str) -> np.ndarray:
     if not n_rest:
         return folded[:n_folded]
     runs = rest[:n_rest].tobytes().decode()
-    fillings = _escaped(_TOKEN_END.join(tokenizers.MARKED[tokenizer](runs)))
-    out = np.empty(n_folded + len(fillings), np.uint8)
-    return out[: fill_gaps(folded[:n_folded], fillings, out)]
+    tokens = tokenizers.MARKED[tokenizer](runs, cut_han)
+    return _filled(folded[:n_folded], _escaped(_TOKEN_END.join(tokens)))

@@ -12,7 +12,7 @@ import numpy as np
 
 from veclearn import store
 from veclearn.algebra import principal_axes
-from veclearn.data.text.tokenizers import words
+from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.features.bags import Terms, text_counts
 from veclearn.models.encoder.transformer import from_bytes, in_bytes
 from veclearn.neighbours import unit
@@ -45,7 +45,7 @@ class WordContexts:
     weight: float
 
     @classmethod
-    def learn(cls, texts: Sequence[str], codes: np.ndarray) -> Self:
+    def learn(cls, texts: Sequence[str], codes: np.ndarray, words: Tokenizer) -> Self:
         terms, rows = Terms.shared_in(map(words, texts), MOST_WORDS)
         mean = codes.mean(axis=0)
         centred, holds, counts = codes - mean, rows.sign().T, text_counts(rows)
@@ -62,7 +62,7 @@ class WordContexts:
     def _vectors(self) -> np.ndarray:
         return from_bytes(self.table, "words")
 
-    def apply(self, texts: Sequence[str], codes: np.ndarray) -> np.ndarray:
+    def apply(self, texts: Sequence[str], codes: np.ndarray, words: Tokenizer) -> np.ndarray:
         context = self.terms.rows(map(words, texts)) @ self._vectors
         # A text with only vague words has a short sum, which is not blown up to length 1.
         context *= self.weight / np.sqrt(1 + _squared_lengths(context))[:, None]
@@ -87,7 +87,7 @@ class Reweighting:
     matrix: np.ndarray
 
     @classmethod
-    def learn(cls, images: Sequence[np.ndarray], codes: np.ndarray) -> Self:
+    def learn(cls, codes: np.ndarray) -> Self:
         joined = _joined(codes)
         mean = joined.mean(axis=0)
         variances, axes = principal_axes(joined - mean)
@@ -97,7 +97,7 @@ class Reweighting:
         half_whitening = (variances + noise) ** -0.25
         return cls(mean, (axes * np.sqrt(signal_shares) * half_whitening).astype(np.float32))
 
-    def apply(self, images: Sequence[np.ndarray], codes: np.ndarray) -> np.ndarray:
+    def apply(self, codes: np.ndarray) -> np.ndarray:
         return unit((_joined(codes) - self.mean) @ self.matrix)
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 from veclearn import store
 from veclearn.algebra import principal_axes
 from veclearn.data.source import nonzero_rows
+from veclearn.data.text.lexicon import Lexicon, rule_of
 from veclearn.models.encoder.adaptation import FEWEST_ITEMS, Reweighting, WordContexts
 from veclearn.models.encoder.images import ImageNetwork
 from veclearn.models.encoder.texts import TextNetwork
@@ -21,6 +22,7 @@ class Adapted:
     width: int  # of its own codes
     adaptation: WordContexts | Reweighting | None = None
     axes: np.ndarray | None = None  # (width, dim), where shorter codes were asked for
+    lexicon: Lexicon | None = None  # for texts
 
     @classmethod
     def learn(
@@ -29,10 +31,16 @@ class Adapted:
         items: Sequence[Any],
         outputs: np.ndarray,
         dim: int | None,
+        lexicon: Lexicon | None,
     ) -> Self:
-        method = WordContexts if isinstance(pretrained, TextNetwork) else Reweighting
-        adaptation = method.learn(items, outputs) if len(items) >= FEWEST_ITEMS else None
-        whole = cls(pretrained, pretrained.own_codes(outputs).shape[1], adaptation)
+        adaptation: WordContexts | Reweighting | None
+        if len(items) < FEWEST_ITEMS:
+            adaptation = None
+        elif isinstance(pretrained, TextNetwork):
+            adaptation = WordContexts.learn(items, outputs, rule_of(lexicon))
+        else:
+            adaptation = Reweighting.learn(outputs)
+        whole = cls(pretrained, pretrained.own_codes(outputs).shape[1], adaptation, None, lexicon)
         if dim is None:
             return whole
         _, axes = principal_axes(whole.codes(items, outputs))
@@ -43,7 +51,10 @@ class Adapted:
         if self.adaptation is None:
             codes = self.pretrained.own_codes(outputs)
         else:
-            codes = self.adaptation.apply(items, outputs)
+            if isinstance(self.adaptation, WordContexts):
+                codes = self.adaptation.apply(items, outputs, rule_of(self.lexicon))
+            else:
+                codes = self.adaptation.apply(outputs)
             codes[~nonzero_rows(outputs)] = 0
         return codes if self.axes is None else unit(codes @ self.axes)
 
@@ -56,10 +67,18 @@ class Adapted:
         return meta | {"width": self.width}, arrays
 
     @classmethod
-    def from_saved(cls, reads: str, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+    def from_saved(
+        cls,
+        reads: str,
+        meta: dict[str, Any],
+        arrays: dict[str, np.ndarray],
+        lexicon: Lexicon | None,
+    ) -> Self:
         network, method = (
             (TextNetwork, WordContexts) if reads == "texts" else (ImageNetwork, Reweighting)
         )
         learned = store.part("adaptation", arrays)
         adaptation = method.from_arrays(learned) if learned else None
-        return cls(network.from_saved(meta, arrays), meta["width"], adaptation, arrays.get("axes"))
+        return cls(
+            network.from_saved(meta, arrays), meta["width"], adaptation, arrays.get("axes"), lexicon
+        )

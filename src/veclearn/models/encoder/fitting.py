@@ -7,10 +7,12 @@ import numpy as np
 from more_itertools import chunked
 
 from veclearn.data import suffixes
+from veclearn.data.dictionary import remarks_on_unused
 from veclearn.data.images.source import Images
 from veclearn.data.source import Source, nonzero_rows
+from veclearn.data.text.chinese.learning import Start, lexicon_of_texts
+from veclearn.data.text.lexicon import Lexicon, rule_of
 from veclearn.data.text.source import Texts, as_string
-from veclearn.data.text.tokenizers import words
 from veclearn.errors import InputError, OptionError, option
 from veclearn.models.encoder import choice, inputs
 from veclearn.models.encoder.adaptation import FEWEST_ITEMS
@@ -108,13 +110,23 @@ class Fit:
         self.items = [self.items[row] for row in rows]
         return outputs[rows]
 
-    def adapt(self, outputs: np.ndarray, dim: int | None) -> Adapted:
+    def lexicon(self, entries: list[str]) -> Lexicon | None:
+        """For texts, on top of the user's dictionary."""
+        if not isinstance(self.network, TextNetwork):
+            return None
+        start = Start(Lexicon.of({}, {}).with_dictionary(entries))
+        lexicon = lexicon_of_texts(start, self.items, self.run.report)
+        words = (word for text in self.items for word in lexicon.words(text))
+        remark(self.run.report, *remarks_on_unused(entries, lexicon, words))
+        return lexicon
+
+    def adapt(self, outputs: np.ndarray, dim: int | None, lexicon: Lexicon | None) -> Adapted:
         if len(self.items) < FEWEST_ITEMS:
             self.run.note(
                 f"Adapting needs {FEWEST_ITEMS} different items, and there are {len(self.items)}, "
                 "so the codes are the pretrained model's."
             )
-        return Adapted.learn(self.network, self.items, outputs, dim)
+        return Adapted.learn(self.network, self.items, outputs, dim, lexicon)
 
     def distil(self, adapted: Adapted, outputs: np.ndarray) -> StaticTable:
         network = cast(TextNetwork, self.network)
@@ -129,10 +141,11 @@ class Fit:
             self.run.report(Progress("distilling"))
             return np.concatenate(found)
 
-        if not any(map(words, self.items)):
+        if not any(map(rule_of(adapted.lexicon), self.items)):
             raise InputError(f"The texts have no words for a table. Leave out {option('static')}.")
         codes = adapted.codes(self.items, outputs)
-        return StaticTable.distil(self.items, codes, network.reader.whole_words(), meanings)
+        more_words = network.reader.whole_words()
+        return StaticTable.distil(self.items, codes, more_words, meanings, adapted.lexicon)
 
 
 def _sample(count: int, most: int, seed: int | None) -> list[int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 
 from veclearn import store
+from veclearn.data.dictionary import dictionary_entries
 from veclearn.data.either import open_as, open_texts_or_images
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import Chunk, Source, nonzero_rows
+from veclearn.data.text.lexicon import dictionary_of, lexicon_arrays, lexicon_in, rule_of
 from veclearn.data.text.source import Texts, as_string
+from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError, OptionError, missing_extra, option, require_count
 from veclearn.machine import thread_count
 from veclearn.models.base import seed_of
@@ -41,6 +44,7 @@ class Encoder(LightEstimator):
     n_components: the length of a code. None keeps the pretrained model's, or is 128 if `static`.
     start_from: a model's name on the Hugging Face hub, or its folder. None suits the data.
     static: keep only a table of word vectors that imitates the fitted text encoder.
+    dictionary: words that are not to be cut when words are learned, as a list or a file.
     text_column: the column that holds the texts, if the input is a table.
     id: the column that names them there.
     unit: whether a "line" or a whole "file" is an item. None is "file" for a folder of documents.
@@ -60,6 +64,7 @@ class Encoder(LightEstimator):
     _: KW_ONLY
     start_from: PathLike | None = None
     static: bool = False
+    dictionary: PathLike | Iterable[str] | None = None
     text_column: str | None = None
     id: str | None = None
     unit: str | None = None
@@ -86,12 +91,14 @@ class Encoder(LightEstimator):
         from veclearn.models.encoder.fitting import Fit
 
         source = self._open_for_fit(X)
-        if self.static and not isinstance(source, Texts):
-            raise OptionError(f"{option('static')} is for texts. Leave it out for images.")
+        entries = dictionary_entries(self.dictionary, self.encoding)
+        for name, is_given in (("static", self.static), ("dictionary", entries)):
+            if is_given and not isinstance(source, Texts):
+                raise OptionError(f"{option(name)} is for texts. Leave it out for images.")
         fit = Fit.start(source, self.start_from, seed_of(self.random_state), self._machine(), run)
         outputs = fit.encode(self.n_components)
         dim = self.n_components or (STATIC_DIM if self.static else None)
-        adapted = fit.adapt(outputs, dim)
+        adapted = fit.adapt(outputs, dim, fit.lexicon(entries))
         self.coder_: Adapted | StaticTable = (
             fit.distil(adapted, outputs) if self.static else adapted
         )
@@ -178,6 +185,9 @@ class Encoder(LightEstimator):
         network = cast("TextNetwork", self.coder_.pretrained)
         return self._with(replace(self.coder_, pretrained=network.for_queries()))
 
+    def word_rule(self) -> Tokenizer:
+        return rule_of(self.coder_.lexicon)
+
     def _with(self, coder: Adapted) -> Self:
         other = copy.copy(self)
         other.coder_ = coder
@@ -194,20 +204,25 @@ class Encoder(LightEstimator):
             "reading": self.settled_.to_meta(),
         }
         if isinstance(self.coder_, StaticTable):
-            return store.Saved(self.kind, meta, self.coder_.to_arrays())
-        meta["pretrained"], arrays = self.coder_.to_saved()
-        return store.Saved(self.kind, meta, arrays)
+            arrays = self.coder_.to_arrays()
+        else:
+            meta["pretrained"], arrays = self.coder_.to_saved()
+        return store.Saved(self.kind, meta, arrays | lexicon_arrays(self.coder_.lexicon))
 
     def _from_saved(self, saved: store.Saved) -> None:
         self.reads, self.settled_ = saved.meta["reads"], Settled.from_meta(saved.meta["reading"])
         self.dim_ = saved.meta["dim"]
+        lexicon = lexicon_in(saved)
+        self.dictionary = dictionary_of(lexicon)
         if "pretrained" not in saved.meta:
-            self.coder_ = StaticTable.from_arrays(saved.arrays)
+            self.coder_ = StaticTable.from_arrays(saved.arrays, lexicon)
             return
         _require_extra()
         from veclearn.models.encoder.adapted import Adapted
 
-        self.coder_ = Adapted.from_saved(self.reads, saved.meta["pretrained"], saved.arrays)
+        self.coder_ = Adapted.from_saved(
+            self.reads, saved.meta["pretrained"], saved.arrays, lexicon
+        )
 
 
 def _require_extra() -> None:

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from veclearn.data.files import well_formed
 from veclearn.data.text.breaks import break_between
-from veclearn.data.text.tokenizers import words
+from veclearn.data.text.tokenizers import whole, words
 
 _CHARACTERS_AT_ONCE = 2**17  # a tokenizer takes some hundred bytes for each
 _NOT_A_WORD = ("[UNK]", "<unk>", "▁")  # the last is the space that SentencePiece starts with
@@ -41,7 +41,7 @@ class PassageReader:
         # SentencePiece and byte-level vocabularies mark a word's start; WordPiece marks its rest.
         marked = [token[1:] for token in tokens if token[0] in "▁Ġ"]
         starts = marked if len(marked) > len(tokens) // 10 else tokens
-        return [word for word in starts if word.isalpha() and words(word) == [word]]
+        return [word for word in starts if word.isalpha() and words(word, whole) == [word]]
 
     def passages(self, texts: Sequence[str], prefix: str) -> list[Passage]:
         """All of every text. A text with no token that the model knows has no passage."""

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from veclearn import store
 from veclearn.algebra import conjugate_gradients
-from veclearn.data.text.tokenizers import words
+from veclearn.data.text.lexicon import Lexicon, rule_of
 from veclearn.features.bags import Terms, all_terms, text_counts
 from veclearn.models.encoder.transformer import from_bytes, in_bytes
 from veclearn.neighbours import unit
@@ -47,6 +47,7 @@ class StaticTable:
     terms: Terms
     ngrams: Terms
     table: dict[str, np.ndarray]  # "terms" and "ngrams", `in_bytes`
+    lexicon: Lexicon | None
 
     @classmethod
     def distil(
@@ -55,13 +56,14 @@ class StaticTable:
         codes: np.ndarray,
         more_words: Sequence[str],
         teacher: Callable[[list[str]], np.ndarray],
+        lexicon: Lexicon | None,
     ) -> Self:
         """Ridge regression from the texts' terms to their codes.
 
         A word's vector is a part of its own, plus its n-grams', plus a linear map of the meaning
         that the `teacher` gives it. So `more_words`, which no text holds, get a vector too.
         """
-        bags = [words(text) for text in texts]
+        bags = list(map(rule_of(lexicon), texts))
         seen, rows = all_terms(bags)
         commonest = np.argsort(-text_counts(rows), kind="stable")[:MOST_WORDS]
         unseen = _in_the_same_scripts(more_words, seen)[:MOST_UNSEEN]
@@ -88,11 +90,11 @@ class StaticTable:
         of_words = (own + meanings @ mapping) * rarity[:, None] + spelling @ of_pieces
         table = in_bytes("terms", np.concatenate([of_words, PAIR_WEIGHT * of_pairs]))
         terms = Terms([*vocabulary.terms, *pairs.terms])
-        return cls(terms, pieces, table | in_bytes("ngrams", of_pieces))
+        return cls(terms, pieces, table | in_bytes("ngrams", of_pieces), lexicon)
 
     def codes(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors, or zeros for a text with nothing known in it."""
-        bags = [words(text) for text in texts]
+        bags = list(map(rule_of(self.lexicon), texts))
         sums = self._sums("terms", self.terms.rows(itertools.chain(b, _pairs(b)) for b in bags))
         is_known = self.terms.columns.__contains__
         unseen, rows = all_terms(itertools.filterfalse(is_known, bag) for bag in bags)
@@ -108,9 +110,10 @@ class StaticTable:
         return {"terms": terms, "ngrams": pieces, **self.table}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+    def from_arrays(cls, arrays: dict[str, np.ndarray], lexicon: Lexicon | None) -> Self:
         terms, pieces = (Terms(store.unpack_strings(arrays[name])) for name in ("terms", "ngrams"))
-        return cls(terms, pieces, {name: array for name, array in arrays.items() if "." in name})
+        table = {k: array for k, array in arrays.items() if k.startswith(("terms.", "ngrams."))}
+        return cls(terms, pieces, table, lexicon)
 
 
 def _in_the_same_scripts(candidates: Sequence[str], seen: Sequence[str]) -> list[str]:

@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from veclearn import store
+from veclearn.data.dictionary import dictionary_entries, remarks_on_unused
 from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, Source
+from veclearn.data.text.chinese.learning import Start
+from veclearn.data.text.lexicon import dictionary_of
 from veclearn.data.text.source import Texts
 from veclearn.data.text.tokenizers import CHOICES, Tokenizer
-from veclearn.errors import InputError, option, require_choice, require_count, require_number
+from veclearn.errors import (
+    InputError,
+    OptionError,
+    option,
+    require_choice,
+    require_count,
+    require_number,
+)
 from veclearn.machine import thread_count
 from veclearn.models.base import seed_of
 from veclearn.models.estimator import LightEstimator, open_for_fit
 from veclearn.models.loading import as_embedder
 from veclearn.models.protocols import HasWords, require
+from veclearn.paths import PathLike
 from veclearn.run import Run
-from veclearn.vectors.table import CUSTOM
+from veclearn.vectors.table import CUSTOM, WORD_RULES
 from veclearn.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
@@ -39,6 +50,8 @@ class TextModel(LightEstimator):
     tokenizer: "words" normalises, lower-cases, segments Chinese and drops punctuation, but keeps
         don't, c++ and emoji; "whitespace" keeps tokens as they are; a function takes a text and
         returns its tokens.
+    dictionary: words that "words" must not cut, such as names, as a list or a file with one on
+        each line.
     phrases: learn units such as new_york.
     text_column: the column that holds the texts, if the input is a table.
     id: the column that names them there.
@@ -46,7 +59,7 @@ class TextModel(LightEstimator):
         the unit of `start_from`.
     encoding: that of the files, if it is not recognised.
     start_from: a model, `WordVectors` or a file of either, to go on from. Its dimension,
-        tokenizer and phrases are used.
+        tokenizer, dictionary and phrases are used.
     random_state: with the same `n_jobs`, makes the result repeat exactly.
     n_jobs: the number of threads. None is every core.
 
@@ -64,6 +77,7 @@ class TextModel(LightEstimator):
     epochs: int | None = None
     learning_rate: float | None = None
     tokenizer: str | Tokenizer = "words"
+    dictionary: PathLike | Iterable[str] | None = None
     phrases: bool = False
     text_column: str | None = None
     id: str | None = None
@@ -96,6 +110,8 @@ class TextModel(LightEstimator):
         seed, n_threads = seed_of(self.random_state), thread_count(self.n_jobs)
         base = self._base()
         inherited = base.tokenizer if base and base.tokenizer != CUSTOM else None
+        entries = dictionary_entries(self.dictionary, self.encoding)
+        start = self._start(base, inherited or self.tokenizer, entries)
         source = self._open_for_fit(X)
         if base:
             source = open_texts(source, Reading(settled=base.settled))
@@ -106,6 +122,7 @@ class TextModel(LightEstimator):
             corpus = read_corpus(
                 source,
                 tokenizer=inherited or self.tokenizer,
+                start=start,
                 min_count=self.min_count,
                 join=base.phrases if base and base.phrases else bool(self.phrases),
                 keep_rare=self._keeps_rare,
@@ -114,7 +131,11 @@ class TextModel(LightEstimator):
             )
             if inherited:  # token lists say nothing of how the model cuts a text
                 corpus.tokenizer = inherited
-            for remark in [*(base.remarks if base else []), *source.remarks]:
+            elif corpus.tokenizer != "words":
+                corpus.lexicon = None
+                _refuse_dictionary(entries, "token lists are cut already")
+            lacking = remarks_on_unused(entries, corpus.lexicon, corpus.words)
+            for remark in [*(base.remarks if base else []), *source.remarks, *lacking]:
                 run.note(remark)
             run.note(
                 f"Read {corpus.n_tokens:,} words; "
@@ -137,6 +158,28 @@ class TextModel(LightEstimator):
                 f"Pass it again as {option('tokenizer')}."
             )
         return base
+
+    def _start(
+        self, base: WordVectors | None, tokenizer: str | Tokenizer, entries: list[str]
+    ) -> Start | None:
+        """What the lexicon is learned on top of, if the model is to have one."""
+        if base and base.tokenizer in WORD_RULES and base.lexicon is None:
+            _refuse_dictionary(entries, "the model to start from has an earlier rule for words")
+            return None
+        if tokenizer != "words":
+            _refuse_dictionary(entries, "only the tokenizer 'words' follows one")
+            return None
+        start = Start(base.lexicon, base.words) if base and base.lexicon else Start()
+        lexicon = start.lexicon.with_dictionary(entries)
+        if base and base.tokenizer is None and lexicon.uncut:
+            raise OptionError(
+                f"With another tool's vectors, {option('dictionary')} can hold only Chinese words. "
+                "Take the others out."
+            )
+        return replace(start, lexicon=lexicon)
+
+    def word_rule(self) -> Tokenizer:
+        return self.word_vectors().word_rule()
 
     def word_vectors(self) -> WordVectors:
         self._require_fitted()
@@ -174,6 +217,7 @@ class TextModel(LightEstimator):
     def _from_saved(self, saved: store.Saved) -> None:
         self.vectors_ = WordVectors.from_saved(saved)
         self.tokenizer = self.tokenizer or "words"
+        self.dictionary = dictionary_of(self.vectors_.lexicon)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -190,6 +234,11 @@ class GrowingTextModel(TextModel):
             self.start_from = start
 
 
+def _refuse_dictionary(entries: list[str], cause: str) -> None:
+    if entries:
+        raise OptionError(f"{option('dictionary')} would do nothing, as {cause}. Leave it out.")
+
+
 def vectors_of(corpus: Corpus, vectors: np.ndarray) -> WordVectors:
     vectors.flags.writeable = False  # so that they need not be copied
     return WordVectors(
@@ -198,4 +247,5 @@ def vectors_of(corpus: Corpus, vectors: np.ndarray) -> WordVectors:
         counts=corpus.counts,
         tokenizer=corpus.tokenizer,
         phrases=corpus.phrases,
+        lexicon=corpus.lexicon,
     )

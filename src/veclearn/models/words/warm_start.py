@@ -70,6 +70,7 @@ class WarmStart:
             tokenizer=corpus.tokenizer if keeps_tokenizer else None,
             phrases=corpus.phrases,
             subwords=base.subwords,
+            lexicon=corpus.lexicon,
         )
 
 

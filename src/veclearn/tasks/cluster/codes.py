@@ -10,7 +10,7 @@ import numpy as np
 from veclearn.algebra import principal_axes
 from veclearn.data.source import CELLS_AT_ONCE
 from veclearn.data.text.source import Texts, as_string
-from veclearn.data.text.tokenizers import words
+from veclearn.models.protocols import word_rule_of
 from veclearn.neighbours import unit
 from veclearn.progress import Callback, Progress
 from veclearn.tasks.cluster.partitions import by_distance, squared_lengths
@@ -38,9 +38,9 @@ def points_of(items: Items, rows: np.ndarray) -> np.ndarray:
     return unit(codes) if items.embedder.metric == "cosine" else codes
 
 
-def words_of(texts: Texts, rows: np.ndarray) -> Iterator[list[str]]:
+def words_of(items: Items, texts: Texts, rows: np.ndarray) -> Iterator[list[str]]:
     """For ascending rows."""
-    wanted = np.bincount(rows).tolist()
+    wanted, words = np.bincount(rows).tolist(), word_rule_of(items.embedder)
     return (words(as_string(text)[:LONGEST_TEXT]) for text in compress(texts, wanted))
 
 

@@ -91,7 +91,7 @@ class Grouper:
         order = np.argsort(rest)  # as texts and mapped codes are read
         rows, placed = rest[order], np.empty(len(rest), int)
         sorter = Sorter(self._graph, self._sample_words, labels)
-        texts = words_of(items.source, rows) if isinstance(items.source, Texts) else iter(())
+        texts = words_of(items, items.source, rows) if isinstance(items.source, Texts) else iter(())
         for part in parts_of(items, rows, "placing", self._report):
             points = self._space.project(points_of(items, rows[part]))
             words = (
@@ -117,7 +117,9 @@ class Grouper:
         if not isinstance(source := self._items.source, Texts):
             return None
         order = np.argsort(self._sample)
-        terms, rows = Terms.shared_in(words_of(source, self._sample[order]), MOST_WORDS)
+        terms, rows = Terms.shared_in(
+            words_of(self._items, source, self._sample[order]), MOST_WORDS
+        )
         return (terms, rows[np.argsort(order)]) if terms.terms else None
 
     @property

@@ -33,7 +33,7 @@ class TellingWords:
     usual_parts, joint = 3, ", "
 
     def __init__(self, items: Items, texts: Texts, rows: np.ndarray) -> None:
-        bags = ([*own, *map(" ".join, pairwise(own))] for own in words_of(texts, rows))
+        bags = ([*own, *map(" ".join, pairwise(own))] for own in words_of(items, texts, rows))
         terms, counts = Terms.shared_in(bags, MOST_TERMS)
         self._terms, self._holds = terms, counts.sign()
         self._counts = text_counts(counts)

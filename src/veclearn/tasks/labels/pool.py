@@ -9,8 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from veclearn.data.text.source import Texts, as_string
-from veclearn.data.text.tokenizers import words
+from veclearn.data.text.tokenizers import Tokenizer, words
 from veclearn.features.bags import Terms
+from veclearn.models.protocols import word_rule_of
 from veclearn.neighbours import Metric, unit
 from veclearn.tasks.items import Items
 
@@ -39,13 +40,16 @@ class Pool:
     texts: Texts | None = None
     # Codes of texts and a pretrained model's have many directions that no class needs.
     is_general: bool = False
+    word_rule: Tokenizer = words
 
     @classmethod
     def of(cls, items: Items) -> Self:
         source, metric = items.source, items.embedder.metric
         texts = source if metric == "cosine" and isinstance(source, Texts) else None
         is_general = metric == "cosine" and (texts is not None or source.has_pictures)
-        return cls(items.codes, items.usable, metric, texts, is_general)
+        return cls(
+            items.codes, items.usable, metric, texts, is_general, word_rule_of(items.embedder)
+        )
 
     @classmethod
     def of_points(cls, points: np.ndarray) -> Self:
@@ -61,7 +65,7 @@ class Pool:
         """Also the words that several of these texts share."""
         if self.texts is None:
             return Batch(self.points(rows)), None
-        bags = list(map(words, self.texts.texts_of(rows)))
+        bags = list(map(self.word_rule, self.texts.texts_of(rows)))
         terms, found = Terms.shared_in(bags, MOST_WORDS)
         return Batch.of_texts(self.points(rows), found, bags), terms
 
@@ -72,5 +76,5 @@ class Pool:
             if terms is None:
                 yield part, Batch(self.points(part))
                 continue
-            bags = [words(as_string(text)) for text in islice(texts, size)]
+            bags = [self.word_rule(as_string(text)) for text in islice(texts, size)]
             yield part, Batch.of_texts(self.points(part), terms.rows(bags), bags)

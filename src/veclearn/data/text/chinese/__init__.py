@@ -1,0 +1,1 @@
+"""Learning the words of Chinese, which has no spaces."""

@@ -1,0 +1,81 @@
+"""Blocks of text cut into words and numbered. Chinese waits on disk until its words are known."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from veclearn.data.spill import Spill, Spilled
+from veclearn.data.text import earlier_chinese, token_buffers
+from veclearn.data.text.chinese.learning import Start, learn_lexicon
+from veclearn.data.text.counting import NumberedBlock, number_block
+from veclearn.data.text.lexicon import END, Lexicon, ended
+from veclearn.machine import Threads
+from veclearn.progress import Callback, Progress
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    buffer: Spilled  # with a gap for each run of Han characters
+    packed_runs: Spilled
+    n_han: int
+
+    def runs(self) -> str:
+        return self.packed_runs.read().tobytes().decode()
+
+
+def number_blocks(
+    blocks: Iterable[token_buffers.Block],
+    rule: str,
+    start: Start | None,
+    threads: Threads,
+    report: Callback,
+) -> tuple[list[NumberedBlock], Lexicon | None]:
+    """Also the lexicon that was learned on top of `start`, if there is one."""
+    spill, waiting_room = Spill(), Spill()
+
+    def begin(block: token_buffers.Block) -> tuple[NumberedBlock | _Waiting, int]:
+        if start is None:
+            return number_block(
+                token_buffers.token_buffer(block, rule, earlier_chinese.cut), spill
+            ), 0
+        buffer, runs = token_buffers.without_chinese(block, start.lexicon)
+        if not runs:
+            return number_block(buffer, spill), len(buffer)
+        packed, n_han = np.frombuffer(ended(runs).encode(), np.uint8), sum(map(len, runs))
+        waiting = _Waiting(waiting_room.append(buffer), waiting_room.append(packed), n_han)
+        return waiting, len(buffer) + n_han
+
+    begun: list[NumberedBlock | _Waiting] = []
+    n_tokens = size = 0
+    report(Progress("reading", 0, unit="words"))
+    for block, length in threads.map(begin, blocks):
+        begun.append(block)
+        size += length
+        n_tokens += _words_in(block)
+        report(Progress("reading", n_tokens, unit="words"))
+    waiting = [block for block in begun if isinstance(block, _Waiting)]
+    parts = (block.runs().split(END)[:-1] for block in waiting)
+    n_han = sum(block.n_han for block in waiting)
+    lexicon = learn_lexicon(start, parts, n_han, size, report) if start else None
+
+    def finish(block: NumberedBlock | _Waiting) -> NumberedBlock:
+        if isinstance(block, NumberedBlock):
+            return block
+        assert lexicon is not None
+        buffer = token_buffers.with_chinese(block.buffer.read(), block.runs(), lexicon)
+        return number_block(buffer, spill)
+
+    numbered = []
+    for block in threads.map(finish, begun):
+        numbered.append(block)
+        if waiting:
+            report(Progress("cutting", len(numbered), len(begun), "blocks"))
+    return numbered, lexicon
+
+
+def _words_in(block: NumberedBlock | _Waiting) -> int:
+    """For a block that waits, as if its words had two characters, or five letters and a space."""
+    if isinstance(block, NumberedBlock):
+        return block.n_tokens
+    return block.n_han // 2 + block.buffer.length // 6

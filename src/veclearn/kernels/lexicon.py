@@ -1,0 +1,76 @@
+"""The cheapest way to cut characters into the words of a lexicon.
+
+The words are a trie in a hash table whose size is a power of two. A slot is a node: `edges` holds
+its parent and its character, or 0 if it is free, and `ends` the word that ends there, or -1.
+"""
+
+import numpy as np
+
+from veclearn.kernels.compile import inline, kernel
+
+_CHARACTER_BITS = 21
+
+
+@inline
+def _edge(parent: int, character: int) -> int:
+    """The root is the parent -1. No edge is 0, even that of a NUL."""
+    return (parent + 2) << _CHARACTER_BITS | character
+
+
+@inline
+def _slot(edges: np.ndarray, edge: int) -> int:
+    """Where an edge is, or would be put."""
+    mask = len(edges) - 1
+    slot = np.int64(np.uint64(edge) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
+    while edges[slot] != 0 and edges[slot] != edge:
+        slot = (slot + 1) & mask
+    return int(slot)
+
+
+@kernel
+def build_trie(words: np.ndarray, edges: np.ndarray, ends: np.ndarray) -> None:
+    """From code points, with a NUL after each word. Of two equal words the later counts."""
+    word, node = 0, -1
+    for i in range(len(words)):
+        if words[i]:
+            edge = _edge(node, words[i])
+            node = _slot(edges, edge)
+            edges[node] = edge
+        else:
+            ends[node] = word
+            word, node = word + 1, -1
+
+
+@kernel
+def cheapest_cuts(
+    text: np.ndarray,
+    edges: np.ndarray,
+    ends: np.ndarray,
+    costs: np.ndarray,
+    totals: np.ndarray,
+    found: np.ndarray,
+    stops: np.ndarray,
+) -> int:
+    """Write each word's number to `found`, and its end to `stops`. Returns how many there are.
+
+    A character that is no word is -1, and has the last cost. Of equally cheap cuts, the one with
+    the longer first word wins. `totals` is scratch, one longer than the text.
+    """
+    totals[len(text)] = 0
+    for start in range(len(text) - 1, -1, -1):
+        least, found[start], stops[start] = costs[-1] + totals[start + 1], -1, start + 1
+        node = -1
+        for last in range(start, len(text)):
+            node = _slot(edges, _edge(node, text[last]))
+            if edges[node] == 0:
+                break
+            word = ends[node]
+            if word >= 0 and costs[word] + totals[last + 1] <= least:
+                least, found[start], stops[start] = costs[word] + totals[last + 1], word, last + 1
+        totals[start] = least
+    n = start = 0
+    while start < len(text):
+        found[n], stops[n] = found[start], stops[start]
+        start = stops[n]
+        n += 1
+    return n
