@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 import pytest
 import samples
+from matplotlib import pyplot
 from PIL import Image
 
 import veclearn as vl
@@ -26,11 +27,18 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 @pytest.mark.parametrize(
     ("name", "printed"),
     [
-        ("pca_iris", "98%"),
-        ("autoencoder_digits", r"keep [4-9]\d%"),
-        ("denoise_digits", r"gain ([5-9]|\d\d) dB"),
-        ("word_vectors", r"(?s)cat: kitty(.*'barge', 'ferry'){4}"),
-        ("trigram_model", r"^5 of"),
+        ("pca_iris", r"(?s)98%.*agree: True\nPCA: [^\n]* 5\d%.* 100%.*Kernel PCA.* 100%"),
+        (
+            "autoencoder_digits",
+            r"PyTorch: .* [2-9]\d% of .* [4-9]\d% lie.*\nveclearn: .* [3-9]\d% of .* [6-9]\d% lie",
+        ),
+        # Dim digits that are only brightened have an error of 0.08.
+        ("denoise_digits", r"PyTorch: .* 0\.0[0-5].*\nveclearn: .* 0\.0[0-5]"),
+        (
+            "word_vectors",
+            r"(?s)cat: kitty.*One-hot +0.00 +0.00(\n[^\n]* (0\.9\d|1\.00) +-?0\.[0-5]\d){5}",
+        ),
+        ("trigram_model", r"(?s)At best: 5 of.*PyTorch: 5 wrong.*veclearn: 5 wrong"),
         ("torch_classifier", r"(9\d|100)%"),
     ],
 )
@@ -38,6 +46,7 @@ def test_an_example_ends_in_its_result(name, printed, monkeypatch, capsys):
     monkeypatch.syspath_prepend(ROOT / "examples")
     monkeypatch.setattr(sys, "argv", [name, "--quick"])
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+    pyplot.close("all")
     assert re.search(printed, capsys.readouterr().out)
 
 
@@ -45,6 +54,7 @@ def write_the_manuals_inputs():
     topics = samples.TOPICS | {"people": ["king", "queen", "man", "woman"]}
     texts, names = samples.topic_texts(300, topics=topics)
     Path("notes.txt").write_text("\n".join(texts))
+    Path("names.txt").write_text("red apple\nking\n")
     Path("questions.txt").write_text("man king woman queen\n")
     pl.DataFrame({"body": texts, "topic": names[:25] + [None] * 275}).write_csv("reviews.csv")
     for number, (text, topic) in enumerate(zip(texts[:60], names, strict=False)):
