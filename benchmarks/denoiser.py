@@ -1,8 +1,7 @@
 """The denoiser beside non-local means and, if it is installed, BM3D, at sigma 25.
 
 The noise is neither clipped nor rounded, results are rounded to 8 bits, and PSNR is averaged over
-the images. With --confocal, it also learns real shot noise from five noisy images alone, beside the
-best Gaussian blur of each.
+the images.
 """
 
 from collections.abc import Callable
@@ -13,7 +12,6 @@ import measure
 import numpy as np
 import tifffile
 from PIL import Image
-from scipy import ndimage
 from skimage.restoration import denoise_nl_means
 
 import veclearn as vl
@@ -54,50 +52,17 @@ def largest_image(model: Path, image: np.ndarray, folder: Path) -> None:
     print(f"\n50 megapixels: {cost.seconds:.0f} s, {cost.megabytes:.0f} MB")
 
 
-def psnr(image: np.ndarray, clean: np.ndarray) -> float:
-    return float(10 * np.log10(255**2 / np.mean((image.astype(float) - clean) ** 2)))
-
-
-def best_blur(image: np.ndarray, clean: np.ndarray) -> float:
-    """Its width is chosen with the clean image, and its result is not rounded."""
-    widths = np.arange(0.3, 5, 0.05)
-    return max(psnr(ndimage.gaussian_filter(image.astype(float), w), clean) for w in widths)
-
-
-def confocal(repository: Path, model: vl.Denoiser) -> None:
-    paths = sorted((repository / "Confocal_gaussianpoisson").glob("*.tif"))
-    shots = [tifffile.imread(path) for path in paths]
-    seconds, _ = measure.timed(model.fit, shots)
-    measure.heading("Image", "Noisy dB", "Best Gaussian blur", "veclearn")
-    scores = []
-    for path, shot in zip(paths, shots, strict=True):
-        clean = tifffile.imread(repository / "Confocal" / path.name)
-        scores.append([psnr(shot, clean), best_blur(shot, clean), psnr(model.denoise(shot), clean)])
-        measure.row(path.stem, *(f"{score:.2f}" for score in scores[-1]))
-    measure.row("mean", *(f"{score:.2f}" for score in np.mean(scores, axis=0)))
-    print(f"\n{model.steps_:,} steps of the {model.settings_['size']} network in {seconds:.0f} s")
-
-
 def main() -> None:
     parser = measure.parser(
         __doc__,
         "a folder with mnist.npz and photos/{train400,set12,bsd68}",
-        ["clean", "noisy", "peers", "digits", "memory", "confocal"],
+        ["clean", "noisy", "peers", "digits", "memory"],
     )
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--keep", type=Path, help="a folder to save the models in")
-    parser.add_argument(
-        "--confocal", type=Path, help="a copy of github.com/jason-lequyer/Noise2Fast"
-    )
     args = parser.parse_args()
-    if args.only == ["confocal"] and not args.confocal:
-        parser.error("--only confocal needs --confocal, the path to its images")
     train, *sets = (load(args.data / "photos" / name) for name in ("train400", "set12", "bsd68"))
     with measure.workspace() as folder:
-        if args.confocal and "confocal" in args.only:
-            model = vl.Denoiser(minutes=args.minutes, n_jobs=args.threads, random_state=0)
-            confocal(args.confocal, model)
-            model.save((args.keep or folder) / "confocal.safetensors")
         if {"clean", "noisy", "peers"} & set(args.only):
             measure.heading("Method", "Set12 dB", "BSD68 dB", "Seconds for Set12")
         for name in (name for name in ("clean", "noisy") if name in args.only):

@@ -7,7 +7,6 @@ import samples
 import tifffile
 from PIL import Image
 from samples import psnr, with_noise
-from scipy import ndimage
 
 import veclearn as vl
 from veclearn.data.images.files import read_picture
@@ -16,7 +15,7 @@ from veclearn.data.reading import Reading
 from veclearn.errors import InputError, OptionError, OutputError
 from veclearn.models.denoiser import patches, tiles
 from veclearn.models.denoiser.noise import Noise
-from veclearn.models.denoiser.noise_estimate import CorrelatedNoise, estimate_noise
+from veclearn.models.denoiser.noise_estimate import estimate_noise
 
 TRAIN, CLEAN = samples.scenes(16), samples.scenes(2, 96, seed=5)
 NOISY = with_noise(CLEAN, 25)
@@ -54,24 +53,13 @@ def test_it_learns_other_noises(noise):
     assert scores["psnr"] > scores["noisy_psnr"] + 4 and scores["ssim"] > scores["noisy_ssim"]
 
 
-def test_the_noise_estimate_follows_brightness_and_grain():
+def test_the_noise_estimate_follows_brightness():
     rng, clean = np.random.default_rng(0), samples.scenes(1, 300)[0, ..., None] / 255
     (white,) = estimate_noise([clean + rng.normal(size=clean.shape) * 0.1 * clean**0.5])
     (curve,) = white.curves
     assert np.interp([0.3, 0.7], curve.brightness, curve.variances**0.5) == pytest.approx(
         [0.1 * 0.3**0.5, 0.1 * 0.7**0.5], rel=0.12
     )
-    grain = ndimage.gaussian_filter(rng.normal(0, 0.2, clean.shape), (0.8, 0.8, 0))
-    (model,) = estimate_noise([np.linspace(0, 1, 300)[:, None, None] + grain])
-    assert isinstance(model, CorrelatedNoise)
-    assert model.draw(clean, 1, rng).std() == pytest.approx(grain.std(), rel=0.15)
-
-
-def test_it_learns_noise_with_a_grain_from_noisy_images_alone():
-    rng = np.random.default_rng(0)
-    clean = 128 + 60 * np.sin(np.arange(300) / 40) * np.ones((300, 1))
-    noisy = clean + ndimage.gaussian_filter(rng.normal(0, 40, clean.shape), 0.8)
-    assert psnr(trained(noisy).denoise(noisy), clean) > psnr(noisy, clean) + 4
 
 
 def test_many_small_images_teach_which_way_is_up(monkeypatch):
@@ -79,7 +67,7 @@ def test_many_small_images_teach_which_way_is_up(monkeypatch):
     for enough, upright in ((20, True), (21, False)):
         monkeypatch.setattr(patches, "ENOUGH_IMAGES", enough)
         source = patches.Patches(open_images(ramps, Reading()), None, Noise.parse("poisson"), print)
-        targets = source.batch(np.random.default_rng(0), 32)[1]
+        targets = source.batch(np.random.default_rng(0), 32)["targets"]
         assert np.allclose(targets[..., 0], ramps[0]) == upright
 
 

@@ -39,7 +39,7 @@ def convert(
         raise click.UsageError(f"Name a format with --to: {', '.join(FORMATS)}.")
     if to == "onnx":
         options.refuse_unsuited({"spaces": spaces, "limit": limit}, "word vectors")
-        export_onnx(source, target, overwrite=overwrite)
+        export_onnx(source, target, overwrite=overwrite, progress=True)
         return
     vectors = open_words(source, limit, "convert")
     if spaces is not None:

@@ -104,6 +104,9 @@ class Denoises(Embedder, Protocol):
 
     def denoise_in_place(self, frames: np.ndarray) -> float: ...
 
+    def defects(self) -> str:
+        """What it removes before its network, in words."""
+
 
 class Variances(NamedTuple):
     each: np.ndarray  # along each code, falling

@@ -1,5 +1,6 @@
 """The denoiser's network and its loss."""
 
+import timeit
 from collections.abc import Callable, Sequence
 from itertools import pairwise, product
 from typing import Any
@@ -10,12 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from veclearn.machine import within_gpu_memory
-from veclearn.networks.devices import tensor, without_tf32
+from veclearn.networks.devices import has_bfloat16, tensor, without_tf32
 from veclearn.networks.objective import Batch, Objective, StaticObjective
 from veclearn.networks.training import Plan, Training
 from veclearn.run import Run, State
 
-Patches = tuple[np.ndarray, np.ndarray, np.ndarray]  # inputs, targets and each pixel's weight
 CODE_GRID = 3
 BLUR_TAPS = (1.0, 2.0, 3.0, 2.0, 1.0)  # as wide as the first layer sees around every pixel
 QUIET_START = 0.1  # of the usual weights, so that untrained branches do not drown that blur
@@ -51,16 +51,22 @@ class DenoiserNetwork(nn.Module):
 
     So scaling an image scales the result, and one model serves every depth. Unless `gain` is set,
     the first layer sees only differences, so adding a constant adds it to the result too.
+    With several `slices`, the channels of a frame's neighbours follow its own.
     """
 
     def __init__(
-        self, channels: int, widths: Sequence[int], blocks: Sequence[int], gain: float | None
+        self,
+        channels: int,
+        widths: Sequence[int],
+        blocks: Sequence[int],
+        gain: float | None,
+        slices: int = 1,
     ) -> None:
         super().__init__()
-        self.gain = gain
+        self.channels, self.gain = channels, gain
         self.multiple = 2 ** len(widths)  # the side of a cell of the deepest scale
         self.reach = _reach(blocks)
-        self.head = nn.Conv2d(channels, widths[0], 6, 2, bias=False)
+        self.head = nn.Conv2d(slices * channels, widths[0], 6, 2, bias=False)
         self.tail = nn.Conv2d(widths[0], 4 * channels, 3, 1, 1, bias=False)
         self.head.outer = self.tail.outer = True  # type: ignore[assignment]
         nn.init.zeros_(self.tail.weight)
@@ -83,7 +89,7 @@ class DenoiserNetwork(nn.Module):
         detail = -torch.outer(taps, taps)
         detail[2, 2] += 1
         # In the order of `pixel_shuffle`: a feature for each channel and pixel of a 2 x 2 cell.
-        places = product(range(self.head.in_channels), range(2), range(2))
+        places = product(range(self.channels), range(2), range(2))
         for feature, (channel, row, column) in enumerate(places):
             self.head.weight[feature] = 0
             self.head.weight[feature, channel, row : row + 5, column : column + 5] = detail
@@ -122,7 +128,7 @@ class DenoiserNetwork(nn.Module):
         for i in reversed(range(len(skips))):
             x = self.decoders[i](F.pixel_shuffle(self.ups[i](x), 2) + skips[i])
         change = F.pixel_shuffle(self.tail(x), 2)[:, :, : images.shape[2], : images.shape[3]]
-        return images * (self.gain or 1) + change.float() / INNER_SCALE
+        return images[:, : self.channels] * (self.gain or 1) + change.float() / INNER_SCALE
 
 
 def _images(values: np.ndarray, network: nn.Module) -> Tensor:
@@ -133,21 +139,23 @@ class DenoiserObjective(StaticObjective):
     draws_slowly = True
 
     def __init__(
-        self, network: DenoiserNetwork, batch: Callable[[np.random.Generator], Patches]
+        self, network: DenoiserNetwork, batch: Callable[[np.random.Generator], Batch]
     ) -> None:
         super().__init__()
         self.network = network
         self.batch = batch
 
     def draw(self, rng: np.random.Generator) -> Batch:
-        inputs, targets, weights = self.batch(rng)
-        return {"inputs": inputs, "targets": targets, "weights": weights}
+        return self.batch(rng)
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
-        inputs, targets, weights = (
-            batch[name].permute(0, 3, 1, 2) for name in ("inputs", "targets", "weights")
-        )
-        return ((self.network(inputs) - targets).square() * weights).mean() * 255**2
+        batch = {name: part.permute(0, 3, 1, 2) for name, part in batch.items()}
+        inputs, targets = batch["inputs"], batch["targets"]
+        if "simulated" in batch:  # there the input is only noise, and the target a noisy image
+            cleaned = self.network(targets).detach()
+            inputs = inputs + batch["simulated"] * cleaned
+            targets = targets.lerp(cleaned, batch["simulated"])
+        return ((self.network(inputs) - targets).square() * batch["weights"]).mean() * 255**2
 
 
 class DenoiserTraining(Training):
@@ -165,6 +173,21 @@ class DenoiserTraining(Training):
         super()._restore({name: meta[name] for name in meta if name != "sizing"}, arrays)
 
 
+@within_gpu_memory()
+def seconds_a_step(network: DenoiserNetwork, count: int, side: int) -> float:
+    """The time that the gradient takes for so many square images, here and now."""
+    images = _images(np.zeros((count, side, side, network.channels)), network)
+    in_bfloat16 = has_bfloat16(images.device)
+
+    def step() -> None:
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=in_bfloat16):
+            loss = network(images).mean()
+        loss.backward()
+        network.head.weight.sum().item()  # waits for a GPU
+
+    return min(timeit.repeat(step, number=1, repeat=4))
+
+
 def saved_sizing(state: State | None) -> tuple[str, int] | None:
     """The network's size and the patches in a batch, if a checkpoint holds them."""
     if state is None or "sizing" not in state[0]:
@@ -177,7 +200,7 @@ def saved_sizing(state: State | None) -> tuple[str, int] | None:
 @without_tf32()
 @torch.no_grad()
 def clean(network: DenoiserNetwork, images: np.ndarray) -> np.ndarray:
-    """(n, height, width, channels) in and out."""
+    """The channels come last, in and out."""
     return network(_images(images, network)).permute(0, 2, 3, 1).cpu().numpy()
 
 

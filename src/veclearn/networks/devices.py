@@ -14,6 +14,7 @@ from veclearn.errors import OptionError, option
 from veclearn.machine import is_out_of_gpu_memory, within_gpu_memory
 
 M = TypeVar("M", bound=nn.Module)
+Device = torch.device
 
 
 def pick_device(name: str) -> torch.device:

@@ -43,12 +43,14 @@ def write_encoder(
 def write_denoiser(network: DenoiserNetwork, path: Path) -> None:
     example = torch.zeros(2, network.head.in_channels, 37, 43)
     axes = {0: "n", 2: "height", 3: "width"}
+    has_slices = network.head.in_channels > network.channels
+    channels = "the channels of slices 0 -1 1 -2 2" if has_slices else "channels"
     _write(
         network,
         example,
         axes,
         ("noisy", "clean"),
-        '{"input": "n, channels, height, width, in any units"}',
+        f'{{"input": "n, {channels}, height, width, in any units"}}',
         path,
     )
 

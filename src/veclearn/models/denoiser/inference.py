@@ -2,13 +2,15 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from veclearn.data.images import pixels as px
+from veclearn.models.denoiser import slices
+from veclearn.models.denoiser.defects import Defects
 from veclearn.models.denoiser.noise_curve import NoiseCurve
 from veclearn.models.denoiser.tiles import Window, tiles
 
@@ -22,14 +24,18 @@ _thread_pools = functools.cache(ThreadpoolController)
 
 @dataclass(frozen=True)
 class Cleaner:
-    """All arrays are (n, height, width, channels)."""
+    """Frames are (n, height, width, channels). The network's inputs have an axis of slices before
+    the channels, with the frame itself first.
+    """
 
     network: Callable[[np.ndarray], np.ndarray]
     channels: int
+    slices: int
     reach: int
     multiple: int
     ignores_level: bool  # adding a constant to its input adds it to its result
     white_noise: bool  # it learned noise that is independent between pixels
+    defects: Defects
 
     def in_place(self, frames: np.ndarray) -> float:
         """Returns the least share of a change that was applied.
@@ -44,44 +50,58 @@ class Cleaner:
 
     def _in_place(self, frames: np.ndarray) -> float:
         least = 1.0
-        step = max(1, PIXELS_AT_ONCE // (frames.shape[1] * frames.shape[2]))
         # NumPy's idle BLAS threads spin, which would halve the network's speed.
         with _thread_pools().select(internal_api="openblas").limit(limits=1):
-            for start in range(0, len(frames), step):
-                some = frames[start : start + step]
-                shares = np.array([self._trust(frame) for frame in some], np.float32)
-                self._tiled(some, shares.reshape(-1, 1, 1, 1))
+            for inputs, results in self._inputs(frames):
+                shares = np.array([self._trust(frame) for frame in inputs], np.float32)
+                self._tiled(inputs, shares.reshape(-1, 1, 1, 1), results)
                 least = min(least, float(shares.min()))
         return least
 
-    def _tiled(self, images: np.ndarray, shares: np.ndarray) -> None:
+    def _inputs(self, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Inputs for a few frames at a time, and those frames."""
+        if self.slices == 1 and not self.defects:
+            step = max(1, PIXELS_AT_ONCE // (frames.shape[1] * frames.shape[2]))
+            for start in range(0, len(frames), step):
+                some = frames[start : start + step]
+                yield some[:, :, :, None], some
+            return
+        # A frame is first asked for before it is overwritten, and kept while it is a neighbour.
+        noisy = functools.lru_cache(2 * self.slices)(lambda k: self.defects.removed(frames[k]))
+        for i, run in enumerate(slices.runs(frames)):
+            window = [noisy(k) for k in slices.window(i, run, self.slices)]
+            yield np.stack(window, axis=2)[None], frames[i : i + 1]
+
+    def _tiled(self, inputs: np.ndarray, shares: np.ndarray, results: np.ndarray) -> None:
         pending: list[tuple[Window, np.ndarray]] = []
-        for read, keep, write in tiles(images.shape[1], images.shape[2], self.reach, self.multiple):
+        for read, keep, write in tiles(inputs.shape[1], inputs.shape[2], self.reach, self.multiple):
             # A row of tiles is written only once no later tile reads those pixels.
             while pending and pending[0][0][0].stop <= read[0].start:
                 place, pixels = pending.pop(0)
-                images[:, *place] = pixels
-            tile = images[:, *read]
-            cleaned = tile + shares * self._change(tile)
-            pending.append((write, px.to_type(cleaned[:, *keep], images.dtype)))
+                results[:, *place] = pixels
+            tile = inputs[:, *read]
+            cleaned = tile[:, :, :, 0] + shares * self._change(tile)
+            pending.append((write, px.to_type(cleaned[:, *keep], results.dtype)))
         for place, pixels in pending:
-            images[:, *place] = pixels
+            results[:, *place] = pixels
 
-    def _change(self, images: np.ndarray) -> np.ndarray:
-        """What the network would add to these pixels."""
-        values = images.astype(float)
-        known, each = np.isfinite(values), (1, 2, 3)
+    def _change(self, inputs: np.ndarray) -> np.ndarray:
+        """What the network would add to these frames."""
+        values = inputs.astype(float)
+        known, each = np.isfinite(values), (1, 2, 3, 4)
         middle = values.sum(each, keepdims=True, where=known)
         middle /= np.maximum(known.sum(each, keepdims=True), 1)
         values = np.where(known, values, middle)
         if self.ignores_level:  # faint detail on a high level would be lost in float32
             values -= middle
-        channels = values.shape[3]
+        channels = values.shape[4]
         if channels > self.channels:
-            planes = np.split(values, channels, axis=3)
-            return np.concatenate([self.network(plane) for plane in planes], axis=3) - values
-        cleaned = self.network(values.repeat(self.channels // channels, axis=3))
-        return (cleaned.mean(axis=3, keepdims=True) if channels == 1 else cleaned) - values
+            cleaned = np.concatenate([self.network(values[..., c]) for c in range(channels)], 3)
+        else:
+            widened = values.repeat(self.channels // channels, axis=4)
+            cleaned = self.network(widened.reshape(*values.shape[:3], -1))
+            cleaned = cleaned.mean(axis=3, keepdims=True) if channels == 1 else cleaned
+        return cleaned - values[:, :, :, 0]
 
     def _trust(self, image: np.ndarray) -> float:
         """The share of the change to apply: a network cannot rightly remove more than the noise."""
@@ -91,7 +111,7 @@ class Cleaner:
         removed = np.mean(self._change(crops) ** 2) if len(crops) else 0
         if not removed:
             return 1.0
-        channels = np.moveaxis(crops, 3, 0)
+        channels = np.moveaxis(crops[:, :, :, 0], 3, 0)
         present = np.mean([NoiseCurve.of(list(planes)).mean_variance for planes in channels])
         return float(min(1, LEEWAY * present / removed))
 
@@ -115,12 +135,13 @@ def _probes(image: np.ndarray) -> np.ndarray:
         for length in image.shape[:2]
     )
     crops = np.stack([image[y : y + side, x : x + side] for y in tops for x in lefts])
-    crops = crops[np.isfinite(crops).all(axis=(1, 2, 3))]
-    crops = crops[crops.max(axis=(1, 2, 3)) > crops.min(axis=(1, 2, 3))]  # not blank or saturated
+    each = tuple(range(1, crops.ndim))
+    crops = crops[np.isfinite(crops).all(axis=each)]
+    crops = crops[crops.max(axis=each) > crops.min(axis=each)]  # not blank or saturated
     if not len(crops):
         return crops
     count = math.prod(min(3, 1 + length // 400) for length in image.shape[:2])
-    brightness = crops.mean(axis=(1, 2, 3), dtype=float)
+    brightness = crops.mean(axis=each, dtype=float)
     order = np.argsort(brightness)
     light = np.cumsum(brightness[order] - brightness.min())
     chosen = np.searchsorted(light, (np.arange(count) + 0.5) / count * light[-1])

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -27,6 +27,7 @@ from veclearn.errors import (
 )
 from veclearn.machine import thread_count
 from veclearn.models.base import Model, seed_of
+from veclearn.models.denoiser.defects import Defects
 from veclearn.models.denoiser.inference import Cleaner
 from veclearn.models.denoiser.noise import Noise
 from veclearn.models.denoiser.patches import Patches
@@ -36,6 +37,7 @@ from veclearn.run import Run
 
 if TYPE_CHECKING:
     from veclearn.networks.denoiser import DenoiserNetwork
+    from veclearn.networks.devices import Device
     from veclearn.networks.training import Plan
 
 
@@ -54,8 +56,9 @@ SIZES = {
 DEFAULT_MINUTES = 3.0
 MOST_PASSES = 300  # over noise that is not drawn afresh, which a network would come to remember
 FEWEST_STEPS = 400  # that a timed run may take, however few the pixels
-STEPS_A_MINUTE = 3000  # roughly, on two cores
-GPU_SPEED = 20  # over two cores; a guess at a modest card
+# In batches of the medium network: a larger one starts slower, and overtakes after about so many.
+MEDIUM_FROM, LARGE_FROM = 6000, 90_000
+GPU_BATCHES = 8  # in one step, as a smaller one takes a card just as long
 CODE_SIDE = 256  # pixels; a larger image is shrunk to this for its code
 
 
@@ -65,11 +68,12 @@ class Design:
     widths: list[int]
     blocks: list[int]
     gain: float | None
+    slices: int
 
     def build(self) -> "DenoiserNetwork":
         from veclearn.networks.denoiser import DenoiserNetwork
 
-        return DenoiserNetwork(self.channels, self.widths, self.blocks, self.gain)
+        return DenoiserNetwork(self.channels, self.widths, self.blocks, self.gain, self.slices)
 
     def to_meta(self) -> dict[str, Any]:
         return {
@@ -77,11 +81,14 @@ class Design:
             "widths": self.widths,
             "blocks": self.blocks,
             "gain": self.gain,
+            "slices": self.slices,
         }
 
     @classmethod
     def from_meta(cls, meta: dict[str, Any]) -> Self:
-        return cls(meta["channels"], meta["widths"], meta["blocks"], meta["gain"])
+        return cls(
+            meta["channels"], meta["widths"], meta["blocks"], meta["gain"], meta.get("slices", 1)
+        )
 
 
 @dataclass(eq=False, repr=False)
@@ -138,15 +145,19 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         device = devices.pick_device(self.device)
         noise = None if self.noise is None else Noise.parse(self.noise)
         patches = Patches(images, targets, noise, run.note)
-        for line in (*images.remarks, _announcement(patches, self.noise)):
+        for line in (*images.remarks, *_announcements(patches, self.noise)):
             run.note(line)
         state = run.restore(input=patches.checksum)
-        size, batch = nets.saved_sizing(state) or self._sizing(patches, device.type)
+        size, batch = nets.saved_sizing(state) or run.team.first(self._sizing(patches, device))
         plan = self._plan(patches, size, batch)
-        design = Design(patches.channels, SIZES[size].widths, SIZES[size].blocks, _gain(patches))
+        alone = patches.alone
+        widths, blocks = SIZES[size].widths, SIZES[size].blocks
+        design = Design(
+            patches.channels, widths, blocks, _gain(patches), alone.slices if alone else 1
+        )
         with devices.using_threads(thread_count(self.n_jobs)):
             network = devices.built(design.build, plan.seed).to(device)
-            if patches.models:
+            if alone:
                 network.start_as_blur()
             objective = nets.DenoiserObjective(network, lambda rng: patches.batch(rng, batch))
             record = nets.DenoiserTraining(objective, plan, run, size, batch)(state)
@@ -155,19 +166,21 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 f"Trained for {record.step:,} steps; "
                 f"--steps {record.step} --size {size} gives the same schedule."
             )
-        if noise:
+        if alone:
+            learned_from, self.white_noise_ = "noisy images", not alone.has_grain
+        elif noise:
             learned_from, self.white_noise_ = "clean images", noise.is_white
-        elif targets:
-            learned_from, self.white_noise_ = "pairs", False
         else:
-            learned_from, self.white_noise_ = "noisy images", not patches.correlated
+            learned_from, self.white_noise_ = "pairs", False
+        self.defects_ = alone.defects if alone else Defects()
         self.network_ = LazyNetwork.trained(design, network)
         self.steps_, self.history_ = record.step, record.history
         self._codes_assume_alpha = False
         self.settings_ = {
             "learned_from": learned_from,
             "noise": self.noise,
-            "estimated_noise": patches.deviation if patches.models else None,
+            "estimated_noise": alone.deviation if alone else None,
+            "defects": str(self.defects_) or None,
             "white_noise": self.white_noise_,
             "steps": record.step,
             "size": size,
@@ -180,13 +193,23 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _minutes(self) -> float | None:
         return None if self.steps or self.epochs else self.minutes or DEFAULT_MINUTES
 
-    def _sizing(self, patches: Patches, device: str) -> tuple[str, int]:
+    def _sizing(self, patches: Patches, device: "Device") -> tuple[str, int]:
         """The network's size and the patches in a batch, which suit the time and the device."""
-        speed = 1 if device == "cpu" else GPU_SPEED
-        useful = self.steps or self._passes(patches) * patches.pixels / SIZES["medium"].batch_pixels
-        budget = min(speed * (self._minutes() or np.inf), useful / STEPS_A_MINUTE)
-        size = self.size or _size_for(budget)
-        return size, self.batch_size or SIZES[size].batch_pixels * min(speed, 8) // patches.side**2
+        at_once = 1 if device.type == "cpu" else GPU_BATCHES
+        medium = SIZES["medium"]
+        batches = self.steps or self._passes(patches) * patches.pixels / medium.batch_pixels
+        minutes = self._minutes()
+        if minutes and not self.size and batches >= MEDIUM_FROM:
+            from veclearn.networks import denoiser as nets
+            from veclearn.networks import devices
+
+            design = Design(patches.channels, medium.widths, medium.blocks, None, 1)
+            with devices.using_threads(thread_count(self.n_jobs)):
+                network = devices.built(design.build, 0).to(device)
+                seconds = nets.seconds_a_step(network, at_once, round(medium.batch_pixels**0.5))
+            batches = min(batches, at_once * 60 * minutes / seconds)
+        size = self.size or _size_for(batches)
+        return size, self.batch_size or SIZES[size].batch_pixels * at_once // patches.side**2
 
     def _plan(self, patches: Patches, size: str, batch: int) -> "Plan":
         from veclearn.networks.training import Plan
@@ -202,7 +225,11 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         )
 
     def network(self) -> "DenoiserNetwork":
-        """The PyTorch module. It takes (n, channels, height, width) floats in any units."""
+        """The PyTorch module. It takes (n, channels, height, width) floats in any units.
+
+        One that learned from stacks takes five slices' channels: the frame's, then those of the
+        frames 1 before, 1 after, 2 before and 2 after.
+        """
         self._require_fitted()
         return self.network_.module(self.device)
 
@@ -227,11 +254,18 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return Cleaner(
             partial(clean, network),
             design.channels,
+            design.slices,
             network.reach,
             network.multiple,
             ignores_level=not design.gain,
             white_noise=self.white_noise_,
+            defects=self.defects_,
         ).in_place(frames)
+
+    def defects(self) -> str:
+        """The stripes and hot pixels that it removes before its network, in words."""
+        self._require_fitted()
+        return str(self.defects_)
 
     def open(self, data: Any, reading: Reading) -> Images:
         self._require_input(data)
@@ -255,7 +289,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         shrink = min(1, CODE_SIDE / max(frames.shape[1:3]))
         height, width = (max(1, round(side * shrink)) for side in frames.shape[1:3])
         shrunk = np.nan_to_num([px.resized(image, height, width) for image in values])
-        return pooled_codes(self.network(), shrunk)
+        return pooled_codes(self.network(), np.tile(shrunk, self.network_.design.slices))
 
     def transform(self, X: Any) -> np.ndarray:
         """The encoder's pooled code for each image."""
@@ -280,6 +314,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         state = {
             "white_noise": self.white_noise_,
             "steps": self.steps_,
+            "defects": asdict(self.defects_),
             "codes_assume_alpha": self._codes_assume_alpha,
         }
         saved = store.Saved(self.kind, {"state": state})
@@ -289,6 +324,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _from_saved(self, saved: store.Saved) -> None:
         state = saved.meta["state"]
         self.white_noise_, self.steps_ = state["white_noise"], state["steps"]
+        self.defects_ = Defects(**state.get("defects", {}))
         # Format 1 took every second or fourth channel for opacity, and its codes stay as they were.
         self._codes_assume_alpha = state["codes_assume_alpha"]
         self.network_ = LazyNetwork.from_saved(Design.from_meta(saved.meta["network"]), saved)
@@ -302,16 +338,16 @@ def _are_images(y: Any) -> bool:
     return np.ndim(first) > 0 or isinstance(first, os.PathLike)
 
 
-def _size_for(minutes: float) -> str:
-    """The network that gains most from so many minutes on two cores."""
-    if minutes < 2:
+def _size_for(batches: float) -> str:
+    if batches < MEDIUM_FROM:
         return "small"
-    return "medium" if minutes < 30 else "large"
+    return "medium" if batches < LARGE_FROM else "large"
 
 
 def _gain(patches: Patches) -> float | None:
     """The targets' brightness over the inputs', where they differ too much to be noise alone."""
-    inputs, targets, _ = patches.batch(np.random.default_rng(0), 64)
+    batch = patches.batch(np.random.default_rng(0), 64)
+    inputs, targets = batch["inputs"], batch["targets"]
     if patches.noise and patches.noise.kind == "salt-pepper":
         return 1.0  # black and white are what marks the damaged pixels
     darker = patches.targets or (patches.noise and patches.noise.kind == "multiplicative")
@@ -320,19 +356,20 @@ def _gain(patches: Patches) -> float | None:
     return None
 
 
-def _announcement(patches: Patches, noise: str | None) -> str:
+def _announcements(patches: Patches, noise: str | None) -> Iterator[str]:
     count = f"{len(patches.images):,} {'colour' if patches.channels == 3 else 'grey'}"
+    alone = patches.alone
     if noise:
-        return f"Learning from {count} clean image(s), with fresh {noise} noise."
-    if patches.targets:
-        return f"Learning from {count} pair(s)."
-    text = (
-        f"With no --noise or --targets, learning from the {count} noisy image(s) alone. "
-        f"Estimated noise level: {patches.deviation:.1f} in 255ths of their range."
-    )
-    if patches.correlated:
-        text += (
-            " It is correlated between pixels, so its grain is copied from the flattest parts; "
-            "check the result by eye."
+        yield f"Learning from {count} clean image(s), with fresh {noise} noise."
+    elif not alone:
+        yield f"Learning from {count} pair(s)."
+    else:
+        grain = ", with a grain that is measured in their flattest parts" if alone.has_grain else ""
+        yield (
+            f"With no --noise or --targets, learning from the {count} noisy image(s) alone. "
+            f"Estimated noise level: {alone.deviation:.1f} in 255ths of their range{grain}."
         )
-    return text
+        if alone.defects:
+            yield f"They have {alone.defects}, which the model will remove."
+        if alone.slices > 1:
+            yield "Neighbouring frames are alike, so each is cleaned with the two on either side."

@@ -20,6 +20,7 @@ MOST_TILT = 2.5  # as when neighbours' noise correlates by 0.4; clean photos are
 ALIKE = 0.85  # the interquartile range of the log of that ratio, which is 0.7 for noise alone
 TINY = 1e-30  # keeps the log of no power finite
 LEAK = 0.2  # the power of clean photos in the high band, over that in the middle one
+RISING = 2  # in variance, over four times the light: between Gaussian noise's 1 and shot noise's 4
 
 _COSINES = fft.dct(np.eye(PATCH), axis=0, norm="ortho")
 _BASIS = np.kron(_COSINES, _COSINES).astype(np.float32)
@@ -70,6 +71,15 @@ class NoiseCurve:
     @property
     def mean_variance(self) -> float:
         return float(self.variances @ self.shares)
+
+    def rises_from(self, black: float) -> bool:
+        """Whether the noise grows with the light above this value, as shot noise does.
+
+        The darkest level cannot tell, as Gaussian noise is weaker too where black clips it.
+        """
+        quarter = black + (self.brightness[-1] - black) / 4
+        dim_variance = np.interp(quarter, self.brightness, self.variances)
+        return bool(self.variances.max() > RISING * dim_variance)
 
 
 def _patches(planes: list[np.ndarray]) -> np.ndarray:

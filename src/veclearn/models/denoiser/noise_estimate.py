@@ -1,21 +1,19 @@
 """What noisy images tell about their own noise. Images are (height, width, channels)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
+from veclearn.models.denoiser.grain import Grain, measure_grain
 from veclearn.models.denoiser.noise_curve import NoiseCurve
 
-CELL = 12
 SMALL_IMAGE = 128 * 128  # pixels, under which an image cannot tell its own noise
 COLOURED = 5  # fine texture reaches about 4, and taking it for noise would wipe it out
 NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
-BLANK = 1e-14  # a variance that is only float32's rounding
 TINY = 1e-12  # keeps the count of photons finite where there is no noise
 DITHER = 0.25  # of a photon, which adds at most a sixteenth to the variance
-BLUR_WIDTHS = np.geomspace(0.3, 6, 17)  # in pixels, from no change to about a network's reach
-RISING = 2  # in variance, over four times the light: between Gaussian noise's 1 and shot noise's 4
 
 
 def white_deviation(image: np.ndarray) -> float | None:
@@ -58,27 +56,19 @@ class WhiteNoise:
                     noise[..., c] += strength * _dither(smooth[..., c] - black, gain, rng)
         return noise
 
-    def add(self, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A noisy shot of an image that has no noise."""
-        noisy = clean.copy()
+    def fresh(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The noise of another shot of the same scene."""
+        smooth = ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
+        noise = np.empty(image.shape, np.float32)
         for c, (curve, black) in enumerate(zip(self.curves, self.blacks, strict=True)):
             if black is None:
-                noisy[..., c] += _gaussian(curve, clean[..., c], rng)
+                noise[..., c] = _gaussian(curve, smooth[..., c], rng)
             else:
-                gain = _gain(curve, black, clean[..., c])
-                noisy[..., c] = black + gain * rng.poisson((clean[..., c] - black).clip(0) / gain)
-        return noisy
-
-    def best_blur(self, image: np.ndarray) -> np.ndarray:
-        """The Gaussian blur with the least error, by Stein's unbiased estimate of it."""
-
-        def risk(width: float) -> float:
-            own_weight = ndimage.gaussian_filter1d([1.0], width, mode="constant")[0] ** 2
-            residual = image - ndimage.gaussian_filter(image, (width, width, 0))
-            return float(np.mean(residual**2) + 2 * own_weight * self.deviation**2)
-
-        width = min(BLUR_WIDTHS, key=risk)
-        return ndimage.gaussian_filter(image, (width, width, 0))
+                light, gain = (smooth[..., c] - black).clip(0), _gain(curve, black, smooth[..., c])
+                noise[..., c] = gain * rng.poisson(light / gain) - light
+                if not _whole_photons(image[..., c], float(np.median(gain))):
+                    noise[..., c] += _dither(light, gain, rng)
+        return noise
 
 
 def _gaussian(curve: NoiseCurve, brightness: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -93,14 +83,9 @@ def _gain(curve: NoiseCurve, black: float, brightness: np.ndarray) -> np.ndarray
 
 
 def _black(curve: NoiseCurve, planes: list[np.ndarray]) -> float | None:
-    """The value of no light, if the noise grows with the light above it as shot noise does.
-
-    The darkest level cannot tell, as Gaussian noise is weaker too where black clips it.
-    """
+    """The value of no light, if the noise is shot noise."""
     black = min(float(plane.min()) for plane in planes)
-    quarter = black + (curve.brightness[-1] - black) / 4
-    dim_variance = np.interp(quarter, curve.brightness, curve.variances)
-    if curve.variances.max() <= RISING * dim_variance:
+    if not curve.rises_from(black):
         return None
     gain = float(np.median(_gain(curve, black, curve.brightness)))
     if _whole_photons(planes[0], gain):
@@ -138,93 +123,11 @@ def _thinning(
     return light * (rng.binomial(photons, chance) / (chance * photons) - 1)
 
 
-@dataclass(frozen=True)
-class CorrelatedNoise:
-    """Noise with a grain, as after demosaicing or JPEG, copied from the images' flattest parts."""
-
-    kernels: np.ndarray  # (CELL, CELL, channels, channels) that turn white noise into it
-    deviation: float
-    # 1 for white noise; more if its power falls with frequency or channels share it.
-    colouring: float
-
-    @classmethod
-    def of(cls, images: list[np.ndarray]) -> "CorrelatedNoise | None":
-        cells = np.concatenate([_flat_cells(image) for image in images[:200]])
-        if len(cells) < 8:
-            return None
-        variances = cells.var(axis=(1, 2, 3))
-        cells = cells[variances <= 2 * np.median(variances)]
-        deviation = float(np.sqrt(np.mean(cells**2)))
-        spectra = np.fft.fft2(cells, axes=(1, 2), norm="ortho")
-        return cls(_kernels(spectra), deviation, _colouring(spectra))
-
-    def draw(self, image: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
-        """Noise with `strength` times the deviation of the image's own."""
-        height, width, channels = image.shape
-        white = rng.standard_normal((height + CELL - 1, width + CELL - 1, 1, channels), np.float32)
-        return strength * signal.fftconvolve(white, self.kernels, "valid", axes=(0, 1)).sum(axis=3)
-
-
-def _colouring(spectra: np.ndarray) -> float:
-    """Judged at high frequencies, where the images themselves have little power."""
-    # Bright cells and channels have more shot noise than dark ones, which is no sign of a grain.
-    strengths = np.sqrt(np.mean(np.abs(spectra) ** 2, axis=(1, 2), keepdims=True))
-    spectra = spectra / np.maximum(strengths, 1e-30)
-    frequencies = np.fft.fftfreq(CELL)
-    radius = np.hypot(*np.meshgrid(frequencies, frequencies))
-    high = spectra[:, (radius > 0.25) & (radius < 0.4)]
-    highest = spectra[:, radius > 0.52]
-    noisy = strengths[:, 0, 0] > BLANK**0.5  # (cells, channels)
-    high_power, highest_power = (
-        np.abs(band.swapaxes(1, 2)[noisy]) ** 2 for band in (high, highest)
-    )
-    falling = np.median(high_power) / (np.median(highest_power) + 1e-30)
-    # The power of the channels' sum, against what independent channels would give.
-    summed_power = np.mean(np.abs(highest.sum(axis=2)) ** 2)
-    shared = summed_power / (np.mean(np.sum(np.abs(highest) ** 2, axis=2)) + 1e-30)
-    return float(max(falling, shared**2))
-
-
-def _kernels(spectra: np.ndarray) -> np.ndarray:
-    """Filters whose spectrum is the square root of the cells' cross-spectrum between channels."""
-    cross = np.einsum("nyxa,nyxb->yxab", spectra, spectra.conj()).real / len(spectra)
-    # Removing each cell's slopes took the lowest frequencies, so the next ones stand in for them.
-    lowest = (cross[1, 1] + cross[1, -1]) / 2
-    cross[0, [0, 1, -1]] = lowest
-    cross[[1, -1], 0] = lowest
-    values, vectors = np.linalg.eigh(cross)
-    roots = np.einsum("yxak,yxk,yxbk->yxab", vectors, np.sqrt(np.maximum(values, 0)), vectors)
-    kernels = np.fft.fftshift(np.fft.ifft2(roots, axes=(0, 1)).real, axes=(0, 1))
-    return kernels.astype(np.float32)
-
-
-def _flat_cells(image: np.ndarray) -> np.ndarray:
-    """The flattest tenth of an image's cells, less their slopes.
-
-    A cell is judged by those around it, as choosing by its own variance would favour weak noise.
-    """
-    rows, columns = (min(side // CELL, 128) for side in image.shape[:2])
-    if min(rows, columns) < 3:
-        return np.empty((0, CELL, CELL, image.shape[2]))
-    cropped = image[: rows * CELL, : columns * CELL]
-    cells = cropped.reshape(rows, CELL, columns, CELL, -1).swapaxes(1, 2)
-    down, right = np.mgrid[:CELL, :CELL].reshape(2, -1)
-    slopes = np.linalg.qr(np.column_stack([np.ones(CELL * CELL), down, right]))[0]
-    flat = cells.reshape(rows * columns, CELL * CELL, -1)
-    flat = flat - slopes @ (slopes.T @ flat)
-    variances = flat.var(axis=(1, 2))
-    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
-    around = ndimage.convolve(variances.reshape(rows, columns), ring, mode="mirror").ravel()
-    order = np.argsort(around)
-    order = order[variances[order] > BLANK][: max(8, len(order) // 10)]
-    return flat[order].reshape(-1, CELL, CELL, image.shape[2])
-
-
-def estimate_noise(images: list[np.ndarray]) -> list[WhiteNoise | CorrelatedNoise]:
+def estimate_noise(images: list[np.ndarray]) -> Sequence[WhiteNoise | Grain]:
     """A model of each image's noise. Images too small to tell share one."""
-    grain = CorrelatedNoise.of(images)
-    if grain and grain.colouring > COLOURED:
-        return [grain] * len(images)
+    grains = measure_grain(images)
+    if grains and np.median([grain.colouring for grain in grains]) > COLOURED:
+        return grains
     small = [image for image in images if _is_small(image)]
     shared = WhiteNoise.of(small) if small else None
     return [shared if shared and _is_small(image) else WhiteNoise.of([image]) for image in images]

@@ -1,0 +1,188 @@
+"""Noise with a grain, as demosaicing, JPEG and a camera's own smoothing leave it.
+
+Its spectrum is read from each image's flattest cells, at a few levels of brightness. Detail can
+only add to that, so what one part shows is bounded by what the others do.
+Images are (height, width, channels), and spectra are the cells' (channels, CELL, CELL) DCT powers.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, ndimage
+
+CELL = 16  # wide enough for blotches of colour, and narrow enough to fit between edges
+MOST_CELLS = 64  # along a side
+MOST_IMAGES = 200  # that are measured; any others get the usual grain
+# Of the cells at each level of brightness. Narrow at the top, as fluorescence is mostly dark.
+SHARES = np.array([8, 8, 8, 4, 2, 1, 1]) / 32
+FLAT_SHARE = 0.1  # of a level's cells
+FEWEST_FLAT = 4
+BLANK = 1e-12  # a power that is only float32's rounding
+NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
+# The bounds, from photos of six cameras and a simulated one. Tighter leaves noise; looser, blurs.
+PLAINEST = 0.15  # the quantile of the levels that is taken to have no detail at all
+SHAPE_LEEWAY = 1.5  # times the usual shape's power, at any frequency
+LEVEL_LEEWAY = 2  # times the power of the image's median level
+IMAGE_LEEWAY = 3  # times the power of the median level of all the images
+SUDDEN = 3  # times a flat cell's median power, above which it holds an edge after all
+
+# Brightness and two opponent colours, in which a camera's noise is nearly uncorrelated.
+_OPPONENTS = (np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])).astype("f4")
+_DOWN, _RIGHT = np.mgrid[:CELL, :CELL]
+_RADIUS = np.hypot(_DOWN, _RIGHT)  # CELL is half a cycle a pixel
+_SLOPES = _DOWN + _RIGHT < 2  # the level and slopes, which are the scene's
+_EVEN = (_DOWN + _RIGHT) % 2 == 0
+_BANDS = np.array(
+    [(low <= _RADIUS) & (high > _RADIUS) for low, high in ((1.4, 4), (4, 7), (7, 11), (11, 99))]
+)
+
+
+@dataclass(frozen=True)
+class Grain:
+    spectrum: np.ndarray
+    brightness: np.ndarray  # rising
+    strengths: np.ndarray  # (levels, channels): the deviation at each, over the spectrum's
+
+    @classmethod
+    def of(cls, brightness: np.ndarray, spectra: np.ndarray) -> Self:
+        """From a spectrum for each level of brightness."""
+        spectrum = np.tensordot(SHARES, spectra, 1).astype(np.float32)
+        strengths = np.sqrt(spectra.sum(axis=(2, 3)) / spectrum.sum(axis=(1, 2)))
+        return cls(spectrum, brightness, strengths)
+
+    @property
+    def deviation(self) -> float:
+        return float(np.sqrt(self.spectrum.mean()))
+
+    @property
+    def colouring(self) -> float:
+        """1 for white noise; more if its power falls with frequency or the channels share it.
+
+        It is judged at high frequencies, where the images themselves have little power.
+        """
+        high = self.spectrum[:, (_RADIUS > CELL / 2) & (_RADIUS < 0.8 * CELL)].mean(axis=1)
+        highest = self.spectrum[:, _RADIUS > CELL].mean(axis=1)
+        return float(max(high.sum() / highest.sum(), (highest[0] / highest.mean()) ** 2))
+
+    def draw(self, image: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
+        """Noise with `strength` times the deviation of the image's own."""
+        height, width, channels = image.shape
+        down = _interpolation(np.abs(fft.fftfreq(height)))
+        right = _interpolation(fft.rfftfreq(width))
+        response = down @ np.sqrt(self.spectrum) @ right.T
+        white = rng.standard_normal((channels, height, width), np.float32)
+        noise = fft.irfft2(fft.rfft2(white) * response, (height, width))
+        smooth = ndimage.uniform_filter(image.mean(axis=2), NEIGHBOURHOOD)
+        for plane, strengths in zip(noise, self.strengths.T, strict=True):
+            plane *= strength * np.interp(smooth, self.brightness, strengths)
+        return np.moveaxis(noise, 0, 2) @ _opponents(channels)
+
+
+def measure_grain(images: list[np.ndarray]) -> list[Grain] | None:
+    """Each image's, or None if they are too small or too blank to tell."""
+    step = 1 + (len(images) - 1) // MOST_IMAGES
+    found = {i: levels for i in range(0, len(images), step) if (levels := _levels(images[i]))}
+    if not found:
+        return None
+    brightness, spectra = (np.array(part) for part in zip(*found.values(), strict=True))
+    spectra = _bounded(spectra)
+    own = dict(zip(found, map(Grain.of, brightness, spectra), strict=True))
+    usual = Grain.of(np.median(brightness, axis=0), np.median(spectra, axis=0))
+    return [own.get(i, usual) for i in range(len(images))]
+
+
+def _opponents(channels: int) -> np.ndarray:
+    return _OPPONENTS if channels == 3 else np.eye(channels, dtype=np.float32)
+
+
+def _interpolation(frequencies: np.ndarray) -> np.ndarray:
+    """The weights of a cell's frequencies for these, which are in cycles a pixel."""
+    places = np.minimum(2 * CELL * frequencies, CELL - 1)
+    return (1 - np.abs(places[:, None] - np.arange(CELL))).clip(0).astype(np.float32)
+
+
+def _levels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Levels of brightness, and the spectrum of each one's flattest cells."""
+    if min(image.shape[:2]) < CELL:
+        return None
+    down, right = (max(CELL // 2, side // MOST_CELLS) for side in image.shape[:2])
+    cells = sliding_window_view(image, (CELL, CELL), (0, 1))[::down, ::right]
+    brightness = cells.mean(axis=(2, 3, 4)).ravel()
+    # Less a pixel, so that blank cells are exactly zero and a high level costs no precision.
+    detail = (cells - cells[..., :1, :1]).astype(np.float32).reshape(*cells.shape[:3], -1)
+    detail = (_opponents(image.shape[2]) @ detail).reshape(cells.shape)
+    powers = fft.dctn(detail, axes=(3, 4), norm="ortho") ** 2
+    roughness = _roughness(powers[:, :, 0])
+    powers = powers.reshape(-1, *powers.shape[2:])
+    totals = powers[..., ~_SLOPES].mean(axis=(1, 2))
+    varied = np.flatnonzero(totals > BLANK)
+    if len(varied) * SHARES.min() < 1:
+        return None
+    starts = (np.cumsum(SHARES[:-1]) * len(varied)).astype(int)
+    groups = np.split(varied[np.argsort(brightness[varied])], starts)
+    spectra = np.empty((len(groups), *powers.shape[1:]), np.float32)
+    for spectrum, group in zip(spectra, groups, strict=True):
+        # Choosing cells by the coefficients that are then measured would favour weak noise.
+        for rough, others in zip(roughness, (~_EVEN, _EVEN), strict=True):
+            flat = group[np.argsort(rough[group])[: max(FEWEST_FLAT, int(FLAT_SHARE * len(group)))]]
+            flat = flat[totals[flat] < SUDDEN * np.median(totals[flat])]
+            spectrum[:, others] = powers[flat].mean(axis=0)[:, others]
+    return np.array([brightness[group].mean() for group in groups]), _smoothed(spectra)
+
+
+def _roughness(powers: np.ndarray) -> list[np.ndarray]:
+    """Each cell's log power at low frequencies, by its even and by its odd coefficients, plus that
+    of the nearest cells that do not overlap it.
+    """
+    low = _BANDS[0] | _BANDS[1]
+    halves = [np.log(powers[..., low & half].mean(axis=2) + BLANK) for half in (_EVEN, ~_EVEN)]
+    ring = np.zeros((5, 5))
+    ring[::2, ::2] = 1 / 8
+    ring[2, 2] = 0
+    around = ndimage.convolve(np.mean(halves, axis=0), ring, mode="mirror")
+    return [(half + around).ravel() for half in halves]
+
+
+def _smoothed(spectra: np.ndarray) -> np.ndarray:
+    """Noise levels off at the lowest frequencies, so the next ones stand in for the slopes."""
+    spectra[..., _SLOPES] = spectra[..., ~_SLOPES & (_RADIUS < 2.5)].mean(axis=-1, keepdims=True)
+    logs = ndimage.gaussian_filter(np.log(spectra + BLANK), 0.7, mode="mirror", axes=(2, 3))
+    return np.exp(logs)
+
+
+def _in_bands(spectra: np.ndarray) -> np.ndarray:
+    return np.stack([spectra[..., band].mean(axis=-1) for band in _BANDS], axis=-1)
+
+
+def _usual_shape(spectra: np.ndarray) -> np.ndarray:
+    """The median of (n, CELL, CELL) spectra, but no steeper than the plainest of them."""
+    bands = _in_bands(spectra)
+    sizes = np.exp(np.log(bands[:, 1:]).mean(axis=1))
+    shape = np.median(spectra / sizes[:, None, None], axis=0)
+    ratios = bands / _in_bands(shape)
+    steepness = np.quantile(ratios[:, 0] / np.sqrt(ratios[:, 2] * ratios[:, 3]), PLAINEST)
+    lowness = np.exp(-((_RADIUS / (0.4 * CELL)) ** 2))  # falls to a tenth by the third band
+    return shape * (1 - max(0, 1 - steepness) * lowness)
+
+
+def _median_level(values: np.ndarray) -> np.ndarray:
+    return np.quantile(values, 0.5, axis=1, weights=SHARES, method="inverted_cdf", keepdims=True)
+
+
+def _bounded(spectra: np.ndarray) -> np.ndarray:
+    """Spectra for (images, levels), less what must be texture."""
+    grey, colours = spectra[:, :, :1], spectra[:, :, 1:]
+    shape = _usual_shape(grey[:, SHARES > FLAT_SHARE].reshape(-1, CELL, CELL))
+    ratios = _in_bands(grey) / _in_bands(shape)
+    sizes = ratios.min(axis=3)
+    usual = _median_level(sizes)
+    most = np.minimum(LEVEL_LEEWAY * usual, IMAGE_LEEWAY * np.median(usual))
+    # Where the upper bands have the grain's own shape it is noise, however strong.
+    misfit = ratios[..., 2:].max(axis=3) / sizes
+    sizes = np.minimum(sizes, np.maximum(most, sizes / misfit))[..., None, None]
+    grey = np.minimum(grey, SHAPE_LEEWAY * sizes * shape)
+    rise = np.maximum(sizes / usual[..., None, None], 1)
+    colours = np.minimum(colours, LEVEL_LEEWAY * rise * _median_level(colours))
+    return np.concatenate([grey, colours], axis=2)
