@@ -180,8 +180,8 @@ def _bounded(spectra: np.ndarray) -> np.ndarray:
     usual = _median_level(sizes)
     most = np.minimum(LEVEL_LEEWAY * usual, IMAGE_LEEWAY * np.median(usual))
     # Where the upper bands have the grain's own shape it is noise, however strong.
-    misfit = ratios[..., 2:].max(axis=3) / sizes
-    sizes = np.minimum(sizes, np.maximum(most, sizes / misfit))[..., None, None]
+    misfit = ratios[..., 1:].max(axis=3) / sizes
+    sizes = np.minimum(sizes, np.maximum(most, sizes / misfit**2))[..., None, None]
     grey = np.minimum(grey, SHAPE_LEEWAY * sizes * shape)
     rise = np.maximum(sizes / usual[..., None, None], 1)
     colours = np.minimum(colours, LEVEL_LEEWAY * rise * _median_level(colours))
