@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader, Dataset
 from word_tasks import scores, write_tokens
 
 import veclearn as vl
-from veclearn.networks.objective import StaticObjective
+from veclearn.networks.objective import StaticObjective, StepGenerator
 from veclearn.networks.prefetch import MOST_PROCESSES
 from veclearn.networks.steps import Steps
 from veclearn.networks.training import Training
@@ -71,7 +71,7 @@ class Batches(Dataset):
         return WARM_UP + TIMED
 
     def __getitem__(self, step: int) -> dict[str, np.ndarray]:
-        batch = self.objective.draw(np.random.default_rng(step))
+        batch = self.objective.draw(StepGenerator(0, step, 0))
         return {k: v.astype(np.float32 if v.dtype.kind == "f" else int) for k, v in batch.items()}
 
 
@@ -123,7 +123,7 @@ def compare_loops(name: str, model: object, data: object) -> None:
 
 
 def sentences(data: Path, folder: Path) -> list[list[list[str]]]:
-    """To train on and to test on, as in language_model.py."""
+    """To train on and to test on."""
     text = write_tokens(data / "wiki.txt.xz", folder / "tokens.txt", 2_000_000).read_text("utf-8")
     cut = text.index("\n", len(text) * 95 // 100)
     return [

@@ -1,67 +1,77 @@
-"""The language model beside an interpolated Kneser-Ney trigram, on the same tokens."""
+"""The language model beside KenLM's modified Kneser-Ney of order 5, unpruned.
 
-import math
-from collections import Counter
+Both get the same lines, with every word outside our vocabulary replaced by one ordinary word, and
+both are scored on every word and line end. KenLM's `lmplz` and `query` must be on the PATH.
+"""
+
+import re
+import subprocess
+from pathlib import Path
 
 import measure
 from word_tasks import write_tokens
 
 import veclearn as vl
+from veclearn.data.files import read_lines
 
-DISCOUNTS = (0.7, 0.8, 0.9, 0.95)
-Trigram = tuple[int, int, int]
-
-
-def trigrams(lines: list[list[str]], index: dict[str, int]) -> list[Trigram]:
-    """-1 is the line's start and end, and -2 any unknown word."""
-    padded = ([-1, -1, *(index.get(word, -2) for word in line), -1] for line in lines)
-    return [gram for ids in padded for gram in zip(ids, ids[1:], ids[2:], strict=False)]
+UNKNOWN = "_unknown_"  # KenLM's own <unk> is never trained on, and gets next to no probability
+TESTED = 0.05  # of the lines, at the end
+Lines = list[list[str]]
 
 
-def kneser_ney(train: list[Trigram], test: list[Trigram], tokens: int) -> float:
-    """The perplexity at whichever discount suits the test text best."""
-    orders: list[Counter] = [Counter(train)]
-    for _ in range(2):  # a lower order counts the different words that came before
-        orders.insert(0, Counter(gram[1:] for gram in orders[0]))
-    totals, kinds = Counter(), Counter()
-    for order in orders:
-        for gram, count in order.items():
-            totals[gram[:-1]] += count
-            kinds[gram[:-1]] += 1
+def kneser_ney(train: Lines, test: Lines, known: vl.WordVectors, folder: Path) -> tuple:
+    """Its seconds of training, its perplexity, and the number of tokens scored."""
+    for name, lines in (("train", train), ("test", test)):
+        with open(folder / name, "w", encoding="utf-8") as file:
+            for line in lines:
+                print(*(word if word in known.index else UNKNOWN for word in line), file=file)
+    arpa = folder / "model.arpa"
+    cost = measure.command(
+        "lmplz", "-o", 5, "-S", "2G", "-T", folder, "--text", folder / "train", "--arpa", arpa
+    )
+    with open(folder / "test", "rb") as file:
+        asked = ["query", "-v", "summary", arpa]
+        summary = subprocess.run(asked, stdin=file, capture_output=True, text=True, check=True)
+    found = dict(re.findall(r"(.+):\t(\S+)", summary.stdout))
+    assert found["OOVs"] == "0"
+    return cost.seconds, float(found["Perplexity including OOVs"]), int(found["Tokens"])
 
-    def chance(gram: Trigram, discount: float) -> float:
-        found = 1 / tokens
-        for size, order in enumerate(orders, 1):
-            if total := totals[gram[-size:-1]]:
-                found = (
-                    max(order[gram[-size:]] - discount, 0)
-                    + discount * kinds[gram[-size:-1]] * found
-                ) / total
-        return found
 
-    return min(math.exp(-sum(math.log(chance(g, d)) for g in test) / len(test)) for d in DISCOUNTS)
+def split(path: Path) -> Lines:
+    """The Penn Treebank's <unk> is a word like any other, but KenLM keeps that name for itself."""
+    return [words for line in read_lines(path) if (words := line.replace("<unk>", "_unk").split())]
 
 
 def main() -> None:
-    args = measure.parser(__doc__, "raw text, a paragraph to a line", ["all"]).parse_args()
+    parser = measure.parser(__doc__, "raw text, a paragraph to a line", ["all"])
+    parser.add_argument("--test", type=Path, help="to score; both files are then cut at spaces")
+    for name, kind in (("--context", int), ("--min-count", int), ("--minutes", float)):
+        parser.add_argument(name, type=kind, help="as for `veclearn fit lm`")
+    parser.add_argument("--save", type=Path, help="a file for the model")
+    args = parser.parse_args()
+    options = {name: getattr(args, name) for name in ("context", "min_count", "minutes")}
+    options = {name: value for name, value in options.items() if value}
     with measure.workspace() as folder:
-        text = write_tokens(args.data, folder / "tokens.txt", 2_000_000).read_text("utf-8")
-        cut = text.index("\n", len(text) * 95 // 100)
-        train, test = (
-            [line.split() for line in part.split("\n") if line] for part in (text[:cut], text[cut:])
-        )
-        seconds, model = measure.timed(
-            vl.NGramLanguageModel(n_jobs=args.threads, random_state=0).fit, train
-        )
-        index, scores = model.vectors_.index, model.evaluate(test)
-        asked = trigrams(test, index)
-        assert len(asked) == scores["tokens"]
-        measure.heading(f"{len(index):,} words", "Seconds", "Perplexity")
-        measure.row("veclearn", f"{seconds:.0f}", f"{scores['perplexity']:.0f}")
-        seconds, perplexity = measure.timed(
-            kneser_ney, trigrams(train, index), asked, len(index) + 2
-        )
-        measure.row("Kneser-Ney trigram", f"{seconds:.0f}", f"{perplexity:.0f}")
+        if args.test:
+            train, test = split(args.data), split(args.test)
+        else:
+            lines = split(write_tokens(args.data, folder / "tokens.txt"))
+            cut = round(len(lines) * (1 - TESTED))
+            train, test = lines[:cut], lines[cut:]
+        model = vl.NGramLanguageModel(n_jobs=args.threads, random_state=0, **options)
+        seconds, _ = measure.timed(model.fit, train)
+        if args.save:
+            model.save(args.save)
+        name = f"{sum(map(len, train)):,} words, {len(model.vectors_):,} different"
+        measure.heading(name, "Seconds", "Perplexity")
+        scores = model.evaluate(test)
+        measure.row("veclearn", f"{seconds:.0f}", f"{scores['perplexity']:.1f}")
+        if model.settings_["ngram_counts"]:
+            alone = model.set_params(ngram_counts=False).evaluate(test)["perplexity"]
+            measure.row("veclearn, without its counts", "", f"{alone:.1f}")
+        seconds, perplexity, tokens = kneser_ney(train, test, model.vectors_, folder)
+        assert tokens == scores["tokens"]
+        measure.row("KenLM, order 5", f"{seconds:.0f}", f"{perplexity:.1f}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from .models.rows.kernel_pca import KernelPCA as KernelPCA
 from .models.rows.pca import PCA as PCA
 from .models.words.fasttext import FastText as FastText
 from .models.words.glove import GloVe as GloVe
-from .models.words.language_model import NGramLanguageModel as NGramLanguageModel
+from .models.words.language.model import NGramLanguageModel as NGramLanguageModel
 from .models.words.word2vec import Word2Vec as Word2Vec
 from .progress import Progress as Progress
 from .tasks.cluster import cluster as cluster

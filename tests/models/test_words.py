@@ -174,10 +174,6 @@ def test_more_text_as_token_lists_keeps_the_models_tokenizer(method):
     np.testing.assert_array_equal(*model.transform(["Cat, Dog!", "cat dog"]))
 
 
-def test_a_language_model_does_not_promise_to_take_more_text():
-    assert not hasattr(vl.NGramLanguageModel, "partial_fit")
-
-
 def test_a_clone_goes_on_from_the_same_fitted_model(words):
     copy = clone(vl.Word2Vec(start_from=words, epochs=1).set_output(transform="pandas"))
     texts = pd.Series(TEXTS[:300], range(300, 0, -1))

@@ -22,7 +22,7 @@ METHODS = {
     "word2vec": Method("words.word2vec.Word2Vec", "texts", "Word vectors from raw text."),
     "fasttext": Method("words.fasttext.FastText", "texts", "Word vectors for unseen words too."),
     "glove": Method("words.glove.GloVe", "texts", "Word vectors from counts of word pairs."),
-    "lm": Method("words.language_model.NGramLanguageModel", "texts", "A model of the next word."),
+    "lm": Method("words.language.model.NGramLanguageModel", "texts", "A model of the next word."),
     "pca": Method("rows.pca.PCA", "rows", "Linear codes for a table, an array or images."),
     "kernel-pca": Method(
         "rows.kernel_pca.KernelPCA", "rows", "Codes that follow curved structure."

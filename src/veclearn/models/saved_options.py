@@ -34,6 +34,7 @@ PARAMETERS = {
     "minutes": "minutes",
     "negatives": "negatives",
     "neighbour_weight": "neighbour_weight",
+    "ngram_counts": "ngram_counts",
     "noise": "noise",
     "phrases": "phrases",
     "sample": "sample",

@@ -8,6 +8,14 @@ from veclearn.networks.devices import tensor
 Batch = dict[str, np.ndarray]
 
 
+class StepGenerator(np.random.Generator):
+    """Each step of each process has its own, so a resumed fit draws what the first would."""
+
+    def __init__(self, seed: int, step: int, rank: int) -> None:
+        super().__init__(np.random.PCG64([seed, step, rank]))
+        self.seed, self.step, self.rank = seed, step, rank
+
+
 class Objective(nn.Module):
     """A network with its data. Calling it with a generator gives a batch's loss."""
 

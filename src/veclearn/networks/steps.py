@@ -5,13 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from veclearn.networks.devices import pinned
 from veclearn.networks.graphs import Replayer
-from veclearn.networks.objective import Batch, Objective, StaticObjective
+from veclearn.networks.objective import Batch, Objective, StaticObjective, StepGenerator
 from veclearn.networks.optimiser import Optimiser
 from veclearn.networks.prefetch import drawn_ahead
 from veclearn.team import Team
@@ -38,9 +37,8 @@ class Steps:
         self.seed = seed
         self.in_bfloat16 = in_bfloat16
 
-    def _generator(self, step: int) -> np.random.Generator:
-        """Each step has its own, so a resumed fit draws what the first would."""
-        return np.random.default_rng([self.seed, step, self.team.rank])
+    def _generator(self, step: int) -> StepGenerator:
+        return StepGenerator(self.seed, step, self.team.rank)
 
     @contextmanager
     def starting_at(self, first: int) -> Iterator[Callable[[float], None]]:
