@@ -133,30 +133,37 @@ def compare(name: str, raw: Any, codes: dict[str, np.ndarray], labels: np.ndarra
         )
 
 
-def others(data: Path) -> None:
+def tables_in(folder: Path) -> dict[str, tuple[pl.DataFrame, pl.Series]]:
+    """Files without a header, with the class last. Classes of under ten rows are left out."""
+    found = {}
+    for path in sorted(folder.glob("*.csv")):
+        table = pl.read_csv(path, has_header=False, null_values="?", infer_schema_length=None)
+        table = table.drop_nulls().filter(pl.len().over(table.columns[-1]) >= 10)
+        found[path.stem] = table[:, :-1], table[:, -1]
+    return found
+
+
+def compare_table(name: str, table: pl.DataFrame, classes: pl.Series) -> None:
+    methods = (vl.PCA, vl.Autoencoder)
+    codes = {
+        m.__name__: m(scale=name != "digits", random_state=0).fit_transform(table) for m in methods
+    }
+    words = table.select(pl.col(pl.String)).columns
+    raw = (table.to_dummies(words) if words else table).to_numpy().astype(float)
+    compare(name, raw, codes, np.unique(classes, return_inverse=True)[1])
+
+
+def others(data: Path, tables: Path | None) -> None:
     measure.heading(
         "5 labels a class", "Codes", "veclearn", "Logistic regression", "LabelSpreading"
     )
     penguins = pl.read_csv(data / "penguins.csv", null_values="NA").drop_nulls()
-    sets = {
-        name: getattr(datasets, f"load_{name}")(return_X_y=True)
-        for name in ("digits", "wine", "breast_cancer")
-    }
-    sets["penguins"] = (
-        penguins.drop("species").to_dummies(["island", "sex"]).to_numpy(),
-        penguins["species"].rank("dense").to_numpy().astype(int),
-    )
-    for name, (x, labels) in sets.items():
-        table, scaled = penguins.drop("species") if name == "penguins" else x, name != "digits"
-        compare(
-            name,
-            x,
-            {
-                m.__name__: m(scale=scaled, random_state=0).fit_transform(table)
-                for m in (vl.PCA, vl.Autoencoder)
-            },
-            labels,
-        )
+    for name in ("digits", "iris", "wine", "breast_cancer"):
+        x, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
+        compare_table(name, pl.DataFrame(x, orient="row"), pl.Series(labels))
+    compare_table("penguins", penguins.drop("species"), penguins["species"])
+    for name, (table, classes) in (tables_in(tables) if tables else {}).items():
+        compare_table(name, table, classes)
     texts, labels = articles(data)
     vectors = vl.Word2Vec(random_state=0).fit(texts).vectors_
     codes = {
@@ -175,11 +182,12 @@ def main() -> None:
     parser.add_argument(
         "--model", type=Path, help="a default autoencoder of MNIST, to save fitting one"
     )
+    parser.add_argument("--tables", type=Path, help="more CSV files: no header, the class last")
     args = parser.parse_args()
     with measure.workspace() as folder:
         runs = {
             "mnist": lambda: mnist(args.data, args.model, folder),
-            "others": lambda: others(args.data),
+            "others": lambda: others(args.data, args.tables),
         }
         for part in args.only:
             runs[part]()

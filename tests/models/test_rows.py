@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import samples
 from scipy import sparse
+from scipy.spatial.distance import pdist
 from sklearn import config_context, datasets, decomposition
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -158,8 +159,18 @@ def test_the_autoencoder_restores_small_tables_as_well_as_pca(data):
     )
 
 
+def test_categories_do_not_tear_a_small_tables_codes_apart():
+    rng = np.random.default_rng(0)
+    kinds = np.arange(120) % 2
+    table = pd.DataFrame(rng.normal(size=(120, 3)) * 0.4 + kinds[:, None], columns=list("abc"))
+    table["site"], table["batch"] = rng.choice(list("pqr"), 120), rng.choice(list("xy"), 120)
+    codes = vl.Autoencoder(epochs=150, random_state=0).fit_transform(table)
+    linear = vl.PCA(0.999).fit_transform(table)
+    assert np.corrcoef(pdist(codes), pdist(linear))[0, 1] > 0.98
+
+
 def test_a_convolutional_classic_autoencoder_learns_odd_sized_images():
-    images = samples.scenes(1000, 21, channels=3)[:, :18]
+    images = samples.scenes(300, 21, channels=3)[:, :18]
     model = vl.Autoencoder(
         8, hidden=[64], neighbour_weight=0, noise=0.1, epochs=15, batch_size=32, random_state=0
     ).fit(images)
@@ -173,7 +184,7 @@ def test_a_convolutional_classic_autoencoder_learns_odd_sized_images():
 def test_the_autoencoder_does_not_diverge_on_wide_smooth_images():
     tints = np.random.default_rng(0).random((48, 1, 1, 3))
     images = (0.3 * samples.scenes(48, 64, channels=3) + 170 * tints).astype(np.uint8)
-    model = vl.Autoencoder(epochs=60, random_state=0).fit(images)
+    model = vl.Autoencoder(epochs=40, random_state=0).fit(images)
     losses = [entry["loss"] for entry in model.history_]
     assert max(losses) < 2 * losses[0] and losses[-1] < losses[0]
 

@@ -1,4 +1,4 @@
-"""The autoencoder's network and its loss."""
+"""The autoencoder's network for rows, and its loss. `images/` has those for images."""
 
 import math
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ ROWS_AT_ONCE = 1024
 NOISY_WIDTH = 256  # features, from which drawing their noise outlasts a GPU's step
 
 
-def _dense(sizes: Sequence[int]) -> nn.Sequential:
+def dense_layers(sizes: Sequence[int]) -> nn.Sequential:
     layers: list[nn.Module] = []
     for a, b in pairwise(sizes):
         layers += [nn.Linear(a, b), nn.ReLU(True)]
@@ -58,8 +58,7 @@ def _convolutional(
 ) -> tuple[nn.Sequential, nn.Sequential]:
     """Convolutions down to about 4 x 4, dense layers, and the mirror of both.
 
-    The outer layers go straight between pixels and a quarter of the size: layers with many pixels
-    and few channels are what a CPU does worst.
+    No fit makes these, but saved models of images hold them.
     """
     height, width, channels = shape
     small = [math.ceil(height / 4), math.ceil(width / 4)]
@@ -71,14 +70,24 @@ def _convolutional(
         down += [nn.Conv2d(CHANNELS, CHANNELS, 3, 2, 1), nn.ReLU(True)]
         up = [nn.ReLU(True), nn.Conv2d(CHANNELS, 4 * CHANNELS, 3, 1, 1), nn.PixelShuffle(2), *up]
     flat = small[0] * small[1] * CHANNELS
-    dense_down = _dense([flat, *hidden, dim])
-    dense_up = _dense([dim, *hidden[::-1], flat])
+    dense_down = dense_layers([flat, *hidden, dim])
+    dense_up = dense_layers([dim, *hidden[::-1], flat])
     encoder = nn.Sequential(*down, _Rows(*small), *dense_down)
     decoder = nn.Sequential(*dense_up, _Shaped(*small), *up, _Rows(height, width))
     return encoder, decoder
 
 
-class AutoencoderNetwork(nn.Module):
+class Coder(nn.Module):
+    """It takes rows less their mean, in units of their deviation."""
+
+    def encode(self, rows: Tensor) -> Tensor:  # (n, width) -> (n, dim)
+        raise NotImplementedError
+
+    def decode(self, codes: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class AutoencoderNetwork(Coder):
     """PCA, plus an encoder and a decoder that start at zero and learn what it misses."""
 
     def __init__(
@@ -88,8 +97,8 @@ class AutoencoderNetwork(nn.Module):
         if shape:
             self.encoder, self.decoder = _convolutional(shape, hidden, dim)
         else:
-            self.encoder = _dense([width, *hidden, dim])
-            self.decoder = _dense([dim, *hidden[::-1], width])
+            self.encoder = dense_layers([width, *hidden, dim])
+            self.decoder = dense_layers([dim, *hidden[::-1], width])
         self.project = nn.Parameter(torch.zeros(width, dim))
         self.expand = nn.Parameter(torch.zeros(dim, width))
         # Neighbouring features move together, so on wide rows Adam's steps add up and diverge.
@@ -112,7 +121,7 @@ class AutoencoderNetwork(nn.Module):
             self.expand[: len(axes)] = tensor(axes, self)
         self.spread.fill_(spread)
 
-    def encode(self, rows: Tensor) -> Tensor:  # (n, width) -> (n, dim)
+    def encode(self, rows: Tensor) -> Tensor:
         inner = self.encoder[:-1](rows)
         with torch.autocast(rows.device.type, enabled=False):  # bfloat16 is too coarse for codes
             return self.units * (self.encoder[-1](inner.float()) + rows @ self.project)
@@ -125,8 +134,12 @@ class AutoencoderNetwork(nn.Module):
         return self.decoder[1:](inner).float() + linear
 
 
-def neighbour_loss(codes: Tensor, partners: Tensor, repulsion: float) -> Tensor:
-    """InfoNCE with a Cauchy kernel (Damrich et al. 2023): the batch's other partners repel."""
+def neighbour_loss(codes: Tensor, partners: Tensor, has_detail: bool) -> Tensor:
+    """InfoNCE with a Cauchy kernel (Damrich et al. 2023): the batch's other partners repel.
+
+    Where other numbers restore the detail, they repel half as much, which gives tighter clusters.
+    """
+    repulsion = 0.5 if has_detail else 1
     with torch.autocast(codes.device.type, enabled=False):
         lengths = codes.square().sum(1, keepdim=True) + partners.square().sum(1)
         squared_distances = lengths - 2 * codes @ partners.T  # (n, n)
@@ -142,28 +155,33 @@ class Examples:
     has_gaps: bool
     trained: np.ndarray  # rows
     held_out: np.ndarray
-    neighbours: np.ndarray | None  # (n, k) rows that are trained on
     limits: np.ndarray | None  # (2, width): black and white, which restorations are clipped to
+    neighbours: np.ndarray | None = None  # (n, k) rows that are trained on
+
+    def rows(self, which: np.ndarray | slice) -> np.ndarray:
+        """In the network's units, with the mean for missing cells."""
+        return np.nan_to_num(self.values[which]) / np.float32(self.unit)
 
 
-class AutoencoderObjective(StaticObjective):
-    def __init__(
-        self,
-        network: AutoencoderNetwork,
-        examples: Examples,
-        batch_size: int,
-        error_weight: float,
-        neighbour_weight: float,
-        noise: float,
-    ) -> None:
+@dataclass(frozen=True)
+class Aims:
+    neighbour_weight: float
+    noise: float  # on the input, in the examples' units
+    error_weight: float = 1.0
+
+
+class RestoringObjective(StaticObjective):
+    """A subclass fills in `_batch` and `_losses`."""
+
+    network: Coder
+
+    def __init__(self, network: Coder, examples: Examples, batch_size: int, aims: Aims) -> None:
         super().__init__()
-        self.network: AutoencoderNetwork = network
+        self.network = network
         self.examples = examples
         self.batch_size = batch_size
-        self.error_weight = error_weight
-        self.neighbour_weight = neighbour_weight
-        self.noise = noise
-        self.draws_slowly = noise > 0 and examples.values.shape[1] > NOISY_WIDTH
+        self.aims = aims
+        self.draws_slowly = aims.noise > 0 and examples.values.shape[1] > NOISY_WIDTH
         self.values = resident(examples.values, network)
         self.limits = None if examples.limits is None else tensor(examples.limits, network)
 
@@ -171,7 +189,7 @@ class AutoencoderObjective(StaticObjective):
         """Rows that are on the device already need only be named."""
         if self.values is not None:
             return {"rows": rows}
-        return {"values": self.examples.values[rows]}
+        return {"rows": rows, "values": self.examples.values[rows]}
 
     def _targets(self, batch: dict[str, Tensor]) -> Tensor:
         values = batch["values"] if self.values is None else self.values[batch["rows"]]
@@ -185,30 +203,17 @@ class AutoencoderObjective(StaticObjective):
         chosen = rng.integers(neighbours.shape[1], size=len(rows))
         return np.concatenate([rows, neighbours[rows, chosen]])
 
+    def _batch(self, rows: np.ndarray, pool: np.ndarray, rng: np.random.Generator) -> Batch:
+        """A batch that restores `rows`, which are from `pool`."""
+        raise NotImplementedError
+
+    def _inputs(self, targets: Tensor, batch: dict[str, Tensor]) -> Tensor:
+        inputs = targets.nan_to_num() if self.examples.has_gaps else targets
+        return inputs + self.aims.noise * batch["noise"] if "noise" in batch else inputs
+
     def _losses(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """The mean squared error, and the whole loss."""
-        examples = self.examples
-        n = self.batch_size
-        targets = self._targets(batch)
-        inputs = targets.nan_to_num() if examples.has_gaps else targets
-        if "noise" in batch:
-            inputs = inputs + self.noise * batch["noise"]
-        codes = self.network.encode(inputs)  # the rows', then their partners'
-        main = self.network.main
-        has_detail = main < codes.shape[1]
-        own_codes = codes[:n]
-        if has_detail:
-            # The values stay as they are; only the gradient is scaled.
-            leading = own_codes[:, :main]
-            leading = torch.lerp(leading.detach(), leading, MAIN_ERROR_WEIGHT)
-            own_codes = torch.cat([leading, own_codes[:, main:]], 1)
-        error = self._error(self.network.decode(own_codes), targets[:n])
-        loss = self.error_weight * error
-        if examples.neighbours is not None:
-            repulsion = 0.5 if has_detail else 1
-            contrast = neighbour_loss(codes[:n, :main], codes[n:, :main], repulsion)
-            loss = loss + self.neighbour_weight * contrast
-        return error, loss
+        raise NotImplementedError
 
     def _error(self, restored: Tensor, targets: Tensor) -> Tensor:
         """The mean squared error. Missing cells cost nothing, nor does being blacker than black."""
@@ -223,12 +228,11 @@ class AutoencoderObjective(StaticObjective):
         return F.mse_loss(restored, targets)
 
     def draw(self, rng: np.random.Generator) -> Batch:
-        rows = rng.choice(self.examples.trained, self.batch_size, replace=False)
-        rows = self._with_partners(rows, rng)
-        batch = self._fetch(rows)
-        if self.noise:
-            width = self.examples.values.shape[1]
-            batch["noise"] = rng.standard_normal((len(rows), width), np.float32)
+        trained = self.examples.trained
+        batch = self._batch(rng.choice(trained, self.batch_size, replace=False), trained, rng)
+        if self.aims.noise:
+            shape = len(batch["rows"]), self.examples.values.shape[1]
+            batch["noise"] = rng.standard_normal(shape, np.float32)
         return batch
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
@@ -243,7 +247,7 @@ class AutoencoderObjective(StaticObjective):
         n_batches = math.ceil(len(rows) / self.batch_size)
         losses = []
         for some in np.resize(rows, (n_batches, self.batch_size)):
-            batch = self.tensors(self._fetch(self._with_partners(some, rng)))
+            batch = self.tensors(self._batch(some, rows, rng))
             losses.append(torch.stack(self._losses(batch)))
         error, loss = np.mean(torch.stack(losses).tolist(), axis=0)
         return {"held_out_loss": float(loss), "held_out_mse": float(error * self.examples.unit**2)}
@@ -257,7 +261,51 @@ class AutoencoderObjective(StaticObjective):
         return restored.cpu().numpy().astype(np.float16)
 
 
-def apply(network: AutoencoderNetwork, half: str, values: np.ndarray) -> np.ndarray:
+class AutoencoderObjective(RestoringObjective):
+    """`anchor` is the cost of a code's squared distance from where PCA put it at the start."""
+
+    network: AutoencoderNetwork
+
+    def __init__(
+        self,
+        network: AutoencoderNetwork,
+        examples: Examples,
+        batch_size: int,
+        aims: Aims,
+        anchor: float,
+    ) -> None:
+        super().__init__(network, examples, batch_size, aims)
+        self.anchor = anchor
+        self.start = network.project.detach().clone()
+
+    def _batch(self, rows: np.ndarray, pool: np.ndarray, rng: np.random.Generator) -> Batch:
+        return self._fetch(self._with_partners(rows, rng))
+
+    def _losses(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        n = self.batch_size
+        targets = self._targets(batch)
+        codes = self.network.encode(self._inputs(targets, batch))  # the rows', then their partners'
+        main = self.network.main
+        has_detail = main < codes.shape[1]
+        own_codes = codes[:n]
+        if has_detail:
+            # The values stay as they are; only the gradient is scaled.
+            leading = own_codes[:, :main]
+            leading = torch.lerp(leading.detach(), leading, MAIN_ERROR_WEIGHT)
+            own_codes = torch.cat([leading, own_codes[:, main:]], 1)
+        error = self._error(self.network.decode(own_codes), targets[:n])
+        loss = self.aims.error_weight * error
+        if self.anchor:
+            with torch.autocast(codes.device.type, enabled=False):
+                drift = codes / self.network.units - targets.nan_to_num() @ self.start
+            loss = loss + self.anchor * drift.square().sum(1).mean()
+        if self.examples.neighbours is not None:
+            contrast = neighbour_loss(codes[:n, :main], codes[n:, :main], has_detail)
+            loss = loss + self.aims.neighbour_weight * contrast
+        return error, loss
+
+
+def apply(network: Coder, half: str, values: np.ndarray) -> np.ndarray:
     """`encode` or `decode` on an array."""
     method = getattr(network, half)
     parts = np.array_split(values, 1 + len(values) // ROWS_AT_ONCE)

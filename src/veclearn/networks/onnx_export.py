@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from veclearn.errors import missing_extra
-from veclearn.networks.autoencoder import AutoencoderNetwork
+from veclearn.networks.autoencoder import Coder
 from veclearn.networks.denoiser import DenoiserNetwork
 
 
 class _Encoder(nn.Module):
-    def __init__(self, network: AutoencoderNetwork, mean: np.ndarray, unit: np.ndarray) -> None:
+    def __init__(self, network: Coder, mean: np.ndarray, unit: np.ndarray) -> None:
         super().__init__()
         self.network = network
         self.unit = nn.Buffer(torch.tensor(unit, dtype=torch.float32))
@@ -27,7 +27,7 @@ class _Encoder(nn.Module):
 
 
 def write_encoder(
-    network: AutoencoderNetwork, mean: np.ndarray, unit: np.ndarray, about: str, path: Path
+    network: Coder, mean: np.ndarray, unit: np.ndarray, about: str, path: Path
 ) -> None:
     """The network takes each feature less its `mean`, divided by its `unit`."""
     _write(

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,57 +14,35 @@ from veclearn.errors import OptionError, option, require_choice, require_count, 
 from veclearn.features.array import ArrayFeatures
 from veclearn.features.moments import Survey, survey
 from veclearn.features.rows import Rows, filled
-from veclearn.machine import require_memory, thread_count
+from veclearn.machine import require_memory, thread_count, within_gpu_memory
 from veclearn.models.network import LazyNetwork, plan_seed, require_pytorch
+from veclearn.models.rows import autoencoder_design as designs
+from veclearn.models.rows.autoencoder_design import Design
 from veclearn.models.rows.decoding import DecodingModel
-from veclearn.models.rows.neighbour_graph import likeness_points, nearest_trained
-from veclearn.models.rows.pca import PCA
 from veclearn.run import Run
 
 if TYPE_CHECKING:
-    from veclearn.networks.autoencoder import AutoencoderNetwork, Examples
+    from veclearn.networks.autoencoder import Coder, Examples
     from veclearn.networks.training import Plan
 
 ARCHITECTURES = ("auto", "dense", "convolutional")
-# In a long code only the first few numbers keep neighbours together. The rest restore detail.
-LONG_CODE, MAIN_NUMBERS = 24, 5
-# The weight of the squared error, as a share of PCA's, against a neighbour weight of 1, for codes
-# of two numbers. Longer codes have room for both aims and are wanted more for restoring, so it
-# grows with their length, by a power that was found by trial.
-ERROR_WEIGHT, ERROR_GROWTH = 5.0, 0.3
-
-
-@dataclass(frozen=True)
-class Design:
-    width: int
-    dim: int
-    hidden: list[int]
-    shape: Sequence[int] | None  # of the images, if they are convolved
-    main: int  # how many of a code's numbers keep neighbours together
-
-    def build(self) -> "AutoencoderNetwork":
-        from veclearn.networks.autoencoder import AutoencoderNetwork
-
-        return AutoencoderNetwork(self.width, self.dim, self.hidden, self.shape, self.main)
-
-    def to_meta(self) -> dict[str, Any]:
-        sizes = {"width": self.width, "dim": self.dim, "hidden": self.hidden}
-        return sizes | {"shape": self.shape and list(self.shape), "main": self.main}
-
-    @classmethod
-    def from_meta(cls, meta: dict[str, Any]) -> Self:
-        return cls(meta["width"], meta["dim"], meta["hidden"], meta["shape"], meta["main"])
+SMALLEST_PICTURE = 16  # pixels a side; smaller images have too few patches, and are taken as rows
+PIXELS_A_STEP = 2**17  # so that a step takes about as long, whatever the images' size
+# Moved copies make few images worth the steps of this many times as many, up to a limit.
+COPIES_WORTH, MOST_WORTH = 25, 12_000
 
 
 @dataclass(eq=False, repr=False)
 class Autoencoder(DecodingModel):
     """Nonlinear codes with a way back, for a table, an array or images. Needs PyTorch.
 
-    n_components: None is 32 for wide data, and a third of the features for narrow data.
+    n_components: None is 32 to 128 for images, by their size. Rows get a third of their features
+        or, if they are few, enough for 99% of their variance; but at most 32.
     hidden: the widths of the encoder's dense layers, which the decoder mirrors.
     architecture: "dense" or "convolutional"; "auto" convolves images of 16 x 16 or more.
     neighbour_weight: how much it counts that neighbours get near codes. A larger one gives
-        tighter clusters and worse restorations; 0 is the classic autoencoder.
+        tighter clusters and worse restorations; 0 is the classic autoencoder. For images it also
+        sets how much of a code says what they are like: an eighth at 1.
     noise: Gaussian noise on the input while training, as a share of the data's deviation.
     epochs: passes over the data. None suits its size. A twentieth of the rows is held out;
         training stops when their loss no longer falls, and `history_` holds both losses.
@@ -105,55 +83,64 @@ class Autoencoder(DecodingModel):
         for width in () if self.hidden is None else self.hidden:
             require_count(1, 2**16, hidden=width)
 
-    def _design(self, rows: Rows) -> Design:
+    def _has_pictures(self) -> bool:
         shape = self.features_.image_shape
-        if self.architecture == "convolutional" and shape is None:
+        return shape is not None and min(shape[:2]) >= SMALLEST_PICTURE
+
+    def _convolves(self, rows: Rows) -> bool:
+        if self.architecture == "convolutional" and self.features_.image_shape is None:
             raise OptionError(
                 f"{option('architecture')} convolutional is for images, and {rows.source.name} is "
                 f"{rows.source.noun}."
             )
-        large = shape is not None and min(shape[:2]) >= 16
-        convolve = self.architecture == "convolutional" or (self.architecture == "auto" and large)
-        if convolve:
-            usual = [256, 256]
-        elif rows.width > 32 and rows.n > 5000:
-            usual = [256, 256, 256]
-        else:
-            usual = [128, 128]
+        if self.architecture == "auto":
+            return self._has_pictures()
+        return self.architecture == "convolutional"
+
+    def _design(self, rows: Rows, sample: np.ndarray, convolves: bool) -> Design:
+        usual = designs.default_hidden(rows.width, rows.n, convolves)
         hidden = usual if self.hidden is None else list(map(int, self.hidden))
-        dim = int(self.n_components or default_dim(rows.width))
+        dim = int(self.n_components or designs.default_dim(sample, rows.n, convolves))
         require_memory(
-            40 * rows.width * (dim + (0 if convolve else hidden[0])),
+            40 * rows.width * (dim + (0 if convolves else hidden[0])),
             "This network",
             f"Lower {option('hidden')} or {option('n_components')}.",
         )
-        main = MAIN_NUMBERS if dim >= LONG_CODE and self.neighbour_weight else dim
-        return Design(rows.width, dim, hidden, shape if convolve else None, main)
+        main = designs.main_numbers(dim, rows.n, convolves, self.neighbour_weight)
+        if not convolves:
+            return Design(rows.width, dim, hidden, None, main)
+        shape = self.features_.image_shape
+        return Design(rows.width, dim, hidden, shape, main, designs.PATTERNS, designs.MAPS)
 
     def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
-        from veclearn.networks import autoencoder as nets
+        from veclearn.models.rows.autoencoder_setup import Setup
         from veclearn.networks import devices, training
+        from veclearn.networks.autoencoder import Aims
 
-        design, device = self._design(rows), devices.pick_device(self.device)
+        convolves, device = self._convolves(rows), devices.pick_device(self.device)
         # The split and the graph repeat even without a seed, so that any run can be resumed.
         rng = np.random.default_rng(seed or 0)
         found = survey(rows, min(10_000, 2**23 // rows.width + 2), rng)
         self.mean_, self.unit_ = found.mean, np.array(np.sqrt(found.variance.mean()) or 1.0)
         self.clips_ = self.features_.is_bounded(found.sample)
-        examples, sample = self._examples(rows, found, rng)
-        linear = PCA(min(design.dim, *sample.shape)).fit(sample)
-        unexplained = max(1 - float(linear.explained_variance_ratio_.sum()), 1e-3)
-        error_weight = ERROR_WEIGHT * max(1, design.dim / 2) ** ERROR_GROWTH / unexplained
-        batch, plan = self._plan(len(examples.trained), rows.width, seed)
+        examples = self._examples(rows, found, rng)
+        # A start that had seen the held-out rows would score too well on them, and be kept.
+        sample = examples.rows(examples.trained[: len(found.sample)])
+        design = self._design(rows, sample, convolves)
+        state = run.restore(input=zlib.crc32(examples.values.data), network=design.to_meta())
+        batch, plan = self._plan(len(examples.trained), design, seed)
         batch = max(batch // run.team.size, min(batch, 32))
-        with devices.using_threads(thread_count(self.n_jobs)):
+        with devices.using_threads(thread_count(self.n_jobs)), within_gpu_memory():
             network = devices.built(design.build, plan.seed).to(device)
-            network.start_from(linear.components_, linear.explained_variance_)
-            objective = nets.AutoencoderObjective(
-                network, examples, batch, error_weight, self.neighbour_weight, self.noise
-            )
+            aims = Aims(self.neighbour_weight, self.noise)
+            setup = Setup(examples, sample, self.mean_, design.dim, batch, aims, run, rng)
+            if convolves:
+                objective = setup.for_images(network, state)
+            else:
+                pictures = self.features_.image_shape if self._has_pictures() else None
+                objective = setup.for_rows(network, pictures, self._anchor(rows.n))
             loop = training.Training(objective, plan, run)
-            record = loop(run.restore(input=zlib.crc32(examples.values.data)))
+            record = loop(state)
         self.network_ = LazyNetwork.trained(design, network)
         self.shown_ = examples.values[objective.shown()] + self.mean_
         self.snapshots_ = np.stack(loop.snapshots)
@@ -166,33 +153,34 @@ class Autoencoder(DecodingModel):
         self.history_ = record.history
         return found.sample
 
-    def _examples(
-        self, rows: Rows, found: Survey, rng: np.random.Generator
-    ) -> tuple["Examples", np.ndarray]:
-        """What to train on, and a sample of it without gaps, in the network's units."""
+    def _examples(self, rows: Rows, found: Survey, rng: np.random.Generator) -> "Examples":
         from veclearn.networks.autoencoder import Examples
 
         values, unit = rows.matrix(np.float32, self.mean_), float(self.unit_)
         held = min(rows.n // 20, 2048) if rows.n >= 200 else 0
         held_out, trained = np.split(rng.permutation(rows.n), [held])
-        # A start that had seen the held-out rows would score too well on them, and be kept.
-        sample = np.nan_to_num(values[trained[: len(found.sample)]]) / np.float32(unit)
-        graph = None
-        if self.neighbour_weight:
-            points = likeness_points(values, sample, self.mean_, unit, self.features_.image_shape)
-            graph = nearest_trained(points, trained, held_out)
         limits = (np.array([[0.0], [1.0]]) - self.mean_) / unit if self.clips_ else None
-        return Examples(values, unit, found.has_gaps, trained, held_out, graph, limits), sample
+        return Examples(values, unit, found.has_gaps, trained, held_out, limits)
 
-    def _plan(self, n: int, width: int, seed: int | None) -> tuple[int, "Plan"]:
+    def _anchor(self, n: int) -> float:
+        """How firmly codes are held to PCA's. Like a prior, it fades as rows become many."""
+        is_map = self.n_components is not None and self.n_components <= designs.MAP
+        return 0.0 if is_map or self._has_pictures() else (designs.FEW_ROWS / n) ** 2
+
+    def _plan(self, n: int, design: Design, seed: int | None) -> tuple[int, "Plan"]:
         """The batch size and the schedule, for n rows."""
         from veclearn.networks.training import Plan
 
+        width = design.width
         usual = 256 if width <= 2048 else int(np.clip(n // 4, 64, 256))  # wide rows are slow
+        worth = n
+        if design.shape:
+            usual = int(np.clip(PIXELS_A_STEP // width, 32, 96))
+            worth = max(n, min(COPIES_WORTH * n, MOST_WORTH))
         batch = min(self.batch_size or usual, n)
         return batch, Plan(
             learning_rate=self.learning_rate or 4e-3,
-            steps=-(-self.epochs * n // batch) if self.epochs else default_steps(n),
+            steps=-(-self.epochs * n // batch) if self.epochs else default_steps(worth),
             epochs=min(self.epochs or 20, 100),
             weight_decay=self.weight_decay,
             patience=12,
@@ -200,7 +188,7 @@ class Autoencoder(DecodingModel):
             seed=plan_seed(seed),
         )
 
-    def network(self) -> "AutoencoderNetwork":
+    def network(self) -> "Coder":
         """The PyTorch module. It takes rows less `mean_`, divided by `unit_`."""
         self._require_fitted()
         return self.network_.module(self.device)
@@ -250,11 +238,6 @@ class Autoencoder(DecodingModel):
         super()._from_saved(saved)
         self.clips_ = saved.meta["state"]["clips"]
         self.network_ = LazyNetwork.from_saved(Design.from_meta(saved.meta["network"]), saved)
-
-
-def default_dim(width: int) -> int:
-    """32 for wide data, and a third of the features for narrow data."""
-    return min(width, max(2, min(32, -(-width // 3))))
 
 
 def default_steps(n: int) -> int:

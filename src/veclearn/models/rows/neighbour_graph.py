@@ -1,43 +1,19 @@
 """Which rows an autoencoder should keep near each other."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from veclearn.models.rows.edges import edge_features
 from veclearn.models.rows.pca import PCA
 from veclearn.neighbours import Neighbours
 
 NEIGHBOURS = 10
-DIM = 48
-# Deviations from black to white, roughly. Edges have unit length,
-# so colours then weigh as much.
-CONTRAST = 4
+DIM = 48  # principal components that rows are compared by; later ones are mostly noise
 
 
-def likeness_points(
-    values: np.ndarray,
-    sample: np.ndarray,
-    mean: np.ndarray,
-    unit: float,
-    shape: Sequence[int] | None,
-) -> np.ndarray:
-    """Short vectors that are near where rows are alike. Images are judged by their edges.
-
-    `values` are rows less `mean`, and `sample` is some of them in units of `unit`.
-    """
-    offset, step = (mean / unit).astype(np.float32), 1 + 2**18 // values.shape[1]
-
-    def described(centred: np.ndarray) -> np.ndarray:
-        if shape is None or min(shape[:2]) < 16:
-            return centred
-        return edge_features((centred + offset).reshape(-1, *shape).astype(np.float32) / CONTRAST)
-
-    starts = range(0, min(len(sample), 4000), step)
-    sample = np.concatenate([described(sample[i : i + step]) for i in starts])
-    reduce = PCA(min(DIM, *sample.shape)).fit(sample)
+def principal_points(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Short vectors for centred rows, along the axes of a sample of them."""
+    reduce, step = PCA(min(DIM, *sample.shape)).fit(sample), 1 + 2**18 // values.shape[1]
     blocks = (np.nan_to_num(values[i : i + step]) for i in range(0, len(values), step))
-    return np.concatenate([reduce.encode_rows(described(b / np.float32(unit))) for b in blocks])
+    return np.concatenate([block @ reduce.components_.T for block in blocks])
 
 
 def nearest_trained(points: np.ndarray, trained: np.ndarray, held_out: np.ndarray) -> np.ndarray:

@@ -1,0 +1,105 @@
+"""Features from small patterns that are learned from the images (Coates, Lee and Ng 2011)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from veclearn.algebra import principal_axes
+
+SIDE = 6  # pixels, which did best in the paper
+MOST_VALUES = 512  # in a patch, whose covariance is inverted; many channels get smaller patches
+MOST_PLACES = 32  # along a side; looking at more costs time and tells no more
+CELLS = 4  # along a side: enough for a subject's layout, and few enough to forgive a shift
+PATCHES_PER_PATTERN, KMEANS_ROUNDS = 150, 8  # patterns need to be varied, and not exact
+# Shares of the mean variance, added before dividing by one, so that noise is not blown up.
+CONTRAST_FLOOR = WHITENING_FLOOR = 0.1
+THRESHOLD = 0.7  # deviations of a match; weaker ones are chance, and count for nothing
+# Patches at a time: what stays in a core's cache, and what keeps a card busy.
+CPU_PATCHES, GPU_PATCHES = 2**12, 2**19
+
+
+def _pooling(places: int) -> Tensor:
+    """(CELLS, places) Gaussian weights, which overlap so that a small shift changes little."""
+    in_cells = (torch.arange(places) + 0.5) * CELLS / places
+    offsets = in_cells - (torch.arange(CELLS)[:, None] + 0.5)
+    return torch.softmax(-2 * offsets**2, 1)  # a deviation of half a cell
+
+
+class Patches(nn.Module):
+    """How strongly each pattern shows in each cell of an image, as (n, cells, patterns)."""
+
+    def __init__(self, shape: Sequence[int], count: int) -> None:
+        super().__init__()
+        height, width, channels = shape
+        widest = max(2, math.isqrt(MOST_VALUES // channels))
+        self.side = min(SIDE, widest, math.ceil(min(height, width) / 2))
+        self.stride = [math.ceil(side / MOST_PLACES) for side in (height, width)]
+        down, across = (
+            _pooling((side - self.side) // stride + 1)
+            for side, stride in zip((height, width), self.stride, strict=True)
+        )
+        self.pooling = nn.Buffer(torch.kron(down, across), persistent=False)
+        self.patterns = nn.Buffer(torch.zeros(count, channels, self.side, self.side))
+        self.biases = nn.Buffer(torch.zeros(count))
+        self.floor = nn.Buffer(torch.ones(()))
+
+    def forward(self, images: Tensor) -> Tensor:
+        if torch.onnx.is_in_onnx_export():  # a graph cannot loop over a batch of any size
+            return self._pooled(images)
+        at_once = CPU_PATCHES if images.is_cpu else GPU_PATCHES
+        parts = images.split(max(1, at_once // self.pooling.shape[1]))
+        return torch.cat([self._pooled(part) for part in parts])
+
+    def _pooled(self, images: Tensor) -> Tensor:
+        def patch_means(values: Tensor) -> Tensor:
+            return F.avg_pool2d(values.mean(1, keepdim=True), self.side, self.stride).flatten(1)
+
+        variances = (patch_means(images.square()) - patch_means(images).square()).clamp_min(0)
+        gains = (variances + self.floor).rsqrt()[:, :, None]
+        matches = F.conv2d(images, self.patterns, stride=self.stride).flatten(2).transpose(1, 2)
+        strengths = torch.addcmul(self.biases, matches, gains).relu_()  # (n, places, patterns)
+        return (self.pooling @ strengths).sqrt()
+
+    def learn(self, images: Tensor, rng: np.random.Generator) -> None:
+        """The patterns are k-means centres of patches, evened out in contrast and whitened."""
+        patches = self._sample(images, rng)
+        patches -= patches.mean(axis=1, keepdims=True)
+        variances = np.mean(patches**2, axis=1, keepdims=True)
+        floor = CONTRAST_FLOOR * float(variances.mean()) or 1.0
+        patches /= np.sqrt(variances + floor)
+        mean = patches.mean(axis=0)
+        patches -= mean
+        squares, axes = principal_axes(patches)
+        squares += WHITENING_FLOOR * squares.mean() or 1.0
+        whitening = (axes / np.sqrt(squares)).astype(np.float32)
+        patterns = _spherical_kmeans(patches @ whitening, len(self.patterns), rng) @ whitening.T
+        patterns /= float(np.std(patches @ patterns.T)) or 1.0
+        self.biases.copy_(torch.from_numpy(-patterns @ mean - THRESHOLD))
+        # A pattern that adds up to zero ignores a patch's mean.
+        patterns -= patterns.mean(axis=1, keepdims=True)
+        self.patterns.copy_(torch.from_numpy(patterns).view(self.patterns.shape))
+        self.floor.fill_(floor)
+
+    def _sample(self, images: Tensor, rng: np.random.Generator) -> np.ndarray:
+        every = images.unfold(2, self.side, 1).unfold(3, self.side, 1).movedim(1, 3)
+        count = min(PATCHES_PER_PATTERN * len(self.patterns), math.prod(every.shape[:3]))
+        image, row, column = (
+            torch.from_numpy(rng.integers(n, size=count)) for n in every.shape[:3]
+        )
+        return every[image, row, column].flatten(1).cpu().numpy()
+
+
+def _spherical_kmeans(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Centres of length 1. Each is added to its own update, so that none is ever left empty."""
+    centres = normalize(rng.standard_normal((count, points.shape[1]), np.float32))
+    for _ in range(KMEANS_ROUNDS):
+        matches = points @ centres.T
+        members = (matches.max(axis=1), (matches.argmax(axis=1), np.arange(len(points))))
+        centres = normalize(centres + sparse.csr_array(members, shape=matches.T.shape) @ points)
+    return centres
