@@ -118,3 +118,10 @@ def chinese_story(names=(*CHINESE_NAMES, "贾政"), n=600, seed=0):
 
 def read_corpus(data, encoding=None, **options):
     return corpus.read_corpus(open_texts(data, Reading(encoding)), **options)
+
+
+def striped_stack(seed=0):
+    """Six noisy shots of one scene, with stripes down the columns and a few hot pixels."""
+    rng = np.random.default_rng(seed)
+    shots = scenes(1, 96) + rng.normal(0, 5, (6, 96, 96)) + rng.normal(0, 8, (6, 1, 96))
+    return np.where(rng.random(shots.shape) < 0.003, 500, shots)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import samples
 
 import veclearn as vl
 
@@ -29,6 +30,8 @@ def answer(model):
         return model.set_params(device="cpu").transform([*TEXTS, "a cat saw a dog. " * 30])
     if hasattr(model, "vectors_"):
         return model.transform(TEXTS)
+    if model.kind == "denoiser" and model.defects():
+        return model.denoise(samples.striped_stack(seed=1))[:, ::12].mean(axis=2)
     if model.kind == "denoiser":
         return model.denoise(np.arange(400.0).reshape(20, 20) % 7)
     data = {

@@ -34,8 +34,8 @@ def smooth_scene(side=256):
 
 
 def test_the_drawn_grain_is_as_strong_as_the_real_one_at_every_scale():
-    clean = smooth_scene()
-    noise = blotches(clean.shape)
+    clean = smooth_scene() / 255
+    noise = blotches(clean.shape) / 255
     (grain,) = estimate_noise([clean + noise])
     drawn = grain.draw(clean, 1, RNG(1))
     assert isinstance(grain, Grain) and grain.deviation == pytest.approx(noise.std(), rel=0.15)
@@ -161,6 +161,8 @@ def test_slices_that_share_their_noise_are_cleaned_alone():
     noisy = volume()[1][..., None]
     between = ndimage.zoom(noisy, (3, 1, 1, 1), order=1)
     assert slices.help_each_other(noisy, slices.runs(noisy))
+    sharp = samples.scenes(1, 96)[..., None] + RNG(0).normal(0, 5, (4, 96, 96, 1))
+    assert slices.help_each_other(sharp, slices.runs(sharp))
     for frames in (noisy.repeat(2, axis=0)[:2], between):
         assert not slices.help_each_other(frames, slices.runs(frames))
 

@@ -149,13 +149,23 @@ class DenoiserObjective(StaticObjective):
         return self.batch(rng)
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
-        batch = {name: part.permute(0, 3, 1, 2) for name, part in batch.items()}
-        inputs, targets = batch["inputs"], batch["targets"]
+        inputs, targets, weights = (
+            batch[name].permute(0, 3, 1, 2) for name in ("inputs", "targets", "weights")
+        )
         if "simulated" in batch:  # there the input is only noise, and the target a noisy image
-            cleaned = self.network(targets).detach()
-            inputs = inputs + batch["simulated"] * cleaned
-            targets = targets.lerp(cleaned, batch["simulated"])
-        return ((self.network(inputs) - targets).square() * batch["weights"]).mean() * 255**2
+            simulated = batch["simulated"].permute(0, 3, 1, 2)
+            cleaned = self._cleaned_off_grid(targets, batch["rows"], batch["columns"])
+            inputs, targets = inputs + simulated * cleaned, targets.lerp(cleaned, simulated)
+        return ((self.network(inputs) - targets).square() * weights).mean() * 255**2
+
+    def _cleaned_off_grid(self, images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+        """Shifted, cleaned and shifted back.
+
+        A network that is taught by its own results, in their own place, paints its grid into them.
+        """
+        shifted = images.index_select(2, rows[0]).index_select(3, columns[0])
+        cleaned: Tensor = self.network(shifted).detach()
+        return cleaned.index_select(2, rows[1]).index_select(3, columns[1])
 
 
 class DenoiserTraining(Training):

@@ -2,7 +2,7 @@
 
 Its spectrum is read from each image's flattest cells, at a few levels of brightness. Detail can
 only add to that, so what one part shows is bounded by what the others do.
-Images are (height, width, channels), and spectra are the cells' (channels, CELL, CELL) DCT powers.
+Images are (height, width, channels) from 0 to 1, and spectra are (channels, CELL, CELL) DCT powers.
 """
 
 from dataclasses import dataclass
@@ -27,6 +27,12 @@ SHAPE_LEEWAY = 1.5  # times the usual shape's power, at any frequency
 LEVEL_LEEWAY = 2  # times the power of the image's median level
 IMAGE_LEEWAY = 3  # times the power of the median level of all the images
 SUDDEN = 3  # times a flat cell's median power, above which it holds an edge after all
+# A camera's tone curve is steepest in the dark, so a strong colour's dimmest channel is its
+# noisiest: by about the power of sRGB's slope, down to where that curve turns straight.
+GAMMA, TOE = 0.6, 0.08
+COLOUR = 1.2  # the flattest cells are the least colourful, and show too little noise in colour
+# How simulated shots vary: in the log of the whole strength and of each channel's, and in colour.
+SPREAD, TINT_SPREAD, FRESH_COLOUR = 0.3, 0.7, 1.3
 
 # Brightness and two opponent colours, in which a camera's noise is nearly uncorrelated.
 _OPPONENTS = (np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])).astype("f4")
@@ -68,16 +74,39 @@ class Grain:
 
     def draw(self, image: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
         """Noise with `strength` times the deviation of the image's own."""
+        return self._drawn(image, np.full(image.shape[2], strength), np.ones(image.shape[2]), rng)
+
+    def fresh(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The noise of another shot, varied so widely that the real noise is among its kinds.
+
+        A network would otherwise learn to tell the two apart, and leave the real one.
+        """
+        channels = image.shape[2]
+        strengths = np.full(channels, np.exp(rng.uniform(-SPREAD, SPREAD)))
+        strengths[1:] *= FRESH_COLOUR
+        tint = rng.uniform(-TINT_SPREAD, TINT_SPREAD, channels)
+        return self._drawn(image, strengths, np.exp(tint) if channels > 1 else np.ones(1), rng)
+
+    def _drawn(
+        self, image: np.ndarray, strengths: np.ndarray, tint: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """With a factor for each opponent colour, and one for each of the image's channels."""
         height, width, channels = image.shape
+        opponents = _opponents(channels)
+        smooth = ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
+        light = smooth.clip(0) + TOE
+        gains = tint * (light.mean(axis=2, keepdims=True) / light) ** GAMMA
+        white = (gains * rng.standard_normal(image.shape, np.float32)) @ opponents.T
         down = _interpolation(np.abs(fft.fftfreq(height)))
         right = _interpolation(fft.rfftfreq(width))
         response = down @ np.sqrt(self.spectrum) @ right.T
-        white = rng.standard_normal((channels, height, width), np.float32)
-        noise = fft.irfft2(fft.rfft2(white) * response, (height, width))
-        smooth = ndimage.uniform_filter(image.mean(axis=2), NEIGHBOURHOOD)
-        for plane, strengths in zip(noise, self.strengths.T, strict=True):
-            plane *= strength * np.interp(smooth, self.brightness, strengths)
-        return np.moveaxis(noise, 0, 2) @ _opponents(channels)
+        response[1:] *= COLOUR
+        planes = np.moveaxis(white, 2, 0).astype(np.float32)
+        noise = fft.irfft2(fft.rfft2(planes) * response, (height, width))
+        brightness = smooth.mean(axis=2)
+        for plane, strength, curve in zip(noise, strengths, self.strengths.T, strict=True):
+            plane *= strength * np.interp(brightness, self.brightness, curve)
+        return np.moveaxis(noise, 0, 2) @ opponents
 
 
 def measure_grain(images: list[np.ndarray]) -> list[Grain] | None:

@@ -15,6 +15,7 @@ SMALL_PATCH, PATCH = 40, 64
 # Whole images are turned and mirrored for variety, until a run sees each only a few dozen times.
 ENOUGH_IMAGES = 5000
 FEW_PIXELS = 256**2  # in all, under which a network remembers the noise before it has learned much
+SIMULATED_SHARE = 0.5  # of the examples from noisy images; the others keep the network to the truth
 GREY_SHARE = 0.1  # of a colour model's examples: enough to clean grey images, at little cost
 FAINT = 2  # a noise level that keeps the weight of the faintest noise finite
 
@@ -57,6 +58,8 @@ class Patches:
             # Whole images would show each pixel's noise in one place, where it is soon remembered.
             self.side = min(self.side, 3 * usual // 4)
         self.cropped = usual > self.side
+        # A simulated stack needs all its slices cleaned, and a whole image has no room to shift.
+        self.simulates = self.alone is not None and self.alone.slices == 1 and self.cropped
         # Many small, whole images need no more variety, and which way is up tells much about them.
         self.upright = not self.cropped and len(self.images) >= ENOUGH_IMAGES
         areas[shortest < self.side] = 0
@@ -67,8 +70,10 @@ class Patches:
         i = int(np.searchsorted(self._ends, rng.integers(self.pixels), "right"))
         top, left = (rng.integers(length - self.side + 1) for length in self.images[i].shape[:2])
         place = slice(top, top + self.side), slice(left, left + self.side)
-        if self.alone:
-            example = self.alone.example(i, place, rng)
+        if self.alone and self.simulates and rng.random() < SIMULATED_SHARE:
+            example = self.alone.simulated(i, place, rng)
+        elif self.alone:
+            example = self.alone.recorrupted(i, place, rng)
         else:
             example = Example(self.images[i][place], (self.targets or self.images)[i][place])
         turns, flipped = divmod(int(rng.integers(1 if self.upright else 8)), 2)
@@ -76,9 +81,9 @@ class Patches:
         return Example(x, y, example.is_simulated)
 
     def batch(self, rng: np.random.Generator, size: int) -> dict[str, np.ndarray]:
-        """Inputs, targets, each pixel's weight and, if any can be, whether it is simulated.
+        """Inputs, targets and each pixel's weight, as (images, height, width, channels).
 
-        All are (images, height, width, channels).
+        With simulated shots, also which pixels those are, and a shift of the rows and columns.
         """
         x, y, simulated = map(
             np.stack, zip(*(self._example(rng) for _ in range(size)), strict=True)
@@ -98,13 +103,18 @@ class Patches:
             )
 
         batch = {"inputs": x, "targets": y, "weights": for_each_pixel(weights)}
-        if self.alone and self.alone.simulates:
+        if self.simulates:
             batch["simulated"] = for_each_pixel(simulated)
         if not self.cropped:
             return batch
         # Seams that always fell on the network's own grid would teach it to expect edges there.
         shift = rng.integers(self.side, size=2)
-        return {name: np.roll(_mosaics(part), shift, (1, 2)) for name, part in batch.items()}
+        batch = {name: np.roll(_mosaics(part), shift, (1, 2)) for name, part in batch.items()}
+        if self.simulates:
+            for name, length in zip(("rows", "columns"), batch["inputs"].shape[1:3], strict=True):
+                step, places = rng.integers(length), np.arange(length)
+                batch[name] = np.stack([np.roll(places, step), np.roll(places, -step)])
+        return batch
 
 
 def _mosaics(patches: np.ndarray) -> np.ndarray:

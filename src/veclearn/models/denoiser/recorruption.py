@@ -15,13 +15,11 @@ import numpy as np
 from veclearn.models.denoiser import slices
 from veclearn.models.denoiser.defects import Defects
 from veclearn.models.denoiser.grain import Grain
-from veclearn.models.denoiser.noise_estimate import WhiteNoise, estimate_noise
+from veclearn.models.denoiser.noise_estimate import estimate_noise
 
 # The `a`. Its paper's 0.5 gives targets so noisy that minutes of training gain less. A grain is
 # known less well, and a stronger one leaves less behind where it was measured too low.
 WHITE_STRENGTH, GRAIN_STRENGTH = 1.0, 1.5
-SIMULATED_SHARE = 0.5
-GRAIN_SPREAD = 0.3  # of the log of a simulated grain's strength, about its error in textured parts
 # Of a stack's examples. They teach the network to clean a single image, and to ignore a neighbour
 # that shows something else.
 ALONE_SHARE, STRANGER_SHARE = 0.15, 0.05
@@ -57,13 +55,15 @@ class Recorruption:
             first = len(self.runs)
             self.runs += [range(first + run.start, first + run.stop) for run in slices.runs(stack)]
         self.slices = slices.SLICES if slices.help_each_other(self.images, self.runs) else 1
-        # A simulated stack would need all of its slices cleaned.
-        self.simulates = self.slices == 1
 
-    def example(self, i: int, place: Place, rng: np.random.Generator) -> Example:
+    def simulated(self, i: int, place: Place, rng: np.random.Generator) -> Example:
         scale, patch = np.float32(self.scales[i]), self.images[i][place]
-        if self.simulates and rng.random() < SIMULATED_SHARE:
-            return Example(scale * self._fresh_noise(i, patch, rng), scale * patch, True)
+        # Any image's grain will do, and most are measured better than a textured one's own.
+        model = self.models[rng.integers(len(self.models)) if self.has_grain else i]
+        return Example(scale * model.fresh(patch, rng), scale * patch, is_simulated=True)
+
+    def recorrupted(self, i: int, place: Place, rng: np.random.Generator) -> Example:
+        scale, patch = np.float32(self.scales[i]), self.images[i][place]
         strength = GRAIN_STRENGTH if self.has_grain else WHITE_STRENGTH
         window = self._window(i, rng)
         # A frame that stands in twice has the same noise both times, as it will when it is cleaned.
@@ -71,14 +71,6 @@ class Recorruption:
         extras = {k: self.models[k].draw(patches[k], strength, rng) for k in patches}
         noisier = np.concatenate([patches[k] + extras[k] for k in window], axis=2)
         return Example(scale * noisier, scale * (patch - extras[i] / strength**2))
-
-    def _fresh_noise(self, i: int, patch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        model = self.models[i]
-        if isinstance(model, WhiteNoise):
-            return model.fresh(patch, rng)
-        # Any image's grain will do, and most are measured better than a textured one's own.
-        model = self.models[rng.integers(len(self.models))]
-        return model.draw(patch, float(np.exp(rng.uniform(-GRAIN_SPREAD, GRAIN_SPREAD))), rng)
 
     def _window(self, i: int, rng: np.random.Generator) -> list[int]:
         if self.slices == 1:

@@ -55,8 +55,9 @@ def help_each_other(frames: Sequence[np.ndarray], frame_runs: list[range]) -> bo
 
 
 def _fine_powers(frame: np.ndarray) -> np.ndarray:
-    """Each block's power in a checkerboard, where the scene has least."""
-    return _binned(np.diff(np.diff(frame, axis=0), axis=1) ** 2, BLOCK).ravel()
+    """Each block's power in a checkerboard, by a mean of roots, in which edges count little."""
+    checks = np.diff(np.diff(frame, axis=0), axis=1)
+    return _binned(np.sqrt(np.abs(checks)), BLOCK).ravel() ** 4
 
 
 def _binned(frame: np.ndarray, side: int) -> np.ndarray:
