@@ -196,8 +196,14 @@ BY_METHOD: dict[str, Decorator] = {
     "lm": stack(
         text,
         network,
-        click.option("--context", type=int, help="Words to look back. [default: 5]"),
-        click.option("--hidden", type=int, help="Width of the hidden layer. [default: 512]"),
+        click.option("--context", type=int, help="Words to look back. [default: 48]"),
+        click.option("--hidden", type=int, help="Width of the hidden layers. [default: 512]"),
+        click.option("--minutes", type=float, help="Time for training, instead of --epochs."),
+        click.option(
+            "--ngram-counts/--no-ngram-counts",
+            default=None,
+            help="Keep the text's n-grams, and mix them in. [default: if they help much]",
+        ),
     ),
     "pca": stack(
         click.option(
