@@ -1,6 +1,5 @@
 """GloVe's counting and training kernels against plain Python and NumPy."""
 
-import itertools
 from collections import Counter
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 from samples import read_corpus
 
 from veclearn.kernels import glove
-from veclearn.kernels.glove import BIAS, BIAS_SQUARES, RATE_SCALE, VECTOR_SQUARES
+from veclearn.kernels.glove import BIAS, RATE_SCALE, SQUARES
 from veclearn.kernels.row_type import width_of
 from veclearn.machine import Threads
 from veclearn.models.words import cooccurrence
@@ -31,34 +30,17 @@ def counted_in_a_loop(lines):
     return counts
 
 
-def expected_pairs(lines):
-    """Each pair of words, once, that chance alone should have brought together."""
-    per_occurrence = 2 * sum(1 / distance for distance in range(1, WINDOW + 1))
-    occurrences = Counter(itertools.chain(*lines))
-    for a, b in itertools.combinations_with_replacement(occurrences, 2):
-        by_chance = per_occurrence * occurrences[a] * occurrences[b] / occurrences.total()
-        if by_chance >= cooccurrence.LEAST_EXPECTED:
-            yield a, b
-
-
-@pytest.mark.parametrize("pseudo_count", [0, 0.2])
 @pytest.mark.parametrize("budget", [1e9, 100])
-def test_pair_counts_match_a_plain_loop_in_memory_and_on_disk(budget, pseudo_count, monkeypatch):
+def test_pair_counts_match_a_plain_loop_in_memory_and_on_disk(budget, monkeypatch):
     monkeypatch.setattr(cooccurrence, "PAIRS_AT_ONCE", 999)
     rng = np.random.default_rng(0)
     lines = [[f"w{n}" for n in rng.zipf(1.3, rng.integers(30)) % 200] for _ in range(300)]
     wanted = counted_in_a_loop(lines)
-    if pseudo_count:
-        pairs = list(expected_pairs(lines))
-        assert any(pair not in wanted for pair in pairs)
-        for a, b in pairs:
-            wanted[a, b] += pseudo_count
-            wanted[b, a] += pseudo_count
 
     corpus = read_corpus(lines, min_count=1)
     with Threads(2) as threads:
         counts = cooccurrence.count_pairs(
-            corpus, WINDOW, pseudo_count, budget, threads, np.random.default_rng, silent
+            corpus, WINDOW, budget, threads, np.random.default_rng, silent
         )
     found = {}
     for (a, b), cell in counts.cells.items():
@@ -69,11 +51,16 @@ def test_pair_counts_match_a_plain_loop_in_memory_and_on_disk(budget, pseudo_cou
     assert counts.groups > 1
     assert found == pytest.approx(dict(wanted), rel=1e-3)
 
+    matrix = np.array([[wanted[a, b] for b in corpus.words] for a in corpus.words])
+    values = rng.random(len(matrix))
+    np.testing.assert_allclose(counts.totals(), matrix.sum(axis=1), rtol=1e-3)
+    np.testing.assert_allclose(counts.sums_over_met(values), (matrix > 0) @ values)
+
 
 def test_glove_steps_match_numpy():
     rng = np.random.default_rng(0)
     rate = 0.05
-    vectors = rng.normal(0, 0.4, (2, 4, 16)).astype(np.float32)
+    vectors = rng.normal(0, 0.9, (2, 4, 16)).astype(np.float32)
     state = np.ones((2, 4, glove.STATE_SIZE), np.float32)
     state[0, :, RATE_SCALE] = [1, 0.5, 0.1, 0]
     records = np.zeros((30, glove.RECORD_SIZE), np.uint16)
@@ -83,18 +70,22 @@ def test_glove_steps_match_numpy():
 
     twin, twin_state = vectors.astype(float), state.astype(float)
     wanted_loss = 0
+    shortened = 0
     for i, j, level, _ in records:
         word, context = twin[0, i].copy(), twin[1, j].copy()
         error = word @ context + twin_state[0, i, BIAS] + twin_state[1, j, BIAS] - log_count(level)
         slope = weights[level] * error
         wanted_loss += slope * error / 2
+        curvature = weights[level] * (word @ word + context @ context)
+        if curvature > glove.MOST_CURVATURE:
+            slope *= glove.MOST_CURVATURE / curvature
+            shortened += 1
         for at, other in (((0, i), context), ((1, j), word)):
             own = twin_state[at]
             step = rate * slope * other
-            twin[at] -= own[RATE_SCALE] * step / np.sqrt(own[VECTOR_SQUARES])
-            own[BIAS] -= rate * slope / np.sqrt(own[BIAS_SQUARES])
-            own[BIAS_SQUARES] += slope**2
-            own[VECTOR_SQUARES] += np.mean(step**2)
+            twin[at] -= own[RATE_SCALE] * step / np.sqrt(own[SQUARES])
+            own[SQUARES] += np.mean(step**2)
+    assert 0 < shortened < len(records)
 
     width = width_of(16)
     loss, n = glove.train(*vectors, width, *state, records, glove.FIRST, False, weights, 16, rate)

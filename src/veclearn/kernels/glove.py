@@ -26,13 +26,15 @@ LEVELS = 2**16
 LEVELS_PER_UNIT = 2048
 LOWEST_LOG = -8.0
 
-# A vector's state: its bias, AdaGrad's sums of squares for the bias and for the vector, and the
-# factor on the vector's learning rate.
-STATE_SIZE = 4
-BIAS, BIAS_SQUARES, VECTOR_SQUARES, RATE_SCALE = range(STATE_SIZE)
+# A vector's state: its bias, AdaGrad's sum of squares, and the factor on its learning rate.
+STATE_SIZE = 3
+BIAS, SQUARES, RATE_SCALE = range(STATE_SIZE)
 
 PREFETCH_AHEAD = 8  # records
-GRADIENT_CLIP = 100.0
+# A step takes away the share rate * weight * (|word|^2 + |context|^2) of a pair's error, and above
+# 2 it leaves a larger one. Steps are shortened to hold all but the rate to this, which makes rates
+# up to 0.2 stable on any text.
+MOST_CURVATURE = 10.0
 
 
 @kernel
@@ -103,14 +105,11 @@ def add_counts(entries: np.ndarray, diagonal: bool, records: np.ndarray) -> int:
 
 @inline
 def _adagrad(state: np.ndarray, at: Any, slope: Any, rate: Any, mean_square: Any) -> Any:
-    """Step a bias, and return its vector's step factor. As in GloVe, the sums start at 1."""
-    bias_squares = get(state, at + BIAS_SQUARES)
-    vector_squares = get(state, at + VECTOR_SQUARES)
+    """A vector's step factor. As in GloVe, the sum of squares starts at 1."""
+    squares = get(state, at + SQUARES)
     step = rate * slope
-    put(state, at + BIAS, get(state, at + BIAS) - step / np.sqrt(bias_squares))
-    put(state, at + BIAS_SQUARES, bias_squares + slope * slope)
-    put(state, at + VECTOR_SQUARES, vector_squares + step * step * mean_square)
-    return -step * get(state, at + RATE_SCALE) / np.sqrt(vector_squares)
+    put(state, at + SQUARES, squares + step * step * mean_square)
+    return -step * get(state, at + RATE_SCALE) / np.sqrt(squares)
 
 
 @kernel
@@ -129,12 +128,14 @@ def train(
 ) -> tuple[float, int]:
     """AdaGrad on one cell: word . context + both biases should be the count's logarithm.
 
-    `word_field`, FIRST or SECOND, is the field of a record that holds the word; the other holds the
-    context. `weights` has the loss's weight for each level. Returns the summed loss and its terms.
+    The biases stay as they are. `word_field`, FIRST or SECOND, is the field of a record that holds
+    the word; the other holds the context. `weights` has the loss's weight for each level. Returns
+    the summed loss and its terms.
     """
     stride = len(width) * LANES
     context_field = FIRST + SECOND - word_field
     eta = np.float32(rate)
+    per_dim = np.float32(1 / dim)
     loss = 0.0
     n = 0
     for k in range(len(records)):
@@ -154,14 +155,16 @@ def train(
         score = total(r.products(word, context))
         error = score + get(word_state, word_at + BIAS) + get(context_state, context_at + BIAS)
         error -= target
-        slope = get(weights, level) * error
+        weight = get(weights, level)
+        slope = weight * error
         loss += 0.5 * slope * error
         n += 1
-        slope = min(max(slope, np.float32(-GRADIENT_CLIP)), np.float32(GRADIENT_CLIP))
-        context_square = total(r.products(context, context)) / np.float32(dim)
-        for_word = _adagrad(word_state, word_at, slope, eta, context_square)
-        word_square = total(r.products(word, word)) / np.float32(dim)
-        for_context = _adagrad(context_state, context_at, slope, eta, word_square)
+        word_square = total(r.products(word, word))
+        context_square = total(r.products(context, context))
+        curvature = weight * (word_square + context_square)
+        slope *= np.float32(MOST_CURVATURE) / max(curvature, np.float32(MOST_CURVATURE))
+        for_word = _adagrad(word_state, word_at, slope, eta, context_square * per_dim)
+        for_context = _adagrad(context_state, context_at, slope, eta, word_square * per_dim)
         r.store_row(words, i * stride, r.times_plus(for_word, context, word))
         r.store_row(contexts, j * stride, r.times_plus(for_context, word, context))
     return loss, n

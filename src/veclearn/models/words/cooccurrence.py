@@ -1,7 +1,7 @@
 """Counts of word pairs, in cells that threads can train on without sharing a row."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,6 @@ PAIRS_AT_ONCE = 2**22
 USUAL_GROUPS, MOST_GROUPS = 32, 1024
 GROUP_WORDS = 64  # a small vocabulary has a group for about this many words
 CELL_PAIRS = 2**23  # a long text has a cell for about this many pairs, so that one fits in memory
-LEAST_EXPECTED = 0.5  # the count by chance from which a pair's absence tells something
 
 
 class SpillingStore:
@@ -38,19 +37,45 @@ def take(kept: np.ndarray | Spilled, start: int = 0, stop: int | None = None) ->
 
 @dataclass(frozen=True)
 class Cooccurrences:
+    n_words: int
     groups: int
     cells: dict[tuple[int, int], np.ndarray | Spilled]  # shuffled records, for groups a <= b
 
+    def totals(self) -> np.ndarray:
+        """The sum of each word's counts. It is less than its frequency implies on short lines."""
+        counts = np.exp(level_logs())
+        totals = np.zeros(self.n_words)
+        for words, numbers, _, _, levels in self._both_ways():
+            totals[words] += np.bincount(numbers, counts[levels], len(totals[words]))
+        return totals
 
-def pair_totals(corpus: Corpus, window: int) -> np.ndarray:
-    """What each word's counts would add up to, if lines were long."""
-    return 2 * np.sum(1 / np.arange(1, window + 1)) * corpus.counts
+    def sums_over_met(self, values: np.ndarray) -> np.ndarray:
+        """For each word, the sum of `values` over the words that it has a count with."""
+        sums = np.zeros(self.n_words)
+        for words, numbers, others, other_numbers, _ in self._both_ways():
+            sums[words] += np.bincount(numbers, values[others][other_numbers], len(sums[words]))
+        return sums
+
+    def _both_ways(self) -> Iterator[tuple[slice, np.ndarray, slice, np.ndarray, np.ndarray]]:
+        """Every ordered pair, by cell: a group and numbers in it, another such, and the levels."""
+        for (a, b), cell in self.cells.items():
+            records = take(cell)
+            lower, upper = slice(a, None, self.groups), slice(b, None, self.groups)
+            first, second, levels, _ = records.T
+            yield lower, first, upper, second, levels
+            if a == b:
+                first, second, levels, _ = records[first != second].T
+            yield upper, second, lower, first, levels
+
+
+def level_logs() -> np.ndarray:
+    """The logarithm of the count that each level of a record stands for."""
+    return np.arange(kernels.LEVELS) / kernels.LEVELS_PER_UNIT + kernels.LOWEST_LOG
 
 
 def count_pairs(
     corpus: Corpus,
     window: int,
-    pseudo_count: float,
     budget: float,
     threads: Threads,
     rng: Callable[[int], np.random.Generator],
@@ -58,28 +83,18 @@ def count_pairs(
 ) -> Cooccurrences:
     """Two words at distance d on a line add 1 / d to their count.
 
-    Pairs that chance alone should have brought together get `pseudo_count` more. Without a record
-    for them, nothing would say that words which never meet are unrelated. `rng` gives the generator
-    that shuffles a cell, from its number.
+    `rng` gives the generator that shuffles a cell, from its number.
     """
     n_pairs = len(corpus.ids) * window
     groups = _group_count(len(corpus.words), n_pairs)
     if 4 * n_pairs > budget:
         require_scratch(4 * n_pairs, "Counting word pairs")
     runs = _count_stretches(corpus, window, groups, SpillingStore(budget / 2), threads, report)
-    totals = pair_totals(corpus, window)
-    least_product = LEAST_EXPECTED * totals.sum()
 
     def add_up(cell: tuple[int, int]) -> np.ndarray:
         a, b = cell
         number = a * groups + b
         parts = [take(run, bounds[number], bounds[number + 1]) for run, bounds in runs]
-        if pseudo_count and any(len(part) for part in parts):
-            i, j = _pairs_above(totals[a::groups], totals[b::groups], least_product)
-            if a == b:
-                in_order = i <= j
-                i, j = i[in_order], j[in_order]
-            parts.append(_entries(i, j, pseudo_count))
         entries = np.concatenate(parts)
         entries.sort()
         records = np.zeros((len(entries), kernels.RECORD_SIZE), np.uint16)
@@ -94,7 +109,7 @@ def count_pairs(
     for cell, records in zip(order, threads.map(add_up, order), strict=True):
         cells[cell] = store.put(records)
         report(Progress("adding up pairs", len(cells), len(order)))
-    return Cooccurrences(groups, cells)
+    return Cooccurrences(len(corpus.words), groups, cells)
 
 
 def _group_count(n_words: int, n_pairs: int) -> int:
@@ -136,20 +151,3 @@ def _count_stretches(
         done = min(len(runs) * step, len(corpus.ids))
         report(Progress("counting pairs", done, len(corpus.ids), "words"))
     return runs
-
-
-def _pairs_above(
-    rows: np.ndarray, columns: np.ndarray, least: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Every i and j with rows[i] * columns[j] >= least. `columns` must fall."""
-    lengths = np.searchsorted(-columns, -least / rows, "right")
-    starts = np.cumsum(lengths) - lengths
-    i = np.arange(len(rows)).repeat(lengths)
-    j = np.arange(len(i)) - starts.repeat(lengths)
-    return i, j
-
-
-def _entries(i: np.ndarray, j: np.ndarray, count: float) -> np.ndarray:
-    """Pairs as `add_distances` packs them: two 16-bit numbers above a float32 count."""
-    count_bits = int(np.float32(count).view(np.uint32))
-    return ((i << 16 | j) << 32 | count_bits).astype(np.uint64)

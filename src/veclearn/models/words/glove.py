@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from veclearn.models.words.glove_trainer import GloVeTrainer
 
 USUAL_WINDOW = 10
-LEARNING_RATE = 0.1
+LEARNING_RATE = 0.15  # a margin below 0.2, up to which the kernel's steps are stable
 # Whitening weights the words as word2vec's usual subsampling does, whatever `sample` is. With less
 # thinning the few commonest words would set the axes, and with more the many rare ones. Empirical.
 WHITENING_SAMPLE = 1e-4
@@ -40,7 +40,7 @@ class GloVe(GrowingTextModel):
     n_components: int = 100
     window: int | None = None
     sample: float | None = None
-    x_max: float = 10.0
+    x_max: float = 50.0
     alpha: float = 0.75
     memory: float = 600
 

@@ -1,6 +1,11 @@
 """GloVe's AdaGrad, in rounds, in each of which every group of words meets another of contexts.
 
 No two threads share a row, so the result does not depend on their timing or number.
+
+Published GloVe fits only the pairs that met. Nothing then says that two words which never met are
+unrelated, and in a short text or on short lines that is nearly every pair. Here each such pair adds
+u[word] * u[context] * (word . context)^2 to the loss. Summed over the contexts, that needs only
+their matrix of second moments (Hu, Koren and Volinsky 2008), so no such pair is ever listed.
 """
 
 import math
@@ -17,16 +22,18 @@ from veclearn.kernels.row_type import width_of
 from veclearn.kernels.simd import aligned_zeros, padded
 from veclearn.machine import Threads, require_memory
 from veclearn.models.base import random_stream
-from veclearn.models.words.cooccurrence import Cooccurrences, count_pairs, pair_totals, take
+from veclearn.models.words.cooccurrence import Cooccurrences, count_pairs, level_logs, take
 from veclearn.models.words.subsampling import keep_probability
 from veclearn.progress import Progress
 from veclearn.run import Run, State
 
-# Added to the count of each pair that chance should have brought together, so that one that never
-# met has a logarithm to be trained towards. A larger one gives such pairs more weight in the loss,
-# but a target nearer to chance. Empirical.
-PSEUDO_COUNT = 0.2
-DECAY = 2.0  # each epoch, times the learning rate; it matters only to rare words
+# A product of zero stands for a count of this many times chance. A rare pair that met at all is far
+# above chance, and this takes off some of that luck. From 1 to 3 the vectors are about as good.
+NEUTRAL_RATIO = 2.0
+# A pair that never met weighs this many times what its count by chance would, as word2vec draws
+# several negatives for a pair. From 4 to 10 the vectors are about as good.
+ABSENT_WEIGHT = 4.0
+DECAY = 1.0  # the weight of a vector's squared length in the loss; it matters only to rare words
 DIVERGED = 1e3  # a mean loss
 
 WORDS, CONTEXTS = range(2)
@@ -61,16 +68,37 @@ class _Record:
 class _Weights:
     """Arrays of (WORDS or CONTEXTS, group, number in the group, values)."""
 
-    def __init__(self, totals: np.ndarray, dim: int, groups: int, rng: np.random.Generator) -> None:
-        words = np.arange(len(totals))
+    def __init__(
+        self, counts: Cooccurrences, settings: GloVeSettings, rng: np.random.Generator
+    ) -> None:
+        dim, groups = settings.dim, counts.groups
+        words = np.arange(counts.n_words)
         self.places = words % groups, words // groups
         shape = (2, groups, math.ceil(len(words) / groups))
         self.vectors = aligned_zeros(math.prod(shape), padded(dim)).reshape(*shape, -1)
         self.vectors[..., :dim] = (rng.random((*shape, dim), np.float32) - 0.5) / dim
+        # Two words' factors multiply to their count by chance. A word that is alone on each of its
+        # lines has none.
+        totals = counts.totals()
+        chance = np.maximum(totals / np.sqrt(totals.sum()), np.finfo(np.float32).tiny)
+        # Learned biases would take up a rare word's high ratios to chance, which are its meaning.
         self.state = np.ones((*shape, kernels.STATE_SIZE), np.float32)
-        self.state[..., kernels.BIAS] = 0
-        # Biases start at what chance alone would give, which leaves the rest to the vectors.
-        self.state[:, *self.places, kernels.BIAS] = np.log(totals) - np.log(totals.sum()) / 2
+        self.state[:, *self.places, kernels.BIAS] = np.log(chance * np.sqrt(NEUTRAL_RATIO))
+        self.absence = np.zeros(shape[1:], np.float32)  # u, which is the same for both sides
+        self.absence[self.places] = _absence_factors(counts, chance, settings)
+
+
+def _absence_factors(
+    counts: Cooccurrences, chance: np.ndarray, settings: GloVeSettings
+) -> np.ndarray:
+    """Each word's factor in the weight of a pair that never met.
+
+    The sum takes in the pairs that met too, so a word counts only by the share of the contexts that
+    it missed. Where every pair met, this leaves GloVe's own loss.
+    """
+    factors = np.minimum(chance / np.sqrt(settings.x_max), 1) ** settings.alpha
+    missed = np.maximum(1 - counts.sums_over_met(factors) / factors.sum(), 0)
+    return np.sqrt(ABSENT_WEIGHT) * factors * missed
 
 
 class GloVeTrainer:
@@ -88,7 +116,7 @@ class GloVeTrainer:
             f"Lower {option('n_components')}.",
         )
         # A resumed fit must count what the first did, so its entropy is needed before its weights.
-        checkpoint = run.restore(input=corpus.checksum)
+        checkpoint = run.restore(input=corpus.checksum, biases="fixed")
         if checkpoint is None:
             self.record = _Record(np.random.SeedSequence(seed).entropy)
             self._saved_weights = None
@@ -99,8 +127,7 @@ class GloVeTrainer:
             keep = keep_probability(corpus.counts, settings.sample)
             corpus = corpus.thinned(keep, self._rng(SUBSAMPLE_STREAM))
         self.counts = self._count(corpus)
-        totals = pair_totals(corpus, settings.window)
-        self.weights = _Weights(totals, settings.dim, self.counts.groups, self._rng(WEIGHTS_STREAM))
+        self.weights = _Weights(self.counts, settings, self._rng(WEIGHTS_STREAM))
         self.level_weights = _level_weights(settings.x_max, settings.alpha)
 
     def _rng(self, *key: int) -> np.random.Generator:
@@ -111,7 +138,6 @@ class GloVeTrainer:
             counts = count_pairs(
                 corpus,
                 window=self.settings.window,
-                pseudo_count=PSEUDO_COUNT,
                 budget=self.settings.memory,
                 threads=threads,
                 rng=partial(self._rng, SHUFFLE_STREAM),
@@ -147,13 +173,13 @@ class GloVeTrainer:
         with Threads(self.n_threads) as threads:
             while record.done < total:
                 epoch, turn = divmod(record.done, groups)
+                if record.done and turn in (0, groups // 2):
+                    self._shrink(threads, epoch_share=1 / min(groups, 2))
                 loss = self._round(threads, epoch, turn)
                 record.done += 1
                 if turn == groups - 1:
                     record.history.append({"epoch": epoch + 1, "loss": loss})
                     record.sums = [0, 0]
-                    if record.done < total:
-                        self._decay()
                 self.run.report(Progress("training", record.done, total, "rounds", loss))
                 self.run.reached(self._state, last=record.done == total)
         return record.history
@@ -199,9 +225,36 @@ class GloVeTrainer:
             return sweep(kernels.SECOND)
         return sweep(kernels.FIRST) + sweep(kernels.SECOND, skip_equal=True)
 
-    def _decay(self) -> None:
-        rate_scales = self.weights.state[..., kernels.RATE_SCALE, None]
-        self.weights.vectors *= np.exp(-DECAY * self.settings.learning_rate * rate_scales)
+    def _shrink(self, threads: Threads, epoch_share: float) -> None:
+        """Step on the pairs that never met, and on the vectors' lengths."""
+        groups = range(self.counts.groups)
+        rate = self.settings.learning_rate * epoch_share
+        # Both sides are measured before either moves, or the first would do all the shrinking.
+        moments = {
+            side: sum(threads.map(partial(self._moments, other), groups))
+            for side, other in ((WORDS, CONTEXTS), (CONTEXTS, WORDS))
+        }
+        for side, matrix in moments.items():
+            variances, axes = np.linalg.eigh(matrix)
+            shrink = partial(self._shrink_group, side, rate, np.maximum(variances, 0), axes)
+            list(threads.map(shrink, groups))
+
+    def _moments(self, side: int, group: int) -> np.ndarray:
+        vectors = self.weights.vectors[side, group, :, : self.settings.dim]
+        scaled = vectors * np.sqrt(self.weights.absence[group, :, None])
+        return scaled.T @ scaled
+
+    def _shrink_group(
+        self, side: int, rate: float, variances: np.ndarray, axes: np.ndarray, group: int
+    ) -> None:
+        """An implicit step along each axis of the other side, which cannot overshoot zero."""
+        vectors = self.weights.vectors[side, group, :, : self.settings.dim]
+        state = self.weights.state[side, group]
+        rates = rate * state[:, kernels.RATE_SCALE] / np.sqrt(state[:, kernels.SQUARES])
+        steps = np.outer(rates * self.weights.absence[group], variances)
+        steps += (rates * DECAY)[:, None]
+        # Subtracting the change leaves a vector with no rate exactly as it is.
+        vectors -= (vectors @ axes * (steps / (1 + steps))) @ axes.T
 
     def _state(self) -> State:
         return asdict(self.record), {"vectors": self.weights.vectors, "state": self.weights.state}
@@ -209,5 +262,4 @@ class GloVeTrainer:
 
 def _level_weights(x_max: float, alpha: float) -> np.ndarray:
     """min(count / x_max, 1) ** alpha, for each level that a record's count can have."""
-    log_counts = np.arange(kernels.LEVELS) / kernels.LEVELS_PER_UNIT + kernels.LOWEST_LOG
-    return np.exp(alpha * np.minimum(log_counts - np.log(x_max), 0)).astype(np.float32)
+    return np.exp(alpha * np.minimum(level_logs() - np.log(x_max), 0)).astype(np.float32)
