@@ -13,6 +13,9 @@ from sklearn.pipeline import make_pipeline
 
 import veclearn as vl
 from veclearn.errors import InputError, OptionError, TrainingError
+from veclearn.models.words import fasttext
+from veclearn.models.words.sgd.settings import Subwords
+from veclearn.vectors.ngrams import Ngrams
 
 TEXTS, TOPICS = samples.topic_texts()
 METHODS = [vl.Word2Vec, vl.FastText, vl.GloVe]
@@ -53,6 +56,39 @@ def test_glove_sees_past_frequent_filler_by_thinning_it():
         for sample in (1e-2, 0)
     )
     assert samples.topic_purity(thinned) > 0.9 > 0.5 > samples.topic_purity(whole)
+
+
+def short_lines(n_lines, n_topics=40, topic_words=50, seed=0):
+    """Lines of three words, from so many that most pairs of a topic never meet."""
+    rng = np.random.default_rng(seed)
+    topics = rng.integers(n_topics, size=(n_lines, 1)).repeat(3, axis=1)
+    strays = rng.random(topics.shape) < 0.2
+    topics[strays] = rng.integers(n_topics, size=strays.sum())
+    numbers = rng.integers(topic_words, size=topics.shape)
+    return [
+        [f"{topic}-{number}" for topic, number in zip(*line, strict=True)]
+        for line in zip(topics, numbers, strict=True)
+    ]
+
+
+def test_glove_learns_from_short_lines_of_rare_words():
+    lines = short_lines(10_000) + [["0-alone"]] * 5
+    vectors = vl.GloVe(32, epochs=20, random_state=0, n_jobs=1).fit(lines).vectors_
+    words = vectors.words[:300]
+    hits = [
+        near.word.partition("-")[0] == word.partition("-")[0]
+        for word, nearest in zip(words, vectors.similar(words, 5), strict=True)
+        for near in nearest
+    ]
+    assert np.mean(hits) > 0.8
+    assert np.isfinite(vectors["0-alone"]).all()
+
+
+def test_glove_is_the_same_on_any_number_of_threads():
+    one, three = (
+        vl.GloVe(8, epochs=2, random_state=0, n_jobs=n).fit(short_lines(3000)) for n in (1, 3)
+    )
+    np.testing.assert_array_equal(one.vectors_.vectors, three.vectors_.vectors)
 
 
 def test_the_loss_is_a_true_mean():
@@ -104,6 +140,16 @@ def test_fasttext_places_unseen_words_and_stores_only_trained_buckets():
     assert vectors.similar("Hammers")[0].word in samples.TOPICS["tools"]
     assert len(vectors.subwords.ids) < 1000
     assert vectors.embed(["hammers"]).any()
+
+
+def test_fasttext_weights_shared_ngrams_above_the_rows_of_one_word():
+    corpus = samples.read_corpus([["walks", "runs", "eats", "cat"]], min_count=1)
+    ngrams = Ngrams(2, 2, 10**6)
+    subwords = Subwords.of(corpus.words, ngrams)
+    own, weights = np.split(fasttext._row_weights(corpus, subwords), [4])
+    ending, stem = (np.searchsorted(subwords.buckets, ngrams.of([b"runs"])[1][i]) for i in (-1, 1))
+    assert weights[ending] > weights[stem] > own.max()
+    assert weights[subwords.rows].mean() == pytest.approx(1)
 
 
 def test_chinese_needs_no_options():

@@ -13,9 +13,12 @@ if TYPE_CHECKING:
 _HAN = re.compile("[\u3400-\u9fff]")
 _SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # kana, Han and Hangul
 _JUDGED_WORDS = 5000  # the commonest, from which a text's script is told
+# From fastText's 1e-4 up through word2vec's 1e-3, in half decades.
 _SAMPLES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
 _CHINESE_SAMPLES = (1e-3, 3e-3, 1e-2)
-_LEAST_KEPT = 0.4  # of the text, after subsampling
+# Of the text, after subsampling. Prose keeps more even at 1e-4. A small vocabulary does not, and its
+# frequent words are not mere function words.
+_LEAST_KEPT = 0.4
 
 
 def _share_in(script: re.Pattern[str], corpus: "Corpus") -> float:
@@ -40,12 +43,19 @@ def default_ngram_lengths(corpus: "Corpus") -> tuple[int, int]:
 
 
 def default_epochs(n_tokens: int) -> int:
-    """15 for ten million words, 30 for one million, and 4 for a billion."""
+    """15 for ten million words, 30 for one million, and 4 for a billion.
+
+    A short text needs more passes to settle, and can afford them: ten times the text takes five
+    times as long. The largest get about word2vec's usual 5.
+    """
     return int(np.clip(round(15 * (1e7 / n_tokens) ** 0.3), 3, 200))
 
 
 def default_decay(n_tokens: int, epochs: int) -> float:
-    """Many passes over a short text overfit it; but a tiny text would decay to nothing."""
+    """Many passes over a short text overfit it; but a tiny text would decay to nothing.
+
+    The scores are flat around these values: twice as much costs about 0.01 of similarity.
+    """
     strength = min(15 * (1e7 / n_tokens) ** 0.15, 20, n_tokens / 2000)
     return round(strength * min(1, (epochs / default_epochs(n_tokens)) ** 0.5), 1)
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from veclearn.errors import OptionError, option, require_count
 from veclearn.models.words.base import vectors_of
-from veclearn.models.words.defaults import default_ngram_lengths
+from veclearn.models.words.defaults import default_ngram_lengths, is_chinese
+from veclearn.models.words.postprocess import STRENGTH
 from veclearn.models.words.sgd.settings import Subwords
 from veclearn.models.words.warm_start import SubwordWarmStart, WarmStart
 from veclearn.models.words.word2vec import Word2Vec, cpu_only
@@ -17,6 +18,13 @@ from veclearn.vectors.word_vectors import WordVectors
 if TYPE_CHECKING:
     from veclearn.data.text.corpus import Corpus
     from veclearn.models.words.sgd.trainer import Trainer
+
+# A row that one word or a few use learns their topics, and a widely shared one, such as an ending,
+# learns a form. The longer training is, the more the former drown the latter. So the finished
+# vectors weight a word's own row by OWN_WEIGHT, and an n-gram's by its number of words to
+# SHARING_POWER. Going further gains no more analogies, and loses similarity of meaning.
+OWN_WEIGHT = 0.5
+SHARING_POWER = 0.06
 
 
 @dataclass(eq=False, repr=False)
@@ -29,6 +37,7 @@ class FastText(Word2Vec):
 
     kind = "fasttext"
     _output_weight = 0.2  # output vectors know nothing of spelling
+    _whitening_strength = STRENGTH / 2  # the strongest directions are those of word forms
     _usual_window = 5
 
     min_n: int | None = None
@@ -72,12 +81,15 @@ class FastText(Word2Vec):
         if subwords is None:
             return super()._learn_afresh(trainer)
         self._train(trainer)
-        word_rows, ngram_rows = np.split(trainer.inputs, [len(trainer.corpus.words)])
+        # A copy, as the table may yet go into a checkpoint.
+        rows = trainer.inputs * _row_weights(trainer.corpus, subwords)[:, None]
+        word_rows, ngram_rows = np.split(rows, [len(trainer.corpus.words)])
         composed = self._with_outputs(subwords.means(word_rows, ngram_rows), trainer)
         whitening = self._whitening(composed, trainer)
         vectors = vectors_of(trainer.corpus, whitening.apply(composed))
-        whitened = whitening.apply(ngram_rows.copy())  # the table may yet go into a checkpoint
-        vectors.subwords = SubwordTable(subwords.ngrams, subwords.buckets, whitened)
+        vectors.subwords = SubwordTable(
+            subwords.ngrams, subwords.buckets, whitening.apply(ngram_rows)
+        )
         return vectors
 
     def _learn_more(self, trainer: "Trainer", start: WarmStart) -> WordVectors:
@@ -98,3 +110,13 @@ class FastText(Word2Vec):
         super()._train(trainer)
         if trainer.subwords is not None:
             self.settings_ |= asdict(trainer.subwords.ngrams)
+
+
+def _row_weights(corpus: "Corpus", subwords: Subwords) -> np.ndarray:
+    """For words' rows, then n-grams'. The n-grams of a typical word have a mean weight of 1."""
+    if is_chinese(corpus):  # whose words have no forms
+        return np.ones(len(corpus.words) + subwords.n_rows, np.float32)
+    n_users = np.bincount(subwords.rows)
+    ngram_weights = n_users**SHARING_POWER
+    weights = np.concatenate([np.full(len(corpus.words), OWN_WEIGHT), ngram_weights])
+    return (weights / np.average(ngram_weights, weights=n_users)).astype(np.float32)

@@ -41,8 +41,9 @@ class Word2Vec(GrowingTextModel):
 
     kind = "word2vec"
     distributable = True
-    _output_weight = 0.5
-    _usual_window = 8
+    _output_weight = 0.5  # more favours similarity, and less analogies, each by about 0.01
+    _whitening_strength = STRENGTH
+    _usual_window = 8  # twice this takes half as long again, and scores the same
 
     n_components: int = 100
     architecture: str = "skipgram"
@@ -154,7 +155,7 @@ class Word2Vec(GrowingTextModel):
 
     def _whitening(self, vectors: np.ndarray, trainer: "Trainer") -> Whitening:
         # Hierarchical softmax leaves the directions more even to begin with.
-        strength = STRENGTH if self.loss == "negative" else STRENGTH / 4
+        strength = self._whitening_strength if self.loss == "negative" else STRENGTH / 4
         return Whitening.of(vectors, trainer.kept_counts, strength)
 
     def _settings(self, corpus: "Corpus") -> Settings:
@@ -173,6 +174,7 @@ class Word2Vec(GrowingTextModel):
     def _learning_rate(self, epochs: int) -> float:
         if self.learning_rate is not None:
             return float(self.learning_rate)
+        # fastText's rate; but in a tree every pair steps the same few top nodes, so it takes less.
         rate = 0.02 if self.architecture == "skipgram" and self.loss == "hierarchical" else 0.05
         # More passes leave time for shorter steps, which end with less noise in the vectors.
         return float(rate * min(1, max(0.6, (5 / epochs) ** 0.5)))
@@ -181,6 +183,7 @@ class Word2Vec(GrowingTextModel):
         if self.weight_decay is not None:
             return self.weight_decay
         decay = defaults.default_decay(corpus.n_tokens, epochs)
+        # A tree shares its nodes among words, so it overfits less.
         return decay if self.loss == "negative" else 0.3 * decay
 
 
