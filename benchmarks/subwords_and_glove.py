@@ -4,26 +4,8 @@ import shutil
 from pathlib import Path
 
 import measure
+import word_peers
 from word_tasks import scores, write_tokens
-
-GENSIM = """
-import sys
-from gensim.models import FastText
-model = FastText(corpus_file=sys.argv[1], vector_size=100, sg=1, workers=int(sys.argv[3]))
-model.wv.save_word2vec_format(sys.argv[2], binary=True)
-"""
-# Stanford's four programs, run one after another as its demo does.
-GLOVE = """
-set -e; cd "$2"
-"$0/vocab_count" -min-count 5 < "$1" > vocab
-"$0/cooccur" -memory 4 -vocab-file vocab -window-size 10 < "$1" > pairs
-"$0/shuffle" -memory 4 < pairs > shuffled
-"$0/glove" -save-file glove -input-file shuffled -vocab-file vocab \
-    -threads "$3" -x-max 10 -iter 15 -vector-size 100
-"""
-SKIPGRAM = (
-    "fasttext --dim 100 --window 5 --negatives 5 --min-count 5 --epochs 5 --min-n 3 --max-n 6"
-)
 
 
 def show(name: str, cost: measure.Cost, peer: measure.Cost | None, model: Path) -> None:
@@ -40,9 +22,10 @@ def main() -> None:
     )
     parser.add_argument("--fasttext", default=shutil.which("fasttext"), help="the fasttext program")
     parser.add_argument("--glove", type=Path, help="the folder of Stanford GloVe's programs")
+    parser.add_argument("--words", type=float, default=float("inf"), help="use only so many")
     args = parser.parse_args()
     with measure.workspace() as folder:
-        tokens, mine = write_tokens(args.data, folder / "tokens.txt"), folder / "ours"
+        tokens, mine = write_tokens(args.data, folder / "tokens.txt", args.words), folder / "ours"
         warm = write_tokens(args.data, folder / "warm.txt", 500_000)
 
         def ours(
@@ -51,6 +34,11 @@ def main() -> None:
             words = ["fit", *options.split(), "-o", mine, "--threads", args.threads]
             measure.veclearn(*words, warm, "--epochs", 2)
             show(name, measure.veclearn(*words, text), peer, mine)
+
+        def beside(peer: word_peers.Peer) -> None:
+            cost = peer.fit(tokens, folder / "theirs", args.threads)
+            show(peer.name, cost, cost, folder / "theirs")
+            ours("veclearn, its settings", f"{peer.method} {peer.options}", cost)
 
         measure.heading(
             "Run",
@@ -64,33 +52,13 @@ def main() -> None:
             "WordSim-353",
         )
         if "fasttext" in args.only and args.fasttext:
-            peer = measure.command(
-                args.fasttext,
-                "skipgram",
-                "-input",
-                tokens,
-                "-output",
-                folder / "ft",
-                "-thread",
-                args.threads,
-            )
-            show("fastText", peer, peer, folder / "ft.bin")
-            ours("veclearn, its settings", f"{SKIPGRAM} --sample 1e-4", peer)
+            beside(word_peers.facebook_fasttext(args.fasttext))
         if "gensim" in args.only:
-            peer = measure.python(GENSIM, tokens, folder / "gensim", args.threads)
-            show("gensim FastText", peer, peer, folder / "gensim")
-            ours("veclearn, its settings", f"{SKIPGRAM} --sample 1e-3", peer)
-        if "glove" in args.only:
-            peer = args.glove and measure.command(
-                "sh", "-c", GLOVE, args.glove.resolve(), tokens, folder, args.threads
-            )
-            if peer:
-                show("Stanford GloVe", peer, peer, folder / "glove.txt")
-            ours(
-                "veclearn GloVe, Stanford's settings",
-                "glove --window 10 --x-max 10 --epochs 15 --sample 0",
-                peer,
-            )
+            beside(word_peers.gensim_fasttext())
+        if "glove" in args.only and args.glove:
+            beside(word_peers.stanford_glove(args.glove))
+        elif "glove" in args.only:
+            ours("veclearn GloVe, Stanford's settings", f"glove {word_peers.GLOVE_OPTIONS}")
         if "defaults" in args.only:
             ours("veclearn FastText, defaults", "fasttext")
             measure.veclearn("convert", mine, folder / "ours.bin", "--to", "fasttext")

@@ -6,17 +6,9 @@ import statistics
 from pathlib import Path
 
 import measure
+from word_peers import gensim_word2vec
 from word_tasks import scores, write_tokens
 
-GENSIM = """
-import sys
-from gensim.models import Word2Vec
-text, out, sg, hs, threads = *sys.argv[1:3], *map(int, sys.argv[3:])
-model = Word2Vec(corpus_file=text, vector_size=100, window=5, negative=0 if hs else 5, hs=hs,
-                 sg=sg, sample=1e-3, min_count=5, epochs=5, workers=threads)
-model.wv.save_word2vec_format(out, binary=True)
-"""
-EQUAL = "--dim 100 --window 5 --negatives 5 --sample 1e-3 --min-count 5 --epochs 5"
 WAYS = ["skipgram-negative", "cbow-negative", "skipgram-hierarchical", "cbow-hierarchical"]
 # Numba compiles for this processor instead of the real one.
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2,-avx512f"}
@@ -24,8 +16,7 @@ AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2,-av
 
 @functools.cache
 def gensim(text: Path, out: Path, way: str, threads: int) -> measure.Cost:
-    flags = int(way.startswith("skipgram")), int(way.endswith("hierarchical"))
-    return measure.python(GENSIM, text, out, *flags, threads)
+    return gensim_word2vec(*way.split("-")).fit(text, out, threads)
 
 
 def ours(text: Path, out: Path, options: list[object], repeats: int) -> measure.Cost:
@@ -54,8 +45,7 @@ def main() -> None:
         for way in (way for way in WAYS if way in args.only):
             peer = gensim(tokens, theirs := folder / way, way, args.threads)
             show(way, "gensim", peer, peer, theirs)
-            architecture, loss = way.split("-")
-            options = [*EQUAL.split(), "--architecture", architecture, "--loss", loss, *threads]
+            options = [*gensim_word2vec(*way.split("-")).options.split(), *threads]
             show(way, "veclearn", ours(tokens, mine, options, args.repeats), peer, mine)
             if args.avx2:
                 os.environ.update(AVX2)
