@@ -80,7 +80,7 @@ def test_glove_learns_from_short_lines_of_rare_words():
         for word, nearest in zip(words, vectors.similar(words, 5), strict=True)
         for near in nearest
     ]
-    assert np.mean(hits) > 0.8
+    assert np.mean(hits) > 0.92  # 0.025 by chance
     assert np.isfinite(vectors["0-alone"]).all()
 
 

@@ -27,9 +27,6 @@ from veclearn.models.words.subsampling import keep_probability
 from veclearn.progress import Progress
 from veclearn.run import Run, State
 
-# A product of zero stands for a count of this many times chance. A rare pair that met at all is far
-# above chance, and this takes off some of that luck. From 1 to 3 the vectors are about as good.
-NEUTRAL_RATIO = 2.0
 # A pair that never met weighs this many times what its count by chance would, as word2vec draws
 # several negatives for a pair. From 4 to 10 the vectors are about as good.
 ABSENT_WEIGHT = 4.0
@@ -83,7 +80,7 @@ class _Weights:
         chance = np.maximum(totals / np.sqrt(totals.sum()), np.finfo(np.float32).tiny)
         # Learned biases would take up a rare word's high ratios to chance, which are its meaning.
         self.state = np.ones((*shape, kernels.STATE_SIZE), np.float32)
-        self.state[:, *self.places, kernels.BIAS] = np.log(chance * np.sqrt(NEUTRAL_RATIO))
+        self.state[:, *self.places, kernels.BIAS] = np.log(chance)
         self.absence = np.zeros(shape[1:], np.float32)  # u, which is the same for both sides
         self.absence[self.places] = _absence_factors(counts, chance, settings)
 
@@ -184,6 +181,11 @@ class GloVeTrainer:
                 self.run.reached(self._state, last=record.done == total)
         return record.history
 
+    def _rate(self) -> float:
+        """Falls to zero in the second half. AdaGrad alone would leave the vectors jittering."""
+        left = 1 - self.record.done / (self.settings.epochs * self.counts.groups)
+        return self.settings.learning_rate * min(1, 2 * left)
+
     def _round(self, threads: Threads, epoch: int, turn: int) -> float:
         """Returns the epoch's mean loss so far."""
         record = self.record
@@ -214,7 +216,7 @@ class GloVeTrainer:
                 skip_equal,
                 self.level_weights,
                 self.settings.dim,
-                self.settings.learning_rate,
+                self._rate(),
             )
             return np.array(sums)
 
@@ -228,7 +230,7 @@ class GloVeTrainer:
     def _shrink(self, threads: Threads, epoch_share: float) -> None:
         """Step on the pairs that never met, and on the vectors' lengths."""
         groups = range(self.counts.groups)
-        rate = self.settings.learning_rate * epoch_share
+        rate = self._rate() * epoch_share
         # Both sides are measured before either moves, or the first would do all the shrinking.
         moments = {
             side: sum(threads.map(partial(self._moments, other), groups))
