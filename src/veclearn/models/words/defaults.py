@@ -16,8 +16,8 @@ _JUDGED_WORDS = 5000  # the commonest, from which a text's script is told
 # From fastText's 1e-4 up through word2vec's 1e-3, in half decades.
 _SAMPLES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
 _CHINESE_SAMPLES = (1e-3, 3e-3, 1e-2)
-# Of the text, after subsampling. Prose keeps more even at 1e-4. A small vocabulary does not, and its
-# frequent words are not mere function words.
+# Of the text, after subsampling. Prose keeps more even at 1e-4. A small vocabulary does not, and
+# its frequent words are not mere function words.
 _LEAST_KEPT = 0.4
 
 
