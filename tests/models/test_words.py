@@ -161,7 +161,9 @@ def test_chinese_needs_no_options():
     model = vl.FastText(16, epochs=10, random_state=0).fit(texts)
     assert {near.word for near in model.vectors_.similar("孔明", 3)} == {"曹操", "刘备", "关羽"}
     assert (model.settings_["min_n"], model.settings_["max_n"]) == (1, 3)
-    assert model.settings_["window"] == 2
+    assert model.settings_["window"] == 16
+    paragraphs = ["".join(texts[start : start + 8]) for start in range(0, 800, 8)]
+    assert vl.FastText(4, epochs=1).fit(paragraphs).settings_["window"] == 2
 
 
 def test_phrases_are_learned_saved_and_applied():

@@ -70,7 +70,7 @@ window = stack(
     click.option(
         "--window",
         type=int,
-        help="Farthest neighbour. [default: 8; fasttext 5; glove 10; half for Chinese]",
+        help="Farthest neighbour. [default: 8; fasttext 5; glove 10; half for Chinese prose]",
     ),
     click.option(
         "--sample",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from veclearn.kernels.marks import END_OF_LINE
 from veclearn.models.words.subsampling import keep_probability
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ _CHINESE_SAMPLES = (1e-3, 3e-3, 1e-2)
 # Of the text, after subsampling. Prose keeps more even at 1e-4. A small vocabulary does not, and
 # its frequent words are not mere function words.
 _LEAST_KEPT = 0.4
+_SHORT_LINE = 16  # words, which is a headline or a short message
+_JUDGED_IDS = 2**20
 
 
 def _share_in(script: re.Pattern[str], corpus: "Corpus") -> float:
@@ -34,8 +37,16 @@ def is_chinese(corpus: "Corpus") -> bool:
     return _share_in(_HAN, corpus) > 0.6
 
 
+def is_chinese_prose(corpus: "Corpus") -> bool:
+    """Not headlines, each of which is on one topic, and is wanted for it."""
+    ids = corpus.ids[:_JUDGED_IDS]
+    return is_chinese(corpus) and len(ids) > _SHORT_LINE * np.count_nonzero(ids == END_OF_LINE)
+
+
 def default_window(corpus: "Corpus", usual: int) -> int:
-    return usual // 2 if is_chinese(corpus) else usual
+    if is_chinese_prose(corpus):
+        return usual // 2
+    return _SHORT_LINE if is_chinese(corpus) else usual
 
 
 def default_ngram_lengths(corpus: "Corpus") -> tuple[int, int]:

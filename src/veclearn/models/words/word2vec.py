@@ -146,10 +146,10 @@ class Word2Vec(GrowingTextModel):
         """A copy of the words' input vectors, with part of their output vectors where that helps.
 
         A word's output vector is a second estimate of its meaning, with noise of its own. It also
-        draws in the word's company, which in Chinese would crowd out words of its kind.
+        draws in the word's company, which in Chinese prose crowds out words of its kind.
         """
         comparable = self.loss == "negative" and self.architecture != "positional"
-        if not comparable or defaults.is_chinese(trainer.corpus):
+        if not comparable or defaults.is_chinese_prose(trainer.corpus):
             return inputs.copy()
         return inputs + trainer.outputs * np.float32(self._output_weight)
 
