@@ -64,12 +64,15 @@ def test_a_textured_photo_with_faint_white_noise_has_no_grain():
     assert isinstance(estimate_noise([PHOTO + RNG(0).normal(0, 3, PHOTO.shape)])[0], WhiteNoise)
 
 
-def test_it_beats_the_best_blur_on_a_grain():
+def test_it_beats_the_best_blur_on_a_grain_and_spares_a_clean_photo():
     scene = ndimage.zoom(samples.scenes(1, 64)[0] * 1.0, 4, order=1)
     clean = scene[..., None] * np.array([1.0, 0.9, 0.8])
     noisy = clean + 2 * blotches(clean.shape)
     blurs = (ndimage.gaussian_filter(noisy, (w, w, 0)) for w in np.arange(0.3, 2, 0.1))
-    assert psnr(trained(noisy).denoise(noisy), clean) > max(psnr(b, clean) for b in blurs) + 1
+    trained(noisy).save("model")
+    model, photo = vl.load("model"), skimage.data.coffee()[:256, :256]
+    assert psnr(model.denoise(noisy), clean) > max(psnr(b, clean) for b in blurs) + 1
+    assert psnr(model.denoise(photo), photo) > 38
 
 
 def spoiled(image, rows=0, columns=0, hot=0, seed=1):

@@ -137,7 +137,7 @@ def _levels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     if min(image.shape[:2]) < CELL:
         return None
     down, right = (max(CELL // 2, side // MOST_CELLS) for side in image.shape[:2])
-    cells = sliding_window_view(image, (CELL, CELL), (0, 1))[::down, ::right]
+    cells = sliding_window_view(image, (CELL, CELL), (0, 1))[::down, ::right].astype(float)
     brightness = cells.mean(axis=(2, 3, 4)).ravel()
     # Less a pixel, so that blank cells are exactly zero and a high level costs no precision.
     detail = (cells - cells[..., :1, :1]).astype(np.float32).reshape(*cells.shape[:3], -1)

@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 from veclearn.data.images import pixels as px
 from veclearn.models.denoiser import slices
 from veclearn.models.denoiser.defects import Defects
+from veclearn.models.denoiser.grain import measure_grain
 from veclearn.models.denoiser.noise_curve import NoiseCurve
 from veclearn.models.denoiser.tiles import Window, tiles
 
@@ -18,6 +19,7 @@ PIXELS_AT_ONCE = 2**18  # of small frames
 PROBE = 64  # the side of the crops in which an image's noise is measured
 PROBE_GRID = 12  # places along a side, at most, from which the crops are chosen
 LEEWAY = 1.3  # times the measured noise's power, which a network may remove
+GRAIN_LEEWAY = 3  # as a camera smooths most where a grain is measured, in the flat parts
 
 _thread_pools = functools.cache(ThreadpoolController)
 
@@ -35,6 +37,7 @@ class Cleaner:
     multiple: int
     ignores_level: bool  # adding a constant to its input adds it to its result
     white_noise: bool  # it learned noise that is independent between pixels
+    grain: bool  # it learned noise with a grain
     defects: Defects
 
     def in_place(self, frames: np.ndarray) -> float:
@@ -105,12 +108,15 @@ class Cleaner:
 
     def _trust(self, image: np.ndarray) -> float:
         """The share of the change to apply: a network cannot rightly remove more than the noise."""
-        if not self.white_noise or min(image.shape[:2]) < 32:
+        if not (self.white_noise or self.grain) or min(image.shape[:2]) < 32:
             return 1.0
         crops = _probes(image)
         removed = np.mean(self._change(crops) ** 2) if len(crops) else 0
         if not removed:
             return 1.0
+        if self.grain:
+            found = measure_grain([image[:, :, 0]])
+            return min(1, GRAIN_LEEWAY * found[0].deviation ** 2 / float(removed)) if found else 1.0
         channels = np.moveaxis(crops[:, :, :, 0], 3, 0)
         present = np.mean([NoiseCurve.of(list(planes)).mean_variance for planes in channels])
         return float(min(1, LEEWAY * present / removed))

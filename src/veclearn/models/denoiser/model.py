@@ -172,6 +172,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             learned_from, self.white_noise_ = "clean images", noise.is_white
         else:
             learned_from, self.white_noise_ = "pairs", False
+        self.grain_ = alone is not None and alone.has_grain
         self.defects_ = alone.defects if alone else Defects()
         self.network_ = LazyNetwork.trained(design, network)
         self.steps_, self.history_ = record.step, record.history
@@ -259,6 +260,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             network.multiple,
             ignores_level=not design.gain,
             white_noise=self.white_noise_,
+            grain=self.grain_,
             defects=self.defects_,
         ).in_place(frames)
 
@@ -314,6 +316,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         state = {
             "white_noise": self.white_noise_,
             "steps": self.steps_,
+            "grain": self.grain_,
             "defects": asdict(self.defects_),
             "codes_assume_alpha": self._codes_assume_alpha,
         }
@@ -324,6 +327,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _from_saved(self, saved: store.Saved) -> None:
         state = saved.meta["state"]
         self.white_noise_, self.steps_ = state["white_noise"], state["steps"]
+        self.grain_ = state.get("grain", False)
         self.defects_ = Defects(**state.get("defects", {}))
         # Format 1 took every second or fourth channel for opacity, and its codes stay as they were.
         self._codes_assume_alpha = state["codes_assume_alpha"]
