@@ -115,7 +115,7 @@ rows = stack(
     options.spelling,
 )
 code_length = click.option(
-    "--dim", "n_components", type=int, help="Length of a code. [default: 32 for wide data]"
+    "--dim", "n_components", type=int, help="Length of a code. [default: suits the data]"
 )
 device = click.option("--device", help="cpu, cuda, mps, ... [default: cuda if it works, else cpu]")
 network = stack(
@@ -181,7 +181,7 @@ BY_METHOD: dict[str, Decorator] = {
         window,
         training,
         click.option(
-            "--x-max", type=float, help="The count at which a pair has full weight. [default: 10]"
+            "--x-max", type=float, help="The count at which a pair has full weight. [default: 50]"
         ),
         click.option(
             "--alpha", type=float, help="How fast the weight grows up to there. [default: 0.75]"
@@ -250,7 +250,8 @@ BY_METHOD: dict[str, Decorator] = {
             "--neighbour-weight",
             "--neighbor-weight",
             type=float,
-            help="0 is the classic autoencoder. [default: 1]",
+            help="0 is the classic autoencoder; more gives tighter clusters and worse "
+            "restorations. [default: 1]",
         ),
         click.option(
             "--noise",
