@@ -17,8 +17,6 @@ from scipy import ndimage
 
 import veclearn as vl
 
-W2S = "Instant-Image-Denoising/Plugins/Model_validation/N2V_Comparison/selected_inputs"
-
 
 @dataclass(frozen=True)
 class Set:
@@ -43,7 +41,6 @@ SETS = {
     "confocal": Set("Noise2Fast/Confocal_gaussianpoisson/*.tif", {"_gaussianpoisson": ""}),
     "wide-field": Set("FM2S/data/FMD_testset/raw/WideField*", {"raw": "gt"}, 2),
     "two-photon": Set("FM2S/data/FMD_testset/raw/TwoPhoton*", {"raw": "gt"}, 2),
-    "w2s": Set(f"{W2S}/*.tif", {"_inputs": "_targets", "input_avg1": "target_avg400"}, 2),
 }
 
 

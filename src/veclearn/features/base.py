@@ -64,7 +64,12 @@ class Features:
         return []
 
     def is_bounded(self, sample: np.ndarray) -> bool:
-        """Whether features are pixels that stop at 0 and 1: wide rows with much black or white."""
+        """Whether features are pixels that stop at 0 and 1: wide rows with much black or white.
+
+        Restorations are then clipped. Values that are only scaled to that range meet its ends twice
+        in a column, so a twentieth of them there shows a real limit. Narrow rows are taken to be a
+        table's, since even a 6 x 6 image is wider.
+        """
         inside = np.nanmin(sample) >= 0 and np.nanmax(sample) <= 1
         return bool(inside and self.width > 32 and np.mean((sample == 0) | (sample == 1)) > 0.05)
 

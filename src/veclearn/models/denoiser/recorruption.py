@@ -5,7 +5,7 @@ y - n / a have independent noise, so one can be the target for the other. For sh
 splits each pixel's photons between the two.
 
 Those targets are noisy, and inherit any error in the measured noise. So half of the examples are
-simulated shots instead: the network's own result, with fresh noise (as in Zhang et al. 2022).
+simulated shots instead: the network's own result, with fresh noise.
 """
 
 from typing import NamedTuple
