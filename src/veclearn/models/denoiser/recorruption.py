@@ -59,7 +59,7 @@ class Recorruption:
     def simulated(self, i: int, place: Place, rng: np.random.Generator) -> Example:
         scale, patch = np.float32(self.scales[i]), self.images[i][place]
         # Any image's grain will do, and most are measured better than a textured one's own.
-        model = self.models[rng.integers(len(self.models)) if self.has_grain else i]
+        model = self.models[int(rng.integers(len(self.models))) if self.has_grain else i]
         return Example(scale * model.fresh(patch, rng), scale * patch, is_simulated=True)
 
     def recorrupted(self, i: int, place: Place, rng: np.random.Generator) -> Example:

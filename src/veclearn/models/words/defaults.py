@@ -40,7 +40,8 @@ def is_chinese(corpus: "Corpus") -> bool:
 def is_chinese_prose(corpus: "Corpus") -> bool:
     """Not headlines, each of which is on one topic, and is wanted for it."""
     ids = corpus.ids[:_JUDGED_IDS]
-    return is_chinese(corpus) and len(ids) > _SHORT_LINE * np.count_nonzero(ids == END_OF_LINE)
+    lines = int(np.count_nonzero(ids == END_OF_LINE))
+    return is_chinese(corpus) and len(ids) > _SHORT_LINE * lines
 
 
 def default_window(corpus: "Corpus", usual: int) -> int:
