@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import samples
 import skimage.data
+from PIL import Image
 from samples import psnr
 from scipy import ndimage
 
@@ -11,6 +12,7 @@ import veclearn as vl
 from veclearn.models.denoiser import slices
 from veclearn.models.denoiser.defects import Defects
 from veclearn.models.denoiser.grain import Grain
+from veclearn.models.denoiser.jpeg import jpeg_error
 from veclearn.models.denoiser.noise_estimate import WhiteNoise, estimate_noise
 
 RNG = np.random.default_rng
@@ -58,6 +60,18 @@ def test_an_image_that_is_all_texture_does_not_pass_it_off_as_noise():
     scenes = [smooth_scene(), smooth_scene()[::-1], gravel]
     found = estimate_noise([s + blotches(s.shape, seed) for seed, s in enumerate(scenes)])
     assert found[2].deviation < 2 * blotches(gravel.shape).std() < gravel.std()
+
+
+def test_the_noise_that_jpeg_hides_from_flat_parts_is_found(monkeypatch):
+    clean = ndimage.gaussian_filter(skimage.data.astronaut() * 1.0, (1, 1, 0))
+    noisy = np.rint(clean + 0.3 * blotches(clean.shape)).clip(0, 255).astype(np.uint8)
+    Image.fromarray(noisy).save("photo.jpg", quality=60)
+    saved = np.array(Image.open("photo.jpg"))
+    cropped, error = saved[3:, 5:] / 255, (saved - clean).std() / 255
+    assert 0.75 < estimate_noise([cropped])[0].deviation / error < 1.5
+    assert jpeg_error(noisy) == 0
+    monkeypatch.setattr("veclearn.models.denoiser.grain.jpeg_error", lambda _: 0)
+    assert estimate_noise([cropped])[0].deviation / error < 0.75
 
 
 def test_a_textured_photo_with_faint_white_noise_has_no_grain():

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
+from veclearn.models.denoiser.jpeg import jpeg_error
+
 CELL = 16  # wide enough for blotches of colour, and narrow enough to fit between edges
 MOST_CELLS = 64  # along a side
 MOST_IMAGES = 200  # that are measured; any others get the usual grain
@@ -26,6 +28,7 @@ PLAINEST = 0.15  # the quantile of the levels that is taken to have no detail at
 SHAPE_LEEWAY = 1.5  # times the usual shape's power, at any frequency
 LEVEL_LEEWAY = 2  # times the power of the image's median level
 IMAGE_LEEWAY = 3  # times the power of the median level of all the images
+MOST_HIDDEN = 25  # times the measured power, to which JPEG's error may raise it
 SUDDEN = 3  # times a flat cell's median power, above which it holds an edge after all
 # A camera's tone curve is steepest in the dark, so a strong colour's dimmest channel is its
 # noisiest: by about the power of sRGB's slope, down to where that curve turns straight.
@@ -117,6 +120,9 @@ def measure_grain(images: list[np.ndarray]) -> list[Grain] | None:
         return None
     brightness, spectra = (np.array(part) for part in zip(*found.values(), strict=True))
     spectra = _bounded(spectra)
+    for i, own_spectra in zip(found, spectra, strict=True):
+        power = SHARES @ own_spectra.mean(axis=(1, 2, 3))
+        own_spectra *= np.clip(jpeg_error(images[i]) ** 2 / power, 1, MOST_HIDDEN)
     own = dict(zip(found, map(Grain.of, brightness, spectra), strict=True))
     usual = Grain.of(np.median(brightness, axis=0), np.median(spectra, axis=0))
     return [own.get(i, usual) for i in range(len(images))]
