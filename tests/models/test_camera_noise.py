@@ -74,6 +74,14 @@ def test_the_noise_that_jpeg_hides_from_flat_parts_is_found(monkeypatch):
     assert estimate_noise([cropped])[0].deviation / error < 0.75
 
 
+def test_a_timed_fit_on_jpeg_ends_early(monkeypatch):
+    monkeypatch.setattr("veclearn.models.denoiser.model.FEWEST_STEPS", 1)
+    monkeypatch.setattr("veclearn.models.denoiser.model.MOST_JPEG_PIXELS", 10 * 64**2)
+    noisy = smooth_scene() + 0.3 * blotches((256, 256, 3))
+    Image.fromarray(noisy.astype(np.uint8)).save("photo.jpg", quality=60)
+    assert vl.Denoiser(batch_size=1, n_jobs=1).fit("photo.jpg").steps_ == 10
+
+
 def test_a_textured_photo_with_faint_white_noise_has_no_grain():
     assert isinstance(estimate_noise([PHOTO + RNG(0).normal(0, 3, PHOTO.shape)])[0], WhiteNoise)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import samples
 import torch
-from PIL import Image
+from PIL import Image, ImageDraw
 from samples import psnr
 from scipy import ndimage
 
@@ -72,6 +72,15 @@ def test_a_detector_that_lags_does_not_hide_its_noise():
     noise = ndimage.convolve1d(shot(clean, 8) - clean, [0.2, 1, 0.2])
     (model,) = estimate_noise([(clean + noise)[..., None]])
     assert model.deviation == pytest.approx(noise.std(), rel=0.25)
+
+
+def test_dark_print_is_not_taken_for_noise():
+    page = Image.new("L", (256, 256), 225)
+    for top in range(2, 256, 20):
+        ImageDraw.Draw(page).text((10, top), f"Paid {top * 0.37:.2f} on 3.4.21; i.e. fine.", 40)
+    noisy = np.array(page) + np.random.default_rng(0).normal(0, 8, (256, 256))
+    (model,) = estimate_noise([noisy[..., None]])
+    assert model.curves[0].variances.max() ** 0.5 == pytest.approx(8, rel=0.4)
 
 
 def test_channels_of_unequal_brightness_are_not_taken_for_a_grain():

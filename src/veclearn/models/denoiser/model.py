@@ -55,6 +55,8 @@ SIZES = {
 }
 DEFAULT_MINUTES = 3.0
 MOST_PASSES = 300  # over noise that is not drawn afresh, which a network would come to remember
+# Of patches from JPEG files. Drawn noise has no blocks, so later a network learns to leave those.
+MOST_JPEG_PIXELS = 37_000_000
 FEWEST_STEPS = 400  # that a timed run may take, however few the pixels
 # In batches of the medium network: a larger one starts slower, and overtakes after about so many.
 MEDIUM_FROM, LARGE_FROM = 6000, 90_000
@@ -215,7 +217,10 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _plan(self, patches: Patches, size: str, batch: int) -> "Plan":
         from veclearn.networks.training import Plan
 
-        steps = self._passes(patches) * patches.pixels / (batch * patches.side**2)
+        pixels = self._passes(patches) * patches.pixels
+        if patches.alone and patches.alone.is_jpeg and not self.epochs:
+            pixels = min(pixels, MOST_JPEG_PIXELS)
+        steps = pixels / (batch * patches.side**2)
         return Plan(
             learning_rate=self.learning_rate or SIZES[size].learning_rate,
             steps=1 + int(steps) if self.epochs else self.steps,

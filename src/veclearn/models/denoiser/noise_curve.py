@@ -21,6 +21,7 @@ ALIKE = 0.85  # the interquartile range of the log of that ratio, which is 0.7 f
 TINY = 1e-30  # keeps the log of no power finite
 LEAK = 0.2  # the power of clean photos in the high band, over that in the middle one
 RISING = 2  # in variance, over four times the light: between Gaussian noise's 1 and shot noise's 4
+MOST_IN_THE_DARK = 9  # times the usual variance; a tone curve gives less, and print far more
 
 _COSINES = fft.dct(np.eye(PATCH), axis=0, norm="ortho")
 _BASIS = np.kron(_COSINES, _COSINES).astype(np.float32)
@@ -60,11 +61,14 @@ class NoiseCurve:
         in_high = np.array([high[flat].mean() for flat in flats])
         variances = (in_high - LEAK * (in_middle - in_high).clip(0)).clip(0)
         sizes = np.array([len(group) for group in groups])
+        mostly_flat = np.array([len(flat) for flat in flats]) >= PLAIN_SHARE * sizes
+        plain = mostly_flat & (in_middle <= WHITE * in_high)
         if noisy:
-            plain = in_middle <= MOST_TILT * in_high
-        else:
-            mostly_flat = np.array([len(flat) for flat in flats]) >= PLAIN_SHARE * sizes
-            plain = mostly_flat & (in_middle <= WHITE * in_high)
+            # Noise hardly grows as the light falls. If it seems to, it is dark print or the like.
+            brighter = np.minimum.accumulate(np.where(plain, variances, np.inf)[::-1])[::-1]
+            plain |= (in_middle <= MOST_TILT * in_high) & (variances <= RISING * brighter)
+            usual = np.argmax(sizes)
+            plain[:usual] &= variances[:usual] <= MOST_IN_THE_DARK * variances[usual]
         bound = _bound(brightness - patches.min(), variances, plain)
         return cls(brightness, np.minimum(variances, bound), sizes / len(patches))
 
