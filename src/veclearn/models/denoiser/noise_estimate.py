@@ -7,10 +7,12 @@ import numpy as np
 from scipy import ndimage
 
 from veclearn.models.denoiser.grain import Grain, measure_grain
+from veclearn.models.denoiser.jpeg import mostly_jpeg
 from veclearn.models.denoiser.noise_curve import NoiseCurve
 
 SMALL_IMAGE = 128 * 128  # pixels, under which an image cannot tell its own noise
 COLOURED = 5  # fine texture reaches about 4, and taking it for noise would wipe it out
+COLOURED_JPEG = 2  # its flat parts hold little but rounding, which is white
 NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
 TINY = 1e-12  # keeps the count of photons finite where there is no noise
 DITHER = 0.25  # of a photon, which adds at most a sixteenth to the variance
@@ -126,7 +128,8 @@ def _thinning(
 def estimate_noise(images: list[np.ndarray]) -> Sequence[WhiteNoise | Grain]:
     """A model of each image's noise. Images too small to tell share one."""
     grains = measure_grain(images)
-    if grains and np.median([grain.colouring for grain in grains]) > COLOURED:
+    least = COLOURED_JPEG if mostly_jpeg(images) else COLOURED
+    if grains and np.median([grain.colouring for grain in grains]) > least:
         return grains
     small = [image for image in images if _is_small(image)]
     shared = WhiteNoise.of(small) if small else None
