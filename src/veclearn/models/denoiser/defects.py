@@ -82,8 +82,9 @@ class Defects:
             for rows, wanted in ((plane, self.row_stripes), (plane.T, self.column_stripes)):
                 if wanted and _has_stripes(rows):
                     rows -= _stripes(rows)[:, None]
+            has_hot_pixels = self.hot_pixels and _has_hot_pixels(plane[:EXAMINED, :EXAMINED])
             # Many hot pixels inflate the measured noise, so the fainter show only the second time.
-            for _ in range(2 if self.hot_pixels else 0):
+            for _ in range(2 if has_hot_pixels else 0):
                 places, usual = _hot_pixels(plane)
                 plane[places] = usual
             plane[missing] = marks

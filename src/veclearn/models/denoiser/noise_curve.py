@@ -67,8 +67,8 @@ class NoiseCurve:
             # Noise hardly grows as the light falls. If it seems to, it is dark print or the like.
             brighter = np.minimum.accumulate(np.where(plain, variances, np.inf)[::-1])[::-1]
             plain |= (in_middle <= MOST_TILT * in_high) & (variances <= RISING * brighter)
-            usual = np.argmax(sizes)
-            plain[:usual] &= variances[:usual] <= MOST_IN_THE_DARK * variances[usual]
+        usual = np.argmax(sizes)
+        plain[:usual] &= variances[:usual] <= MOST_IN_THE_DARK * variances[usual]
         bound = _bound(brightness - patches.min(), variances, plain)
         return cls(brightness, np.minimum(variances, bound), sizes / len(patches))
 
