@@ -106,3 +106,8 @@ def test_an_encoder_learns_them_as_words(tiny_folders):
 def test_one_that_would_do_nothing_is_refused(options, texts):
     with pytest.raises(OptionError, match="dictionary"):
         vl.Word2Vec(dictionary=["a b"], **QUICK, **options).fit(texts)
+
+
+def test_in_a_file_of_jiebas_a_count_follows_any_script():
+    Path("user.txt").write_text("云计算 5\n卡拉OK 3\nSKU-1024 5\nMate60 nz\n台中\n", "utf-8")
+    assert dictionary_entries("user.txt") == ["云计算", "卡拉ok", "sku-1024", "mate60", "台中"]

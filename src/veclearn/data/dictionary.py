@@ -14,8 +14,12 @@ from veclearn.errors import InputError, OptionError, listed, option
 from veclearn.paths import PathLike, is_path, suffix
 
 LONGEST = 100  # characters; more is a sentence, and so the wrong file
-# jieba's "word count tag". A number alone after another script is part of it, as in "iphone 15".
-_COUNT_AND_TAG = re.compile(rf"(?<={HAN})(?: \d+| (?:n[rstz]?|[vaijlx]|vn))$| \d+ [a-z]{{1,4}}$")
+# jieba's "word count tag". A number alone after another script is part of it, as in "iphone 15",
+# unless three lines in four end so and a Chinese word has a number alone.
+_ENDING = r"(?: \d+| (?:n[rstz]?|[vaijlx]|vn))$"
+_COUNT_AND_TAG = re.compile(rf"(?<={HAN}){_ENDING}| \d+ [a-z]{{1,4}}$")
+_ANY_COUNT_OR_TAG = re.compile(rf" \d+ [a-z]{{1,4}}$|{_ENDING}")
+_BARE_COUNT = re.compile(rf"{HAN} \d+$")
 _BETWEEN = re.compile(rf"、|(?<={HAN})(?: ?[,;] ?| )(?={HAN})")
 _AFTER = re.compile(r"(?: ?[,;] ?\d*)+$| # .*")  # as a spreadsheet leaves it, or a comment
 _HEADINGS = {
@@ -88,11 +92,14 @@ def _in_file(path: PathLike, reading: Reading) -> Iterator[str]:
         raise InputError(f"Cannot read the dictionary {path}: no such file. Name a list of words.")
     is_table = suffix(path) in suffixes.TABLES
     lines = _column(path, reading) if is_table else map(str, open_texts(path, reading))
-    for number, line in enumerate(lines, 1):
-        text = _spelled(line.strip().partition("\t")[0])
+    texts = [_spelled(line.strip().partition("\t")[0]) for line in lines]
+    with_ending = sum(1 for text in texts if _ANY_COUNT_OR_TAG.search(text))
+    is_jiebas = with_ending > 0.75 * len(texts) and any(map(_BARE_COUNT.search, texts))
+    ending = _ANY_COUNT_OR_TAG if is_jiebas else _COUNT_AND_TAG
+    for number, text in enumerate(texts, 1):
         if text.startswith("#") or (number == 1 and text in _HEADINGS):
             continue
-        for entry in _BETWEEN.split(_COUNT_AND_TAG.sub("", _AFTER.sub("", text))):
+        for entry in _BETWEEN.split(ending.sub("", _AFTER.sub("", text))):
             if entry := entry.strip('"“” '):
                 yield _checked(entry, f"{path}, {'row' if is_table else 'line'} {number}")
 

@@ -25,7 +25,8 @@ SUSPECT = 3  # times the detail around it, which a pixel that is so hot always h
 SPILL = 0.15  # of a point's light, which even sharp optics leave in the pixels beside it
 LEAST_HARM = 0.02  # of the power of all detail and noise, which a defect must add to count
 FEWEST_HOT = 5
-SMOOTH_SHARE = 0.4  # of them, at least, lie in the smoother half of an image
+# Of them in the smoother half of an image: a half, less what chance allows, between these.
+SMOOTH_SHARES = 0.2, 0.4
 RING_RANGE = 2.57  # deviations, from the second lowest to the second highest of 16 normal numbers
 
 _BESIDE = [(-1, 0), (0, -1), (0, 1), (1, 0)]
@@ -139,7 +140,8 @@ def _has_hot_pixels(plane: np.ndarray) -> bool:
     without = plane.copy()
     without[places] = usual
     busyness = ndimage.uniform_filter(_detail(without), 9)
-    return bool(np.mean(busyness[places] <= np.median(busyness)) > SMOOTH_SHARE)
+    least = np.clip(0.5 - 1.25 / len(usual) ** 0.5, *SMOOTH_SHARES)  # 2.5 standard errors
+    return bool(np.mean(busyness[places] <= np.median(busyness)) > least)
 
 
 def _detail(plane: np.ndarray) -> np.ndarray:
