@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import samples
@@ -221,3 +223,10 @@ def test_minutes_end_a_fit_and_exclude_epochs():
         vl.NGramLanguageModel(minutes=1, epochs=1).fit([RHYME])
     with pytest.raises(OptionError, match="texts of 5,000 to"):
         vl.NGramLanguageModel(ngram_counts=True).fit([RHYME])
+
+
+def test_scores_of_text_that_the_model_cannot_read_are_called_flattering(cli):
+    for text, is_foreign in (("zzq wwx kkj qqp", True), ("cat dog cat dog", False)):
+        Path("text.txt").write_text(text)
+        cli("evaluate", FIXTURES / "format-2/lm.safetensors", "text.txt")
+        assert ("flatter" in cli.err) == is_foreign

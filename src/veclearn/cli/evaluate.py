@@ -93,6 +93,11 @@ def evaluate(
     if can(opened, protocols.PredictsWords):
         options.refuse_unsuited({"output": output}, "models that restore or clean their input")
         scores = opened.evaluate(data)
+        if scores["coverage"] < 0.5:
+            printing.tell(
+                "The model does not know most of these words, and is right whenever it predicts "
+                "an unknown one. So these scores flatter it; score text of its own kind."
+            )
     elif can(opened, protocols.Decodes):
         scores = _restoration(opened, data, output)
     else:
