@@ -162,6 +162,8 @@ def test_the_graph_finds_what_a_scan_finds_also_after_an_update(metric, words, m
         model, first = vl.PCA(40).fit(later), later[:300]
     exact = vl.Index(model, later)
     monkeypatch.setattr(codes, "MOST_SCANNED", 0)
+    # Items that threads add at the same time miss each other, which cuts off a few by chance.
+    monkeypatch.setattr(codes, "thread_count", lambda _: 1)
     vl.Index(model, first).save("index")
     vl.load("index").update(later).save("index")
     assert vl.describe("index")["search"] == "approximate"
