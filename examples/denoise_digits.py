@@ -9,46 +9,64 @@ from torch import nn
 import veclearn as vl
 
 train, test, _, quick = digit_data.from_command_line()
-steps, batch_size = 100 if quick else 4000, 24
+steps = 100 if quick else 4000
+batch_size = 24
 torch.manual_seed(0)
 
 
 def with_noise(images: torch.Tensor) -> torch.Tensor:
-    """Drawn afresh each time. A network that saw one pattern of noise would learn it by heart."""
-    return (images + 0.25) * 0.1 * torch.rand_like(images)
+    """Turns the black to grey, and dims each pixel to a random share of up to a tenth.
+
+    The noise is drawn afresh each time. A network that saw one pattern would learn it by heart.
+    """
+    shares = 0.1 * torch.rand_like(images)
+    return (images + 0.25) * shares
 
 
 def block(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.ReLU()
-    )
+    convolution = nn.Conv2d(inputs, outputs, kernel_size=3, padding=1)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
 # Pooling widens what a unit sees, so that it can tell a stroke from a speck.
 network = nn.Sequential(
-    nn.BatchNorm2d(1, momentum=None),  # which scales the dim input up
-    *(block(1, 32), nn.MaxPool2d(2), block(32, 64), nn.MaxPool2d(2), block(64, 128)),
-    *(nn.ConvTranspose2d(128, 64, 2, stride=2), block(64, 64)),
-    *(nn.ConvTranspose2d(64, 32, 2, stride=2), block(32, 32), nn.Conv2d(32, 1, 1)),
+    nn.BatchNorm2d(1, momentum=None),  # scales the dim input up, by its spread in all batches
+    # The encoder halves the image twice.
+    block(1, 32),
+    nn.MaxPool2d(2),
+    block(32, 64),
+    nn.MaxPool2d(2),
+    block(64, 128),
+    # The decoder doubles it twice, and ends in one channel of grey.
+    nn.ConvTranspose2d(128, 64, kernel_size=2, stride=2),
+    block(64, 64),
+    nn.ConvTranspose2d(64, 32, kernel_size=2, stride=2),
+    block(32, 32),
+    nn.Conv2d(32, 1, kernel_size=1),
 )
-optimiser = torch.optim.Adam(network.parameters(), 2e-3)
+digits = torch.from_numpy(train).unsqueeze(1)  # (images, 1 channel, height, width)
+optimiser = torch.optim.Adam(network.parameters(), lr=2e-3)
 for _ in range(steps):  # noisy in, clean out
-    clean = torch.from_numpy(train)[torch.randint(len(train), (batch_size,)), None]
+    chosen = torch.randint(len(digits), size=(batch_size,))
+    clean = digits[chosen]
+    loss = nn.functional.mse_loss(network(with_noise(clean)), clean)
     optimiser.zero_grad()
-    nn.functional.mse_loss(network(with_noise(clean)), clean).backward()
+    loss.backward()
     optimiser.step()
 
+# "multiplicative" is veclearn's name for the noise of with_noise.
 model = vl.Denoiser("multiplicative", steps=steps, batch_size=batch_size, random_state=0)
 model.fit(train, progress=True)
 
 test = test[:1000]
 noisy = with_noise(torch.from_numpy(test))
+network.eval()  # the batch norms now use what they measured in training
 with torch.no_grad():
-    plain = network.eval()(noisy[:, None])[:, 0].clamp(0, 1).numpy()
+    restored = network(noisy.unsqueeze(1)).squeeze(1)
 shown = {
     "Clean": test,
     "Noisy, 8 times brighter": 8 * noisy.numpy(),
-    "Plain PyTorch": plain,
+    "Plain PyTorch": restored.clamp(0, 1).numpy(),
     "veclearn": model.denoise(noisy.numpy()),
 }
 figure, panels = plt.subplots(4, figsize=(9, 5.4), layout="constrained")

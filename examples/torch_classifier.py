@@ -2,29 +2,41 @@
 
 import sample_text
 import torch
+from torch import nn
 
 import veclearn as vl
 
-vectors = vl.Word2Vec(16, random_state=0).fit(sample_text.sentences(3000)[0]).vectors_
-embedding, head = vectors.to_torch(padding_idx=0), torch.nn.Linear(vectors.dim, 3)
+SUBJECTS = list(sample_text.SUBJECTS)
+
+# The vectors are learned from many sentences, without their labels.
+unlabelled, _ = sample_text.sentences(3000)
+vectors = vl.Word2Vec(n_components=16, random_state=0).fit(unlabelled).vectors_
+embedding = vectors.to_torch(freeze=True)
+head = nn.Linear(vectors.dim, len(SUBJECTS))  # the only layer that learns from labels
 
 
-def examples(n: int, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
+def labelled(n: int, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Sentences as rows of word numbers, and the number of each one's subject."""
     texts, subjects = sample_text.sentences(n, seed)
-    return vectors.encode(texts), torch.tensor(
-        [list(sample_text.SUBJECTS).index(s) for s in subjects]
-    )
+    labels = [SUBJECTS.index(subject) for subject in subjects]
+    return vectors.encode(texts), torch.tensor(labels)
 
 
-ids, labels = examples(12, seed=1)
-optimiser = torch.optim.Adam(head.parameters(), 0.05)
+def subject_scores(ids: torch.Tensor) -> torch.Tensor:
+    word_vectors = embedding(ids)  # (sentences, words, 16)
+    sentence_vectors = word_vectors.mean(dim=1)  # (sentences, 16)
+    return head(sentence_vectors)  # (sentences, subjects)
+
+
+train_ids, train_labels = labelled(12, seed=1)
+optimiser = torch.optim.Adam(head.parameters(), lr=0.05)
 for _ in range(100):
+    loss = nn.functional.cross_entropy(subject_scores(train_ids), train_labels)
     optimiser.zero_grad()
-    torch.nn.functional.cross_entropy(head(embedding(ids).mean(1)), labels).backward()
+    loss.backward()
     optimiser.step()
 
-ids, labels = examples(300, seed=2)
-print(
-    "Accuracy from 12 labels: "
-    f"{(head(embedding(ids).mean(1)).argmax(1) == labels).float().mean():.0%}"
-)
+test_ids, test_labels = labelled(300, seed=2)
+guesses = subject_scores(test_ids).argmax(dim=1)
+accuracy = (guesses == test_labels).float().mean()
+print(f"Accuracy from 12 labels: {accuracy:.0%}")

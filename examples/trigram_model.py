@@ -1,7 +1,7 @@
 """A trigram language model learns one paragraph by heart, in plain PyTorch and in ours."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import torch
 from torch import nn
@@ -19,12 +19,16 @@ PARAGRAPH = (
 
 tokens = ["<start>", "<start>", *re.findall(r"\w+", PARAGRAPH.lower()), "<end>"]
 words = sorted(set(tokens))
-trigrams = torch.tensor([words.index(token) for token in tokens]).unfold(0, 3, 1)
-before, after = trigrams[:, :2], trigrams[:, 2]
+ids = [words.index(token) for token in tokens]
+trigrams = [ids[i : i + 3] for i in range(len(ids) - 2)]
 
-# A pair that comes twice with different endings, as "the bell" does, must be wrong once.
-most = {(a, b): n for (a, b, _), n in Counter(map(tuple, trigrams.tolist())).most_common()[::-1]}
-print(f"At best: {len(after) - sum(most.values())} of {len(after)} next words are wrong.")
+# The best guess after two words is what most often follows them. So a pair that comes twice with
+# different endings, as "the bell" does, must be wrong once.
+endings = defaultdict(Counter)
+for first, second, third in trigrams:
+    endings[first, second][third] += 1
+right = sum(max(counts.values()) for counts in endings.values())
+print(f"At best: {len(trigrams) - right} of {len(trigrams)} next words are wrong.")
 
 # The vectors of two words, side by side, give a score to every word that might come next.
 torch.manual_seed(0)
@@ -35,18 +39,24 @@ network = nn.Sequential(
     nn.ReLU(),
     nn.Linear(128, len(words)),
 )
-optimiser = torch.optim.Adam(network.parameters(), 0.01)
+pairs = torch.tensor([[first, second] for first, second, _ in trigrams])
+next_words = torch.tensor([third for _, _, third in trigrams])
+optimiser = torch.optim.Adam(network.parameters(), lr=0.01)
 for _ in range(200):
+    loss = nn.functional.cross_entropy(network(pairs), next_words)
     optimiser.zero_grad()
-    nn.functional.cross_entropy(network(before), after).backward()
+    loss.backward()
     optimiser.step()
-wrong = (network(before).argmax(1) != after).sum()
-chances = network(torch.tensor([[words.index("the"), words.index("bell")]]))[0].softmax(0)
+
+wrong = (network(pairs).argmax(dim=1) != next_words).sum()
+the_bell = torch.tensor([[words.index("the"), words.index("bell")]])  # a batch of one pair
+chances = network(the_bell)[0].softmax(dim=0)
 guesses = [f"{words[i]} {chances[i]:.0%}" for i in chances.topk(2).indices]
 print(f"Plain PyTorch: {wrong} wrong. After 'the bell':", ", ".join(guesses))
 
-model = vl.NGramLanguageModel(10, context=2, hidden=128, random_state=0).fit([PARAGRAPH])
+model = vl.NGramLanguageModel(n_components=10, context=2, hidden=128, random_state=0)
+model.fit([PARAGRAPH])
 scores = model.evaluate([PARAGRAPH])
 wrong = round(scores["error_rate"] * scores["tokens"])
-guesses = [f"{word} {chance:.0%}" for word, chance in model.predict("the bell", 2)]
+guesses = [f"{word} {chance:.0%}" for word, chance in model.predict("the bell", n=2)]
 print(f"veclearn: {wrong} wrong. After 'the bell':", ", ".join(guesses))
