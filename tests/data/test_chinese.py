@@ -160,3 +160,18 @@ def test_a_missing_dictionary_is_one_line(monkeypatch):
     monkeypatch.setattr(reference, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install .* jieba"):
         reference.reference.__wrapped__()
+
+
+def test_japanese_kanji_are_cut_into_the_texts_own_words():
+    text = ["経済の発展を図る。", "政府は対策を発表した。", "彼女は図書館で経済対策を調べた。"]
+    model = vl.Word2Vec(min_count=1, **QUICK).fit(text)
+    wanted = ["図書館", "の", "経済", "発展", "対策", "と", "彼女"]
+    assert model.vectors_.tokenize("".join(wanted)) == wanted
+    model.partial_fit(["彼女の手紙。"] * 2)  # which has no form of Japan's own
+    assert model.vectors_.tokenize("彼女の手紙") == ["彼女", "の", "手紙"]
+    assert not model.vectors_.lexicon.knows_chinese
+
+
+def test_short_runs_of_chinese_are_not_taken_for_japanese():
+    for text in ("经济，发展，对策，图书馆", "經濟，發展，對策，圖書館"):
+        assert vl.Word2Vec(min_count=1, **QUICK).fit([text]).vectors_.lexicon.knows_chinese

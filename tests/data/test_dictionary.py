@@ -39,6 +39,14 @@ def test_other_files():
     assert dictionary_entries("a.txt") == ["宝玉", "黛玉", "宝钗", "袭人", "凤姐", "平儿"]
 
 
+def test_commas_part_words_of_any_script_in_a_file_of_chinese_lists():
+    Path("a.txt").write_text("宝玉，New York, 阿Q,AT&T；黛玉\nTom, Jerry\n2,4-滴", "utf-8")
+    wanted = ["宝玉", "new york", "阿q", "at&t", "黛玉", "tom", "jerry", "2,4-滴"]
+    assert dictionary_entries("a.txt") == wanted
+    Path("a.txt").write_text("# 人名,地名\n宝玉,12\nWashington, D.C.", "utf-8")
+    assert dictionary_entries("a.txt") == ["宝玉", "washington, d.c."]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"), [("# none\n", "holds no words"), ("a\n" + "word " * 30, "line 2")]
 )

@@ -20,7 +20,11 @@ _ENDING = r"(?: \d+| (?:n[rstz]?|[vaijlx]|vn))$"
 _COUNT_AND_TAG = re.compile(rf"(?<={HAN}){_ENDING}| \d+ [a-z]{{1,4}}$")
 _ANY_COUNT_OR_TAG = re.compile(rf" \d+ [a-z]{{1,4}}$|{_ENDING}")
 _BARE_COUNT = re.compile(rf"{HAN} \d+$")
-_BETWEEN = re.compile(rf"、|(?<={HAN})(?: ?[,;] ?| )(?={HAN})")
+_BETWEEN = rf"、|(?<={HAN}) (?={HAN})"
+# A comma can be part of an entry, as in "washington, d.c.", but not of a Chinese one. So one beside
+# Chinese shows that the file's commas part words, except inside a number.
+_COMMA_BY_CHINESE = re.compile(rf"{HAN} ?[,;]|[,;] ?{HAN}")
+_COMMA = r";|(?<!\d),|,(?!\d)"
 _AFTER = re.compile(r"(?: ?[,;] ?\d*)+$| # .*")  # as a spreadsheet leaves it, or a comment
 _HEADINGS = {
     "word",
@@ -92,16 +96,24 @@ def _in_file(path: PathLike, reading: Reading) -> Iterator[str]:
         raise InputError(f"Cannot read the dictionary {path}: no such file. Name a list of words.")
     is_table = suffix(path) in suffixes.TABLES
     lines = _column(path, reading) if is_table else map(str, open_texts(path, reading))
-    texts = [_spelled(line.strip().partition("\t")[0]) for line in lines]
+    texts = [_entries_part(line) for line in lines]
+    if texts and texts[0] in _HEADINGS:
+        texts[0] = ""
     with_ending = sum(1 for text in texts if _ANY_COUNT_OR_TAG.search(text))
     is_jiebas = with_ending > 0.75 * len(texts) and any(map(_BARE_COUNT.search, texts))
     ending = _ANY_COUNT_OR_TAG if is_jiebas else _COUNT_AND_TAG
+    has_lists = any(map(_COMMA_BY_CHINESE.search, texts))
+    between = re.compile(f"{_BETWEEN}|{_COMMA}" if has_lists else _BETWEEN)
     for number, text in enumerate(texts, 1):
-        if text.startswith("#") or (number == 1 and text in _HEADINGS):
-            continue
-        for entry in _BETWEEN.split(ending.sub("", _AFTER.sub("", text))):
+        for entry in between.split(ending.sub("", text)):
             if entry := entry.strip('"“” '):
                 yield _checked(entry, f"{path}, {'row' if is_table else 'line'} {number}")
+
+
+def _entries_part(line: str) -> str:
+    """Without a comment, or further columns."""
+    text = _spelled(line.strip().partition("\t")[0])
+    return "" if text.startswith("#") else _AFTER.sub("", text)
 
 
 def _column(path: PathLike, reading: Reading) -> list[str]:

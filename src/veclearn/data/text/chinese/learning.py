@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from veclearn.data.text import tokenizers
+from veclearn.data.text.chinese.kanji import is_japanese, kanji_words
 from veclearn.data.text.lexicon import Lexicon, costs_of
 from veclearn.progress import Callback, Progress, remark
 
@@ -39,7 +40,10 @@ def learn_lexicon(
     rng, share = np.random.default_rng(0), MOST_CHARACTERS / n_han  # the same for every seed
     runs = [run for part in parts for run in compress(part, rng.random(len(part)) < share)]
     costs, forms = start.lexicon.word_costs(), start.lexicon.forms
-    if n_han >= min(LEAST_SHARE * size, LEAST_CHARACTERS):
+    # The earlier words count too, as a few more lines may not show their language.
+    if not start.lexicon.knows_chinese and is_japanese([*runs, *costs]):
+        costs = kanji_words(runs) | costs
+    elif n_han >= min(LEAST_SHARE * size, LEAST_CHARACTERS):
         from veclearn.data.text.chinese.discovery import discover
         from veclearn.data.text.chinese.reference import simplified
 
