@@ -55,7 +55,8 @@ def first():
 
 @pytest.fixture(scope="module")
 def counted():
-    return vl.NGramLanguageModel(context=8, epochs=1, **SMALL).fit(forms(1500, 0))
+    model = vl.NGramLanguageModel(context=8, epochs=1, ngram_counts=True, **SMALL)
+    return model.fit(forms(1500, 0))
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +82,13 @@ def test_short_and_unknown_contexts_and_seeded_samples(rhyme):
     )
 
 
+def test_a_sample_starts_a_new_line_where_one_ends(rhyme, cli):
+    assert rhyme.sample_lines("a bird", 3, temperature=0) == [["sang"], ["the", "cat"]]
+    assert rhyme.sample("a bird", 3, temperature=0) == ["sang", "the", "cat"]
+    rhyme.save("m")
+    assert cli("predict", "m", "bird sang", "--sample", 2, "--seed", 0) == "bird sang\nthe cat\n"
+
+
 def test_the_sampled_softmax_learns_a_large_vocabulary():
     topics = {t: [f"w{t}x{i}" for i in range(60)] for t in range(40)}
     texts = samples.topic_texts(6300, topics=topics)[0]
@@ -104,7 +112,7 @@ def test_it_repeats_words_from_far_back_in_the_line():
         halves = np.random.default_rng(seed).integers(100, size=(lines, 12))
         return [" ".join(f"w{i}" for i in [*half, *half]) for half in halves]
 
-    model = vl.NGramLanguageModel(epochs=2, ngram_counts=False, **SMALL).fit(echoes(500, 0))
+    model = vl.NGramLanguageModel(epochs=2, **SMALL).fit(echoes(500, 0))
     assert perplexity(model, echoes(100, 1)) < 15  # 100 without copying, and 9.1 at the least
 
 
@@ -124,6 +132,7 @@ def test_evaluate_scores_each_word_by_a_distribution_given_only_those_before(nam
     logs = np.array([model._next(ids[:i]) for i in range(len(ids) + 1)])
     np.testing.assert_allclose(np.exp(logs).sum(axis=1), 1, rtol=1e-5)
     expected = logs[np.arange(len(logs)), [*ids, -1]].mean()
+    expected -= np.log(1e6) / len(logs)  # for the unseen word
     assert model.score([line]) == pytest.approx(expected, rel=1e-4)
     assert model.score([line, line]) == pytest.approx(expected, rel=1e-4)  # lines are apart
 
@@ -168,8 +177,16 @@ def test_an_epoch_of_two_processes_covers_all_but_the_held_out_stretches_once():
     assert sorted([*seen, *held_out]) == list(range(6400))
 
 
-def test_counts_are_kept_only_where_passages_recur(first, counted):
-    assert not first.settings_["ngram_counts"] and counted.settings_["ngram_counts"]
+def test_by_default_the_text_cannot_be_read_from_the_file(cli):
+    texts = forms(1500, 0)
+    Path("text.txt").write_text("\n".join(texts))
+    cli("fit", "lm", "text.txt", "-o", "m", "--dim", 16, "--hidden", 32, "--epochs", 1)
+    assert not any(name.startswith("ngram_counts") for name in store.read("m").arrays)
+    assert vl.load("m").sample(texts[0].split()[:3], 5, temperature=0) != texts[0].split()[3:]
+
+
+def test_counts_know_recurring_passages_and_can_be_taken_out(counted):
+    assert counted.facts()["ngram_counts"]
     counted.save("model")
     loaded, texts = vl.load("model"), forms(100, 1)
     assert perplexity(loaded, texts) == pytest.approx(perplexity(counted, texts), rel=1e-4)
@@ -178,6 +195,7 @@ def test_counts_are_kept_only_where_passages_recur(first, counted):
     assert perplexity(loaded.set_params(ngram_counts=False), texts) > 30
     loaded.save("model")
     assert not any(name.startswith("ngram_counts") for name in store.read("model").arrays)
+    assert not vl.load("model").facts()["ngram_counts"]
 
 
 def test_more_text_is_learned_and_the_old_text_survives(first):
@@ -196,6 +214,7 @@ def test_going_on_from_a_file_keeps_its_shape_and_its_words_however_rare(first):
     model = vl.NGramLanguageModel(hidden=64, start_from="model", min_count=2, random_state=0)
     model.fit(["a1 twice a2 twice once"], progress=lambda report: notes.append(report.note))
     assert any("stays 32" in note for note in notes if note)
+    assert "The model keeps its 30 words, and gains 1 that occur 2 times or more." in notes
     assert set(model.vectors_.words) == {*first.vectors_.words, "twice"}
     counts = [one.vectors_.counts[one.vectors_.index["a1"]] for one in (first, model)]
     assert counts[1] == counts[0] + 1
@@ -204,9 +223,17 @@ def test_going_on_from_a_file_keeps_its_shape_and_its_words_however_rare(first):
 
 
 def test_more_text_adds_to_the_counts(counted):
-    model = vl.NGramLanguageModel(start_from=counted, epochs=1, random_state=0)
+    model = vl.NGramLanguageModel(start_from=counted, epochs=1, ngram_counts=True, random_state=0)
     model.fit(forms(1500, 0, "v"))
     assert perplexity(model, forms(100, 1)) < 3.5 and perplexity(model, forms(100, 1, "v")) < 3.5
+
+
+def test_going_on_from_a_file_with_counts_counts_only_on_request(cli):
+    Path("text.txt").write_text("a private line\n" * 3)
+    start = FIXTURES / "format-2/lm-counts.safetensors"
+    cli("fit", "lm", "text.txt", "--from", start, "-o", "m", "--epochs", 1)
+    assert "(--ngram-counts) keeps them" in cli.err
+    assert vl.load(start).ngram_counts and vl.load("m").counts_ is None
 
 
 def test_a_model_with_one_hidden_layer_goes_on():
@@ -225,8 +252,15 @@ def test_minutes_end_a_fit_and_exclude_epochs():
         vl.NGramLanguageModel(ngram_counts=True).fit([RHYME])
 
 
-def test_scores_of_text_that_the_model_cannot_read_are_called_flattering(cli):
-    for text, is_foreign in (("zzq wwx kkj qqp", True), ("cat dog cat dog", False)):
-        Path("text.txt").write_text(text)
-        cli("evaluate", FIXTURES / "format-2/lm.safetensors", "text.txt")
-        assert ("flatter" in cli.err) == is_foreign
+def test_unknown_words_count_against_a_model(cli):
+    texts = [f"see rare{i} rare{i}b now" for i in range(50)]
+    model = vl.NGramLanguageModel(min_count=2, epochs=30, **SMALL).fit(texts)
+    scores = model.evaluate(["see this word now"])
+    assert scores["closed_vocabulary_perplexity"] < 1.5 and scores["coverage"] == 3 / 5
+    assert scores["error_rate"] == 2 / 5
+    assert scores["perplexity"] == pytest.approx(1e6 ** (2 / 5), rel=0.5)
+
+    model.save("m")
+    Path("text.txt").write_text("zzq wwx kkj qqp")
+    assert cli.json("evaluate", "m", "text.txt")["perplexity"] > 10_000
+    assert "does not know most" in cli.err

@@ -95,8 +95,8 @@ def evaluate(
         scores = opened.evaluate(data)
         if scores["coverage"] < 0.5:
             printing.tell(
-                "The model does not know most of these words, and is right whenever it predicts "
-                "an unknown one. So these scores flatter it; score text of its own kind."
+                "The model does not know most of these words, and each counts against it. "
+                "Only the closed vocabulary perplexity takes them for one word, which flatters it."
             )
     elif can(opened, protocols.Decodes):
         scores = _restoration(opened, data, output)

@@ -202,7 +202,7 @@ BY_METHOD: dict[str, Decorator] = {
         click.option(
             "--ngram-counts/--no-ngram-counts",
             default=None,
-            help="Keep the text's n-grams, and mix them in. [default: if they help much]",
+            help="Mix in counts of n-grams. The text can then be read from the model.",
         ),
     ),
     "pca": stack(

@@ -112,7 +112,7 @@ class LanguageNetwork(nn.Module):
         super().__init__()
         self.near, self.bands = near, list(itertools.pairwise([near, *bands]))
         self.context = max([near, *bands])
-        self.line_end = tokens - 1
+        self.unknown, self.line_end = tokens - 2, tokens - 1
         width = min(hidden, 2 * dim) if blocks else hidden  # wider learned less in the same time
         self.embeddings = nn.Parameter(START_DEVIATION * torch.randn(tokens, dim))
         self.bias = nn.Parameter(torch.zeros(tokens))
@@ -199,7 +199,10 @@ def log_probabilities(
 def losses(
     network: LanguageNetwork, examples: np.ndarray, adjust: Adjust | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cross-entropy of each row's last token after the others, and the likeliest token."""
+    """The cross-entropy of each row's last token after the others, and the best guess at it.
+
+    The unknown token is no guess.
+    """
     step = _rows_at_once(network)
     # Filled in place: small results kept between the large arrays would pin gigabytes of the heap.
     found, best = np.empty(len(examples), np.float32), np.empty(len(examples), int)
@@ -208,6 +211,7 @@ def losses(
         chances = _probabilities(network, examples[part, :-1], adjust)
         targets = torch.tensor(examples[part, -1:], dtype=torch.int64, device=chances.device)
         found[part] = -_log(chances.gather(1, targets)[:, 0]).cpu().numpy()
+        chances[:, network.unknown] = 0
         best[part] = _argmax(chances)
     return found, best
 

@@ -14,7 +14,7 @@ from veclearn.models.network import LazyNetwork
 from veclearn.models.words.language.counts import Counts
 from veclearn.models.words.language.recipe import Recipe
 from veclearn.models.words.language.starts import Earlier, Start
-from veclearn.models.words.language.stream import SHORT, Passes, joined, places_in_window
+from veclearn.models.words.language.stream import SHORT, Passes, Stream, joined, places_in_window
 from veclearn.progress import Progress
 from veclearn.run import Run
 
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
 PATIENCE = 10  # twentieths of a fit; the held-out loss is seldom best before the rate has fallen
 LEAST_RUN = 256  # tokens of each text that is written for rehearsal, so that long lines can end
-# Where the counts lower the perplexity by less, the network alone is well ahead of Kneser-Ney, and
-# they are not worth a file that is several times as large and spells out the text.
-LEAST_GAIN = 0.15
 MOST_COUNTED = 2**24  # tokens; counting takes up to 100 bytes of memory for each
 
 
@@ -107,37 +104,28 @@ def require_countable(start: Start) -> None:
         )
 
 
-def count(start: Start, network: LanguageNetwork, wanted: bool | None, run: Run) -> Counts | None:
-    if wanted is False:
-        return None
-    if start.earlier:
-        counts = start.earlier.counts and _grown_counts(start.earlier.counts, start, run)
+def count(start: Start, network: LanguageNetwork, run: Run) -> Counts:
+    run.report(Progress("counting n-grams"))
+    if start.earlier and start.earlier.counts:
+        counts = _grown_counts(start.earlier.counts, start, run)
     else:
-        counts = _new_counts(start, network, wanted, run)
-    if counts:
-        run.note(
-            "The model also holds counts of the text's n-grams, from which the text can be read. "
-            "--no-ngram-counts (ngram_counts=False) leaves them out."
-        )
+        counts = _new_counts(start.stream, network, run)
+    run.note(
+        "The model holds counts of n-grams, from which its text can be read. "
+        "Share it only with those who may see the text."
+    )
     return counts
 
 
-def _new_counts(
-    start: Start, network: LanguageNetwork, wanted: bool | None, run: Run
-) -> Counts | None:
+def _new_counts(stream: Stream, network: LanguageNetwork, run: Run) -> Counts:
     from veclearn.networks.language import losses
 
-    stream = start.stream
-    if not SHORT <= len(stream) <= MOST_COUNTED:
-        return None
-    run.report(Progress("counting n-grams"))
     held_out = stream.places_to_hold_out()
     alone, _ = losses(network, stream.examples(held_out))
     counts, loss = Counts.fitted(stream, held_out, alone)
     gain = 1 - np.exp(loss - alone.mean())
-    run.note(f"Counts of n-grams would lower the held-out perplexity by {max(gain, 0):.0%}.")
-    is_kept = run.team.first(wanted or gain >= LEAST_GAIN)
-    return counts.adding(stream, held_out) if is_kept else None
+    run.note(f"Counts of n-grams lower the held-out perplexity by {max(gain, 0):.0%}.")
+    return counts.adding(stream, held_out)
 
 
 def _grown_counts(counts: Counts, start: Start, run: Run) -> Counts:

@@ -24,16 +24,17 @@ from veclearn.models.words.language import fitting, starts
 from veclearn.models.words.language.counts import Counts
 from veclearn.models.words.language.design import Design
 from veclearn.models.words.language.recipe import Recipe
-from veclearn.models.words.language.stream import (
-    Stream,
-    in_parts,
-)
+from veclearn.models.words.language.stream import Stream, in_parts
 from veclearn.run import Run
 from veclearn.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
     from veclearn.data.text.corpus import Corpus
     from veclearn.networks.language import Adjust, LanguageNetwork
+
+# A word outside the vocabulary is scored as one of so many that share the unknown token's
+# probability. It is about how many different words a text of a hundred million has.
+UNKNOWN_WORDS = 10**6
 
 
 @dataclass(eq=False, repr=False)
@@ -45,8 +46,8 @@ class NGramLanguageModel(TextModel):
         pools the others, and can repeat any of them.
     hidden: the width of its hidden layers.
     minutes: a time for training, instead of `epochs`. It ends sooner if more would only overfit.
-    ngram_counts: whether to mix in counts of the text's n-grams, which the model then holds. None
-        does so if they lower the held-out perplexity by 15%, as where passages recur.
+    ngram_counts: whether to mix in counts of the text's n-grams, which help where passages recur.
+        The model then holds them, and the text can be read from it.
 
     Rare words count as one unknown token, and a line's end is a token too. A language model as
     `start_from` goes on as in `partial_fit`; other vectors give the embeddings' first values.
@@ -63,7 +64,7 @@ class NGramLanguageModel(TextModel):
     weight_decay: float | None = None
     device: str = "auto"
     minutes: float | None = None
-    ngram_counts: bool | None = None
+    ngram_counts: bool = False
 
     def _check_options(self) -> None:
         require_pytorch()
@@ -75,9 +76,9 @@ class NGramLanguageModel(TextModel):
         require_number(minutes=self.minutes)
         if self.minutes and self.epochs:
             raise OptionError(f"Give only one of {option('minutes')} and {option('epochs')}.")
-        if self.ngram_counts not in (None, True, False):
+        if self.ngram_counts not in (True, False):
             raise OptionError(
-                f"{option('ngram_counts')} is True, False or None, not {self.ngram_counts!r}."
+                f"{option('ngram_counts')} is True or False, not {self.ngram_counts!r}."
             )
 
     def partial_fit(self, X: Any, y: None = None, **options: Any) -> Self:
@@ -115,9 +116,19 @@ class NGramLanguageModel(TextModel):
             kept = getattr(model.network_.design, name)
             if getattr(self, name) not in (kept, getattr(NGramLanguageModel, name)):
                 run.note(f"{option(name)} stays {kept}, as in the model to start from.")
+        if model._counts_in_use() and not self.ngram_counts:
+            run.note(
+                "The n-gram counts of the model to start from are left out. "
+                f"{option('ngram_counts')} keeps them, and adds this text's."
+            )
         earlier = starts.Earlier(model.network_, model.vectors_, model._counts_in_use())
         start = starts.grown(earlier, corpus, self._given_min_count, seed)
         corpus.min_count = start.corpus.min_count  # for `settings_`
+        run.note(
+            f"The model keeps its {len(model.vectors_):,} words, and gains "
+            f"{len(start.corpus.words) - len(model.vectors_):,} that occur "
+            f"{corpus.min_count} times or more."
+        )
         return start
 
     def _learn(
@@ -132,18 +143,13 @@ class NGramLanguageModel(TextModel):
             if self.ngram_counts:
                 fitting.require_countable(start)
             network, record = fitting.train(start, recipe, self.device, run, seed)
-            counts = fitting.count(start, network, self.ngram_counts, run)
+            counts = fitting.count(start, network, run) if self.ngram_counts else None
         self.network_, self.counts_ = LazyNetwork.trained(start.design, network), counts
         self.history_ = record.history
         epochs = recipe.epochs
         if self.minutes:
             epochs = round(epochs * record.step / recipe.steps)
-        self.settings_ = {
-            "network": start.design.to_meta(),
-            "epochs": epochs,
-            "steps": record.step,
-            "ngram_counts": counts is not None,
-        }
+        self.settings_ = {"network": start.design.to_meta(), "epochs": epochs, "steps": record.step}
         vectors = self.network_.weights["embeddings"][:-2]
         return vectors_of(start.corpus, vectors - vectors.mean(axis=0))
 
@@ -161,7 +167,7 @@ class NGramLanguageModel(TextModel):
         return Stream(ids, design.tokens, design.context).examples(places)
 
     def _counts_in_use(self) -> Counts | None:
-        return None if self.ngram_counts is False else self.counts_
+        return self.counts_ if self.ngram_counts else None
 
     def _adjust(self) -> Adjust | None:
         counts = self._counts_in_use()
@@ -185,18 +191,44 @@ class NGramLanguageModel(TextModel):
     def sample(
         self, text: Text = "", length: int = 20, temperature: float = 1.0, random_state: Any = None
     ) -> list[str]:
-        """`length` random words that go on from a text. A lower temperature gives safer words."""
+        """`length` random words that go on from a text: those of `sample_lines`, in one list."""
+        lines = self.sample_lines(text, length, temperature, random_state)
+        return [word for line in lines for word in line]
+
+    def sample_lines(
+        self, text: Text = "", length: int = 20, temperature: float = 1.0, random_state: Any = None
+    ) -> list[list[str]]:
+        """`length` random words: the rest of the text's line, if any, and then new lines.
+
+        A lower temperature gives safer words.
+        """
         self._require_fitted()
         require_count(length=length)
         require_number(zero=True, temperature=temperature)
         rng, ids = np.random.default_rng(seed_of(random_state)), self._ids(text)
-        for _ in range(length):
-            logs = self._next(ids[-self.network_.design.context :])[:-2]
-            ids.append(int(np.argmax(logs + temperature * rng.gumbel(size=len(logs)))))
-        return [self.vectors_.words[i] for i in ids[-length:]]
+        lines: list[list[str]] = [[]]
+        written = 0
+        while written < length:
+            logs = self._next(ids[-self.network_.design.context :])
+            logs[RARE] = -np.inf
+            if not ids:  # no line is empty
+                logs[END_OF_LINE] = -np.inf
+            token = int(np.argmax(logs + temperature * rng.gumbel(size=len(logs))))
+            if token < len(self.vectors_):
+                ids.append(token)
+                lines[-1].append(self.vectors_.words[token])
+                written += 1
+            else:
+                ids = []
+                lines.append([])
+        return lines
 
     def evaluate(self, X: Any) -> dict[str, Any]:
-        """Perplexity and next-word error rate, over every word and line end of a text."""
+        """Perplexity and next-word error rate, over every word and line end of a text.
+
+        A word outside the vocabulary is an error, and gets a millionth of the unknown token's
+        probability. In `closed_vocabulary_perplexity` it gets all of it.
+        """
         from veclearn.networks.language import losses
 
         network = self.network()
@@ -216,14 +248,18 @@ class NGramLanguageModel(TextModel):
             raise InputError(f"{source.name} holds no words. Give text to score.")
         return {
             "tokens": tokens,
-            "perplexity": float(np.exp(loss / tokens)),
+            "perplexity": float(np.exp((loss + unknown * np.log(UNKNOWN_WORDS)) / tokens)),
             "error_rate": wrong / tokens,
             "coverage": 1 - unknown / tokens,
+            "closed_vocabulary_perplexity": float(np.exp(loss / tokens)),
         }
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log probability of a token."""
         return -float(np.log(self.evaluate(X)["perplexity"]))
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"ngram_counts": self._counts_in_use() is not None}
 
     def _to_saved(self) -> store.Saved:
         saved = super()._to_saved()
@@ -236,3 +272,4 @@ class NGramLanguageModel(TextModel):
         super()._from_saved(saved)
         self.network_ = LazyNetwork.from_saved(Design.from_meta(saved.meta["network"]), saved)
         self.counts_ = Counts.from_saved(saved)
+        self.ngram_counts = self.counts_ is not None
