@@ -232,3 +232,19 @@ def test_a_clone_goes_on_from_the_same_fitted_model(words):
 def test_help_explains_inherited_options():
     assert all(name in vl.FastText.__doc__ for name in ("min_n", "window:", "tokenizer:"))
     assert all(name in vl.PCA.__doc__ for name in ("whiten:", "columns, drop:"))
+
+
+def role_likeness(model):
+    """How much nearer an adjective is to the adjectives of its topic than to its nouns."""
+    rng = np.random.default_rng(0)
+    lines = [
+        " ".join(f"adj{topic}x{i} noun{topic}x{j}" for i, j in rng.integers(5, size=(4, 2)))
+        for topic in rng.integers(4, size=1500)
+    ]
+    model.set_params(n_components=16, window=1, sample=0, epochs=10, random_state=0)
+    vectors = model.fit(lines).vectors_
+    return vectors.cosine("adj0x0", "adj0x1") - vectors.cosine("adj0x0", "noun0x1")
+
+
+def test_glove_keeps_the_roles_of_words_that_alternate():
+    assert role_likeness(vl.GloVe()) > 0.8

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from veclearn.errors import require_count, require_number
 from veclearn.models.words import defaults
 from veclearn.models.words.base import MAX_DIM, GrowingTextModel, vectors_of
-from veclearn.models.words.postprocess import Whitening
+from veclearn.models.words.postprocess import Whitening, alignment
 from veclearn.models.words.subsampling import keep_probability
 from veclearn.models.words.warm_start import WarmStart
 from veclearn.run import Run
@@ -21,6 +21,7 @@ LEARNING_RATE = 0.15  # a margin below 0.2, up to which the kernel's steps are s
 # Whitening weights the words as word2vec's usual subsampling does, whatever `sample` is. With less
 # thinning the few commonest words would set the axes, and with more the many rare ones. Empirical.
 WHITENING_SAMPLE = 1e-4
+WHITENING_STRENGTH = 0.15  # more favours similarity, and less analogies: 0.05 moves each by 0.005
 
 
 @dataclass(eq=False, repr=False)
@@ -32,7 +33,7 @@ class GloVe(GrowingTextModel):
     x_max, alpha: a pair counts (count / x_max) ** alpha, and at most 1.
     memory: megabytes of pair counts to keep in memory; the rest go to temporary files.
 
-    A word's vector is the sum of its two.
+    A word's vector is the sum of its two, after the context vectors are turned onto the others.
     """
 
     kind = "glove"
@@ -74,9 +75,10 @@ class GloVe(GrowingTextModel):
 
     def _learn_afresh(self, trainer: "GloVeTrainer", corpus: "Corpus") -> WordVectors:
         self._train(trainer)
-        summed = trainer.word_vectors() + trainer.context_vectors()
+        words, contexts = trainer.word_vectors(), trainer.context_vectors()
         weights = corpus.counts * keep_probability(corpus.counts, WHITENING_SAMPLE)
-        return vectors_of(corpus, Whitening.of(summed, weights).apply(summed))
+        summed = words + contexts @ alignment(contexts, words, weights)
+        return vectors_of(corpus, Whitening.of(summed, weights, WHITENING_STRENGTH).apply(summed))
 
     def _learn_more(self, trainer: "GloVeTrainer", start: WarmStart) -> WordVectors:
         trainer.start_words(start.vectors, rate_scales=start.shares)

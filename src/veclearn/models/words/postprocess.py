@@ -1,4 +1,4 @@
-"""The last step of the text methods: centring the vectors, and evening out their directions."""
+"""The last steps of the text methods: aligning a word's two vectors, centring and whitening."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,30 @@ import numpy as np
 STRENGTH = 0.2  # 0.5 would whiten fully, which gives noisy directions as much weight as any
 LEAST_VARIANCE = 0.1  # of the mean one; bounds how far a nearly empty direction is stretched
 _ROWS_AT_ONCE = 2**14
+
+
+def alignment(contexts: np.ndarray, words: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The orthogonal matrix that turns context vectors onto word vectors (Procrustes).
+
+    The two agree in the directions of topic. In those of grammar they are opposed, since a word's
+    neighbours are of other kinds than itself, so a plain sum cancels them.
+    """
+    left, _, right = np.linalg.svd(_covariance(contexts, words, weights))
+    return np.asarray(left @ right, np.float32)
+
+
+def _mean(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.asarray((weights / weights.sum()).astype(np.float32) @ vectors)
+
+
+def _covariance(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    shares = (weights / weights.sum()).astype(np.float32)
+    first_mean, second_mean = _mean(first, weights), _mean(second, weights)
+    covariance = np.zeros((first.shape[1], second.shape[1]))
+    for start in range(0, len(first), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        covariance += ((first[rows] - first_mean).T * shares[rows]) @ (second[rows] - second_mean)
+    return covariance
 
 
 @dataclass(frozen=True)
@@ -24,17 +48,10 @@ class Whitening:
     def of(
         cls, vectors: np.ndarray, weights: np.ndarray, strength: float = STRENGTH
     ) -> "Whitening":
-        shares = (weights / weights.sum()).astype(np.float32)
-        mean = shares @ vectors
-        moments = np.zeros((len(mean), len(mean)))
-        for start in range(0, len(vectors), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            scaled = (vectors[rows] - mean) * np.sqrt(shares[rows, None])
-            moments += scaled.T @ scaled
-        variances, axes = np.linalg.eigh(moments)
+        variances, axes = np.linalg.eigh(_covariance(vectors, vectors, weights))
         relative = variances / (variances.mean() + 1e-30)
         scales = np.maximum(relative, LEAST_VARIANCE) ** -strength
-        return cls(mean, ((axes * scales) @ axes.T).astype(np.float32))
+        return cls(_mean(vectors, weights), ((axes * scales) @ axes.T).astype(np.float32))
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """Map the rows in place."""
