@@ -1,6 +1,7 @@
 """Training on a CUDA card. Where there is one, the other tests' networks use it too."""
 
 import signal
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import veclearn as vl
 from veclearn import store
 from veclearn.errors import InputError, OptionError, VeclearnError
 from veclearn.networks import autoencoder, graphs, training
+from veclearn.networks.objective import StepGenerator
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -18,11 +20,13 @@ TEXTS = samples.topic_texts(3000)[0]
 # So many words that the language model samples its softmax.
 MANY_WORDS = samples.topic_texts(6000, topics={t: [f"{t}{i}" for i in range(600)] for t in "abcd"})
 SCENES = samples.scenes(300, 32)
+NOISY = samples.scenes(2, 160) + np.random.default_rng(0).normal(0, 15, (2, 160, 160))
 ROWS_WITH_GAPS = np.where(np.eye(450, 12), np.nan, samples.blobs()[0])
 NETWORKS = {
     "dense": (lambda **k: vl.Autoencoder(2, epochs=30, noise=0.1, **k), ROWS_WITH_GAPS),
     "convolutional": (lambda **k: vl.Autoencoder(24, epochs=30, batch_size=32, **k), SCENES),
     "denoiser": (lambda **k: vl.Denoiser("gaussian:25", steps=40, batch_size=8, **k), SCENES[:8]),
+    "noisy images": (lambda **k: vl.Denoiser(steps=40, batch_size=4, **k), NOISY),
     "lm": (lambda **k: vl.NGramLanguageModel(16, hidden=32, epochs=5, **k), TEXTS[:700]),
     "sampled lm": (
         lambda **k: vl.NGramLanguageModel(16, hidden=32, epochs=4, batch_size=1024, **k),
@@ -229,3 +233,24 @@ def test_an_encoder_uses_the_gpu_unasked_and_agrees_with_the_cpu(items, tiny_def
     model.save("m")
     on_cpu = vl.load("m").set_params(device="cpu").transform(items)
     assert np.sum(codes * on_cpu, axis=1).min() > 0.99
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_step_keeps_to_its_device_and_reads_nothing_from_it(name, monkeypatch):
+    """The meta device holds no values and mixes with no other, so this needs no card."""
+
+    def one_step(loop, _):
+        objective = loop.objective
+        batch = objective.tensors(objective.draw(StepGenerator(0, 0, 0)))
+        for module in objective.to("meta").modules():
+            held = {k: v.to("meta") for k, v in vars(module).items() if torch.is_tensor(v)}
+            vars(module).update(held)
+        monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # which meta lacks
+        monkeypatch.setattr(torch, "is_autocast_enabled", lambda *_: False)
+        objective.loss({k: v.to("meta") for k, v in batch.items()}).backward()
+        raise StopIteration([p.grad for p in objective.parameters() if p.requires_grad])
+
+    monkeypatch.setattr(training.Training, "__call__", one_step)
+    with pytest.raises(StopIteration) as stop:
+        fitted(name, "cpu")
+    assert all(gradient is not None and gradient.is_meta for gradient in stop.value.value)
