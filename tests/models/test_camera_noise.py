@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import samples
 import skimage.data
-from PIL import Image
+from PIL import Image, ImageDraw
 from samples import psnr
 from scipy import ndimage
 
@@ -196,3 +196,25 @@ def test_a_window_is_mirrored_at_the_ends_of_its_run():
     assert slices.window(5, range(3, 9), 5) == [5, 4, 6, 3, 7]
     assert slices.window(3, range(3, 9), 5) == [3, 4, 4, 5, 5]
     assert slices.window(4, range(3, 5), 5) == [4, 3, 3, 3, 3]
+
+
+def page(words, lines):
+    image, text = Image.new("L", (256, 256), 230), ("quick brown foxes " * words + "\n") * lines
+    ImageDraw.Draw(image).multiline_text((2, 2), text, 30, font_size=14)
+    return np.array(image, float)
+
+
+def test_a_page_that_is_full_of_print_has_no_grain():
+    (found,) = estimate_noise([(page(3, 16) + RNG(1).normal(0, 8, (256, 256)))[..., None]])
+    assert isinstance(found, WhiteNoise) and found.deviation == pytest.approx(8, rel=0.2)
+
+
+@pytest.mark.parametrize("learned", ["white", "grain"])
+def test_a_model_of_smooth_scenes_does_not_smear_print(learned):
+    scene = smooth_scene()
+    noise = blotches(scene.shape) if learned == "grain" else RNG(0).normal(0, 12, scene.shape)
+    model = trained(scene + noise, 60)
+    assert model.learned_ == learned
+    for clean, gain in ((page(1, 6), 3), (page(3, 16), 0)):
+        noisy = clean + RNG(1).normal(0, 8, clean.shape)
+        assert psnr(model.denoise(noisy), clean) > psnr(noisy, clean) + gain

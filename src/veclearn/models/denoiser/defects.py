@@ -4,14 +4,14 @@ A network sees too little of a row to measure its offset, and too few hot pixels
 one that is a hundred times the noise. Images are (height, width, channels) floats.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import fft, ndimage, stats
+from scipy import fft, ndimage
 
 from veclearn.models.denoiser.noise_curve import NoiseCurve
+from veclearn.models.denoiser.survey import mostly, spread
 
 MOST_PLANES = 16  # that are examined
 EXAMINED = 1024  # pixels along a row or a side, at most
@@ -27,6 +27,7 @@ LEAST_HARM = 0.02  # of the power of all detail and noise, which a defect must a
 FEWEST_HOT = 5
 # Of them in the smoother half of an image: a half, less what chance allows, between these.
 SMOOTH_SHARES = 0.2, 0.4
+NORMAL_QUARTILE = 0.6745  # deviations
 RING_RANGE = 2.57  # deviations, from the second lowest to the second highest of 16 normal numbers
 
 _BESIDE = [(-1, 0), (0, -1), (0, 1), (1, 0)]
@@ -42,20 +43,15 @@ class Defects:
     @classmethod
     def of(cls, images: list[np.ndarray]) -> Self:
         """Those that most of the images have."""
-        some = images[:: 1 + (len(images) - 1) // MOST_PLANES]
         planes = [
             image[:EXAMINED, :EXAMINED, i % image.shape[2]]
-            for i, image in enumerate(some)
+            for i, image in enumerate(spread(images, MOST_PLANES))
             if min(image.shape[:2]) >= SHORTEST
         ]
-
-        def most(signs: Iterable[bool]) -> bool:
-            return bool(2 * sum(signs) > len(planes))
-
-        rows = most(_has_stripes(plane) for plane in planes)
-        columns = most(_has_stripes(plane.T) for plane in planes)
+        rows = mostly(_has_stripes(plane) for plane in planes)
+        columns = mostly(_has_stripes(plane.T) for plane in planes)
         evened = (cls(rows, columns).removed(plane[..., None])[..., 0] for plane in planes)
-        return cls(rows, columns, most(map(_has_hot_pixels, evened)))
+        return cls(rows, columns, mostly(map(_has_hot_pixels, evened)))
 
     def __bool__(self) -> bool:
         return self.row_stripes or self.column_stripes or self.hot_pixels
@@ -95,12 +91,14 @@ class Defects:
 def _row_steps(plane: np.ndarray) -> np.ndarray:
     """How much brighter each row is than the one above, along most of its length."""
     steps = np.diff(plane[:, :: 1 + (plane.shape[1] - 1) // EXAMINED], axis=0)
-    return stats.trim_mean(steps, 0.25, axis=1)
+    quarter = steps.shape[1] // 4
+    return np.sort(steps, axis=1)[:, quarter : steps.shape[1] - quarter].mean(axis=1)
 
 
 def _profile(steps: np.ndarray) -> np.ndarray:
     """The DCT of the rows' offsets, less the scene's own straight edges."""
-    is_edge = np.abs(steps) > OUTLYING * stats.median_abs_deviation(steps, scale="normal")
+    deviation = np.median(np.abs(steps - np.median(steps))) / NORMAL_QUARTILE
+    is_edge = np.abs(steps) > OUTLYING * deviation
     return fft.dct(np.cumsum(np.r_[0, np.where(is_edge, 0, steps)]), norm="ortho")
 
 
@@ -109,11 +107,13 @@ def _has_stripes(plane: np.ndarray) -> bool:
 
     Lines in the scene have come through optics, and so have less power at the highest frequencies.
     """
+    from scipy.stats import rankdata  # which is slow to load
+
     parts = np.array([_row_steps(part) for part in np.array_split(plane, PARTS, axis=1)])
     bends = np.diff(parts, axis=1)
     if not np.ptp(bends, axis=1).all():
         return False
-    agreement = np.median(np.corrcoef(stats.rankdata(bends, axis=1))[np.triu_indices(PARTS, 1)])
+    agreement = np.median(np.corrcoef(rankdata(bends, axis=1))[np.triu_indices(PARTS, 1)])
     by_chance = 4 / len(plane) ** 0.5
     _, middle, high = np.array_split(_profile(parts.mean(axis=0)) ** 2, 3)
     is_harmful = high.mean() > LEAST_HARM * np.mean(_detail(plane[:, :EXAMINED])) ** 2

@@ -13,6 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
 from veclearn.models.denoiser.jpeg import jpeg_error
+from veclearn.models.denoiser.noise_curve import local_brightness
+from veclearn.models.denoiser.survey import mostly, spread
 
 CELL = 16  # wide enough for blotches of colour, and narrow enough to fit between edges
 MOST_CELLS = 64  # along a side
@@ -22,13 +24,16 @@ SHARES = np.array([8, 8, 8, 4, 2, 1, 1]) / 32
 FLAT_SHARE = 0.1  # of a level's cells
 FEWEST_FLAT = 4
 BLANK = 1e-12  # a power that is only float32's rounding
-NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
+# The colouring that makes a grain. Fine texture reaches about 4, and taking it for noise would wipe
+# it out. JPEG's flat parts hold little but rounding, which is white.
+COLOURED, COLOURED_JPEG = 5, 2
 # The bounds, from photos of six cameras and a simulated one. Tighter leaves noise; looser, blurs.
 PLAINEST = 0.15  # the quantile of the levels that is taken to have no detail at all
 SHAPE_LEEWAY = 1.5  # times the usual shape's power, at any frequency
 LEVEL_LEEWAY = 2  # times the power of the image's median level
 IMAGE_LEEWAY = 3  # times the power of the median level of all the images
 MOST_HIDDEN = 25  # times the measured power, to which JPEG's error may raise it
+EVEN = 0.1  # noise fills a cell: photos of five cameras gave 0.28 or more, and dense print 0.04
 SUDDEN = 3  # times a flat cell's median power, above which it holds an edge after all
 # A camera's tone curve is steepest in the dark, so a strong colour's dimmest channel is its
 # noisiest: by about the power of sRGB's slope, down to where that curve turns straight.
@@ -53,13 +58,14 @@ class Grain:
     spectrum: np.ndarray
     brightness: np.ndarray  # rising
     strengths: np.ndarray  # (levels, channels): the deviation at each, over the spectrum's
+    is_jpeg: bool
 
     @classmethod
-    def of(cls, brightness: np.ndarray, spectra: np.ndarray) -> Self:
+    def of(cls, brightness: np.ndarray, spectra: np.ndarray, is_jpeg: bool) -> Self:
         """From a spectrum for each level of brightness."""
         spectrum = np.tensordot(SHARES, spectra, 1).astype(np.float32)
         strengths = np.sqrt(spectra.sum(axis=(2, 3)) / spectrum.sum(axis=(1, 2)))
-        return cls(spectrum, brightness, strengths)
+        return cls(spectrum, brightness, strengths, is_jpeg)
 
     @property
     def deviation(self) -> float:
@@ -74,6 +80,10 @@ class Grain:
         high = self.spectrum[:, (_RADIUS > CELL / 2) & (_RADIUS < 0.8 * CELL)].mean(axis=1)
         highest = self.spectrum[:, _RADIUS > CELL].mean(axis=1)
         return float(max(high.sum() / highest.sum(), (highest[0] / highest.mean()) ** 2))
+
+    @property
+    def least_colouring(self) -> float:
+        return COLOURED_JPEG if self.is_jpeg else COLOURED
 
     def draw(self, image: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
         """Noise with `strength` times the deviation of the image's own."""
@@ -96,7 +106,7 @@ class Grain:
         """With a factor for each opponent colour, and one for each of the image's channels."""
         height, width, channels = image.shape
         opponents = _opponents(channels)
-        smooth = ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
+        smooth = local_brightness(image)
         light = smooth.clip(0) + TOE
         gains = tint * (light.mean(axis=2, keepdims=True) / light) ** GAMMA
         white = (gains * rng.standard_normal(image.shape, np.float32)) @ opponents.T
@@ -113,18 +123,20 @@ class Grain:
 
 
 def measure_grain(images: list[np.ndarray]) -> list[Grain] | None:
-    """Each image's, or None if they are too small or too blank to tell."""
-    step = 1 + (len(images) - 1) // MOST_IMAGES
-    found = {i: levels for i in range(0, len(images), step) if (levels := _levels(images[i]))}
+    """Each image's, or None if they are too small, too blank or too full of print to tell."""
+    measured = spread(range(len(images)), MOST_IMAGES)
+    found = {i: levels for i in measured if (levels := _levels(images[i]))}
     if not found:
         return None
     brightness, spectra = (np.array(part) for part in zip(*found.values(), strict=True))
     spectra = _bounded(spectra)
-    for i, own_spectra in zip(found, spectra, strict=True):
-        power = SHARES @ own_spectra.mean(axis=(1, 2, 3))
-        own_spectra *= np.clip(jpeg_error(images[i]) ** 2 / power, 1, MOST_HIDDEN)
-    own = dict(zip(found, map(Grain.of, brightness, spectra), strict=True))
-    usual = Grain.of(np.median(brightness, axis=0), np.median(spectra, axis=0))
+    own = {}
+    for i, own_brightness, own_spectra in zip(found, brightness, spectra, strict=True):
+        error, power = jpeg_error(images[i]), SHARES @ own_spectra.mean(axis=(1, 2, 3))
+        own_spectra *= np.clip(error**2 / power, 1, MOST_HIDDEN)
+        own[i] = Grain.of(own_brightness, own_spectra, error > 0)
+    is_jpeg = mostly(grain.is_jpeg for grain in own.values())
+    usual = Grain.of(np.median(brightness, axis=0), np.median(spectra, axis=0), is_jpeg)
     return [own.get(i, usual) for i in range(len(images))]
 
 
@@ -155,6 +167,9 @@ def _levels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     varied = np.flatnonzero(totals > BLANK)
     if len(varied) * SHARES.min() < 1:
         return None
+    flatter_half = varied[np.argsort(totals[varied])[: len(varied) // 2]]
+    if _evenness(detail[:, :, 0].reshape(-1, CELL, CELL)[flatter_half]) < EVEN:
+        return None
     starts = (np.cumsum(SHARES[:-1]) * len(varied)).astype(int)
     groups = np.split(varied[np.argsort(brightness[varied])], starts)
     spectra = np.empty((len(groups), *powers.shape[1:]), np.float32)
@@ -165,6 +180,12 @@ def _levels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
             flat = flat[totals[flat] < SUDDEN * np.median(totals[flat])]
             spectrum[:, others] = powers[flat].mean(axis=0)[:, others]
     return np.array([brightness[group].mean() for group in groups]), _smoothed(spectra)
+
+
+def _evenness(cells: np.ndarray) -> float:
+    """The variance in a usual cell's quiet parts, over that in all its parts."""
+    parts = cells.reshape(-1, 4, CELL // 4, 4, CELL // 4).var(axis=(2, 4)).reshape(-1, 16)
+    return float(np.median(np.quantile(parts, 0.25, axis=1) / (parts.mean(axis=1) + BLANK)))
 
 
 def _roughness(powers: np.ndarray) -> list[np.ndarray]:

@@ -1,7 +1,6 @@
 """Applying a trained denoiser to pixels of any size, depth and colour."""
 
 import functools
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -11,15 +10,10 @@ from threadpoolctl import ThreadpoolController
 from veclearn.data.images import pixels as px
 from veclearn.models.denoiser import slices
 from veclearn.models.denoiser.defects import Defects
-from veclearn.models.denoiser.grain import measure_grain
-from veclearn.models.denoiser.noise_curve import NoiseCurve
+from veclearn.models.denoiser.guard import WINDOW, Guard, Learned
 from veclearn.models.denoiser.tiles import Window, tiles
 
 PIXELS_AT_ONCE = 2**18  # of small frames
-PROBE = 64  # the side of the crops in which an image's noise is measured
-PROBE_GRID = 12  # places along a side, at most, from which the crops are chosen
-LEEWAY = 1.3  # times the measured noise's power, which a network may remove
-GRAIN_LEEWAY = 3  # as a camera smooths most where a grain is measured, in the flat parts
 
 _thread_pools = functools.cache(ThreadpoolController)
 
@@ -36,8 +30,7 @@ class Cleaner:
     reach: int
     multiple: int
     ignores_level: bool  # adding a constant to its input adds it to its result
-    white_noise: bool  # it learned noise that is independent between pixels
-    grain: bool  # it learned noise with a grain
+    learned: Learned
     defects: Defects
 
     def in_place(self, frames: np.ndarray) -> float:
@@ -56,9 +49,9 @@ class Cleaner:
         # NumPy's idle BLAS threads spin, which would halve the network's speed.
         with _thread_pools().select(internal_api="openblas").limit(limits=1):
             for inputs, results in self._inputs(frames):
-                shares = np.array([self._trust(frame) for frame in inputs], np.float32)
-                self._tiled(inputs, shares.reshape(-1, 1, 1, 1), results)
-                least = min(least, float(shares.min()))
+                guards = [Guard.of(frame, self.learned, self._change) for frame in inputs]
+                self._tiled(inputs, guards, results)
+                least = min(least, *(guard.share for guard in guards))
         return least
 
     def _inputs(self, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -71,19 +64,22 @@ class Cleaner:
             return
         # A frame is first asked for before it is overwritten, and kept while it is a neighbour.
         noisy = functools.lru_cache(2 * self.slices)(lambda k: self.defects.removed(frames[k]))
-        for i, run in enumerate(slices.runs(frames)):
+        runs = slices.runs(frames) if self.slices > 1 else slices.apart(len(frames))
+        for i, run in enumerate(runs):
             window = [noisy(k) for k in slices.window(i, run, self.slices)]
             yield np.stack(window, axis=2)[None], frames[i : i + 1]
 
-    def _tiled(self, inputs: np.ndarray, shares: np.ndarray, results: np.ndarray) -> None:
+    def _tiled(self, inputs: np.ndarray, guards: list[Guard], results: np.ndarray) -> None:
         pending: list[tuple[Window, np.ndarray]] = []
-        for read, keep, write in tiles(inputs.shape[1], inputs.shape[2], self.reach, self.multiple):
+        reach = self.reach + WINDOW // 2
+        for read, keep, write in tiles(inputs.shape[1], inputs.shape[2], reach, self.multiple):
             # A row of tiles is written only once no later tile reads those pixels.
             while pending and pending[0][0][0].stop <= read[0].start:
                 place, pixels = pending.pop(0)
                 results[:, *place] = pixels
             tile = inputs[:, *read]
-            cleaned = tile[:, :, :, 0] + shares * self._change(tile)
+            images = tile[:, :, :, 0]
+            cleaned = images + np.array([*map(Guard.allowed, guards, images, self._change(tile))])
             pending.append((write, px.to_type(cleaned[:, *keep], results.dtype)))
         for place, pixels in pending:
             results[:, *place] = pixels
@@ -106,21 +102,6 @@ class Cleaner:
             cleaned = cleaned.mean(axis=3, keepdims=True) if channels == 1 else cleaned
         return cleaned - values[:, :, :, 0]
 
-    def _trust(self, image: np.ndarray) -> float:
-        """The share of the change to apply: a network cannot rightly remove more than the noise."""
-        if not (self.white_noise or self.grain) or min(image.shape[:2]) < 32:
-            return 1.0
-        crops = _probes(image)
-        removed = np.mean(self._change(crops) ** 2) if len(crops) else 0
-        if not removed:
-            return 1.0
-        if self.grain:
-            found = measure_grain([image[:, :, 0]])
-            return min(1, GRAIN_LEEWAY * found[0].deviation ** 2 / float(removed)) if found else 1.0
-        channels = np.moveaxis(crops[:, :, :, 0], 3, 0)
-        present = np.mean([NoiseCurve.of(list(planes)).mean_variance for planes in channels])
-        return float(min(1, LEEWAY * present / removed))
-
 
 def _is_mask(plane: np.ndarray) -> bool:
     """Flat nearly everywhere, and fully on in a good part: in areas, not in single photons."""
@@ -128,27 +109,3 @@ def _is_mask(plane: np.ndarray) -> bool:
         return False
     same, on = plane[:, 1:] == plane[:, :-1], plane[:, 1:] == plane.max()
     return bool(same.mean() > 0.8 and on.mean() > 0.01 and same[on].mean() > 0.5)
-
-
-def _probes(image: np.ndarray) -> np.ndarray:
-    """Up to 9 crops, spread from dark to bright by the share of the light that they hold.
-
-    Shot noise is where the light is, and crops at fixed places may all fall on the background.
-    """
-    side = min(PROBE, *image.shape[:2])
-    tops, lefts = (
-        np.linspace(0, length - side, min(PROBE_GRID, math.ceil(length / side))).astype(int)
-        for length in image.shape[:2]
-    )
-    crops = np.stack([image[y : y + side, x : x + side] for y in tops for x in lefts])
-    each = tuple(range(1, crops.ndim))
-    crops = crops[np.isfinite(crops).all(axis=each)]
-    crops = crops[crops.max(axis=each) > crops.min(axis=each)]  # not blank or saturated
-    if not len(crops):
-        return crops
-    count = math.prod(min(3, 1 + length // 400) for length in image.shape[:2])
-    brightness = crops.mean(axis=each, dtype=float)
-    order = np.argsort(brightness)
-    light = np.cumsum(brightness[order] - brightness.min())
-    chosen = np.searchsorted(light, (np.arange(count) + 0.5) / count * light[-1])
-    return crops[order[chosen]]

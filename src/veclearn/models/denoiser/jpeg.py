@@ -8,8 +8,7 @@ import numpy as np
 
 BLOCK = 8
 FEWEST_BLOCKS, MOST_BLOCKS = 8, 128  # along a side
-EXAMINED = 16  # images of a set
-BLOCKY = 1.2  # a usual step at a seam, over one elsewhere. Without JPEG it is under 1.1.
+BLOCKY = 1.2  # a usual step at a seam, over one elsewhere. Most photos without JPEG give 1.1.
 ERROR_PER_SEAM = 1.5  # the error's deviation over the seams' height, on photos of five cameras
 
 
@@ -21,11 +20,6 @@ def jpeg_error(image: np.ndarray) -> float:
     middle = image[top : top + MOST_BLOCKS * BLOCK, left : left + MOST_BLOCKS * BLOCK]
     grey = middle.mean(axis=2, dtype=float)
     return ERROR_PER_SEAM * min(_seam_height(grey), _seam_height(grey.T))
-
-
-def mostly_jpeg(images: list[np.ndarray]) -> bool:
-    some = images[:: 1 + (len(images) - 1) // EXAMINED]
-    return 2 * sum(jpeg_error(image) > 0 for image in some) > len(some)
 
 
 def _seam_height(plane: np.ndarray) -> float:

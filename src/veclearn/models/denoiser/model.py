@@ -168,23 +168,17 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 f"Trained for {record.step:,} steps; "
                 f"--steps {record.step} --size {size} gives the same schedule."
             )
-        if alone:
-            learned_from, self.white_noise_ = "noisy images", not alone.has_grain
-        elif noise:
-            learned_from, self.white_noise_ = "clean images", noise.is_white
-        else:
-            learned_from, self.white_noise_ = "pairs", False
-        self.grain_ = alone is not None and alone.has_grain
+        self.learned_ = patches.kind_of_noise
         self.defects_ = alone.defects if alone else Defects()
         self.network_ = LazyNetwork.trained(design, network)
         self.steps_, self.history_ = record.step, record.history
         self._codes_assume_alpha = False
         self.settings_ = {
-            "learned_from": learned_from,
+            "learned_from": patches.origin,
             "noise": self.noise,
             "estimated_noise": alone.deviation if alone else None,
             "defects": str(self.defects_) or None,
-            "white_noise": self.white_noise_,
+            "white_noise": self.learned_ == "white",
             "steps": record.step,
             "size": size,
             "network": design.to_meta(),
@@ -264,8 +258,7 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             network.reach,
             network.multiple,
             ignores_level=not design.gain,
-            white_noise=self.white_noise_,
-            grain=self.grain_,
+            learned=self.learned_,
             defects=self.defects_,
         ).in_place(frames)
 
@@ -319,9 +312,9 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _to_saved(self) -> store.Saved:
         state = {
-            "white_noise": self.white_noise_,
+            "white_noise": self.learned_ == "white",
             "steps": self.steps_,
-            "grain": self.grain_,
+            "grain": self.learned_ == "grain",
             "defects": asdict(self.defects_),
             "codes_assume_alpha": self._codes_assume_alpha,
         }
@@ -331,8 +324,10 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _from_saved(self, saved: store.Saved) -> None:
         state = saved.meta["state"]
-        self.white_noise_, self.steps_ = state["white_noise"], state["steps"]
-        self.grain_ = state.get("grain", False)
+        self.steps_ = state["steps"]
+        self.learned_ = "white" if state["white_noise"] else "other"
+        if state.get("grain"):
+            self.learned_ = "grain"
         self.defects_ = Defects(**state.get("defects", {}))
         # Format 1 took every second or fourth channel for opacity, and its codes stay as they were.
         self._codes_assume_alpha = state["codes_assume_alpha"]
@@ -355,13 +350,13 @@ def _size_for(batches: float) -> str:
 
 def _gain(patches: Patches) -> float | None:
     """The targets' brightness over the inputs', where they differ too much to be noise alone."""
-    batch = patches.batch(np.random.default_rng(0), 64)
-    inputs, targets = batch["inputs"], batch["targets"]
     if patches.noise and patches.noise.kind == "salt-pepper":
         return 1.0  # black and white are what marks the damaged pixels
-    darker = patches.targets or (patches.noise and patches.noise.kind == "multiplicative")
-    if darker and abs(inputs.mean() - targets.mean()) > 0.1 * abs(targets.mean()):
-        return float(np.abs(targets).mean() / np.abs(inputs).mean())
+    if patches.targets or (patches.noise and patches.noise.kind == "multiplicative"):
+        batch = patches.batch(np.random.default_rng(0), 64)
+        inputs, targets = batch["inputs"], batch["targets"]
+        if abs(inputs.mean() - targets.mean()) > 0.1 * abs(targets.mean()):
+            return float(np.abs(targets).mean() / np.abs(inputs).mean())
     return None
 
 

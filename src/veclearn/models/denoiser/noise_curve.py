@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
+from scipy import fft, ndimage
 
 PATCH = 6
+NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
 MOST_PATCHES = 40_000
 MOST_PLANES = 2000
 LEVELS = 12  # of brightness; shot noise changes by about a tenth of its most from one to the next
@@ -84,6 +85,11 @@ class NoiseCurve:
         quarter = black + (self.brightness[-1] - black) / 4
         dim_variance = np.interp(quarter, self.brightness, self.variances)
         return bool(self.variances.max() > RISING * dim_variance)
+
+
+def local_brightness(image: np.ndarray) -> np.ndarray:
+    """Of each channel around each pixel of a (height, width, channels) image."""
+    return ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
 
 
 def _patches(planes: list[np.ndarray]) -> np.ndarray:

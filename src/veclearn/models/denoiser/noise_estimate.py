@@ -1,21 +1,20 @@
 """What noisy images tell about their own noise. Images are (height, width, channels)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from veclearn.models.denoiser.grain import Grain, measure_grain
-from veclearn.models.denoiser.jpeg import mostly_jpeg
-from veclearn.models.denoiser.noise_curve import NoiseCurve
+from veclearn.models.denoiser.noise_curve import NoiseCurve, local_brightness
+from veclearn.models.denoiser.survey import mostly
 
 SMALL_IMAGE = 128 * 128  # pixels, under which an image cannot tell its own noise
-COLOURED = 5  # fine texture reaches about 4, and taking it for noise would wipe it out
-COLOURED_JPEG = 2  # its flat parts hold little but rounding, which is white
-NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
 TINY = 1e-12  # keeps the count of photons finite where there is no noise
 DITHER = 0.25  # of a photon, which adds at most a sixteenth to the variance
+
+# From each pixel's light, the mean light around it, and the value of one photon there.
+ShotNoise = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 def white_deviation(image: np.ndarray) -> float | None:
@@ -46,30 +45,29 @@ class WhiteNoise:
 
     def draw(self, image: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
         """Noise with `strength` times the deviation of the image's own."""
-        smooth = ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
+        return self._drawn(
+            image, strength, rng, lambda light, _, gain: _thinning(light, gain, strength, rng)
+        )
+
+    def fresh(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The noise of another shot of the same scene."""
+        return self._drawn(
+            image, 1, rng, lambda _, mean, gain: gain * rng.poisson(mean / gain) - mean
+        )
+
+    def _drawn(
+        self, image: np.ndarray, strength: float, rng: np.random.Generator, shot_noise: ShotNoise
+    ) -> np.ndarray:
+        smooth = local_brightness(image)
         noise = np.empty(image.shape, np.float32)
         for c, (curve, black) in enumerate(zip(self.curves, self.blacks, strict=True)):
             if black is None:
                 noise[..., c] = strength * _gaussian(curve, smooth[..., c], rng)
-            else:
-                gain = _gain(curve, black, smooth[..., c])
-                noise[..., c] = _thinning(image[..., c] - black, gain, strength, rng)
-                if not _whole_photons(image[..., c], float(np.median(gain))):
-                    noise[..., c] += strength * _dither(smooth[..., c] - black, gain, rng)
-        return noise
-
-    def fresh(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The noise of another shot of the same scene."""
-        smooth = ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
-        noise = np.empty(image.shape, np.float32)
-        for c, (curve, black) in enumerate(zip(self.curves, self.blacks, strict=True)):
-            if black is None:
-                noise[..., c] = _gaussian(curve, smooth[..., c], rng)
-            else:
-                light, gain = (smooth[..., c] - black).clip(0), _gain(curve, black, smooth[..., c])
-                noise[..., c] = gain * rng.poisson(light / gain) - light
-                if not _whole_photons(image[..., c], float(np.median(gain))):
-                    noise[..., c] += _dither(light, gain, rng)
+                continue
+            mean, gain = (smooth[..., c] - black).clip(0), _gain(curve, black, smooth[..., c])
+            noise[..., c] = shot_noise(image[..., c] - black, mean, gain)
+            if not _whole_photons(image[..., c], float(np.median(gain))):
+                noise[..., c] += strength * _dither(mean, gain, rng)
         return noise
 
 
@@ -128,8 +126,7 @@ def _thinning(
 def estimate_noise(images: list[np.ndarray]) -> Sequence[WhiteNoise | Grain]:
     """A model of each image's noise. Images too small to tell share one."""
     grains = measure_grain(images)
-    least = COLOURED_JPEG if mostly_jpeg(images) else COLOURED
-    if grains and np.median([grain.colouring for grain in grains]) > least:
+    if grains and mostly(grain.colouring > grain.least_colouring for grain in grains):
         return grains
     small = [image for image in images if _is_small(image)]
     shared = WhiteNoise.of(small) if small else None

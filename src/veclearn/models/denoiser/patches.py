@@ -7,12 +7,13 @@ import numpy as np
 
 from veclearn.data.images.source import Images
 from veclearn.errors import InputError, option
+from veclearn.models.denoiser.guard import Learned
 from veclearn.models.denoiser.noise import Noise
 from veclearn.models.denoiser.recorruption import Example, Recorruption
 from veclearn.models.denoiser.training_images import load_stacks
 
 SMALL_PATCH, PATCH = 40, 64
-# Whole images are turned and mirrored for variety, until a run sees each only a few dozen times.
+# Fewer whole images than this are turned and mirrored, since they could be learned by heart.
 ENOUGH_IMAGES = 5000
 FEW_PIXELS = 256**2  # in all, under which a network remembers the noise before it has learned much
 SIMULATED_SHARE = 0.5  # of the examples from noisy images; the others keep the network to the truth
@@ -64,6 +65,18 @@ class Patches:
         self.upright = not self.cropped and len(self.images) >= ENOUGH_IMAGES
         areas[shortest < self.side] = 0
         self.pixels, self._ends = int(areas.sum()), np.cumsum(areas)
+
+    @property
+    def origin(self) -> str:
+        if self.alone:
+            return "noisy images"
+        return "clean images" if self.noise else "pairs"
+
+    @property
+    def kind_of_noise(self) -> Learned:
+        if self.alone:
+            return "grain" if self.alone.has_grain else "white"
+        return "white" if self.noise and self.noise.is_white else "other"
 
     def _example(self, rng: np.random.Generator) -> Example:
         """One from a random place, turned and mirrored, before any `noise` is added."""

@@ -15,8 +15,8 @@ import numpy as np
 from veclearn.models.denoiser import slices
 from veclearn.models.denoiser.defects import Defects
 from veclearn.models.denoiser.grain import Grain
-from veclearn.models.denoiser.jpeg import mostly_jpeg
 from veclearn.models.denoiser.noise_estimate import estimate_noise
+from veclearn.models.denoiser.survey import mostly
 
 # The `a`. Its paper's 0.5 gives targets so noisy that minutes of training gain less. A grain is
 # known less well, and a stronger one leaves less behind where it was measured too low.
@@ -51,7 +51,7 @@ class Recorruption:
         # Examples are scaled to equal noise, or the noisiest image alone would decide the loss.
         self.scales = (usual / deviations.clip(1e-12)).clip(1 / MOST_SCALING, MOST_SCALING)
         self.has_grain = isinstance(self.models[0], Grain)
-        self.is_jpeg = self.has_grain and mostly_jpeg(self.images)
+        self.is_jpeg = mostly(isinstance(m, Grain) and m.is_jpeg for m in self.models)
         self.runs: list[range] = []
         for stack in stacks:
             first = len(self.runs)

@@ -8,20 +8,27 @@ from itertools import pairwise
 
 import numpy as np
 
+from veclearn.models.denoiser.survey import mostly, spread
+
 SLICES = 5  # that the network sees: a frame, and two on each side
 SHORTEST = 32  # pixels a side
 BIN = 4  # pixels a side, at least, that are averaged so that the scene outweighs the noise
 MOST_BINS = 64  # along a side
-ALIKE = 0.5  # the correlation of two frames' edges. For unrelated photos it is under 0.2.
+ALIKE = 0.5  # the correlation of two frames' edges: halfway from unrelated ones to copies
 OWN_NOISE = 0.75  # the share of a frame's noise that must be absent from the next
 BLOCK = 16  # the side over which noise is compared
 EXAMINED = 8  # pairs of frames
 
 
+def apart(count: int) -> list[range]:
+    """The runs of frames that have nothing to do with each other."""
+    return [range(i, i + 1) for i in range(count)]
+
+
 def runs(frames: Sequence[np.ndarray] | np.ndarray) -> list[range]:
     """For each frame, the unbroken run of like frames that it belongs to."""
     if len(frames) < 2 or min(frames[0].shape[:2]) < SHORTEST:
-        return [range(i, i + 1) for i in range(len(frames))]
+        return apart(len(frames))
     likeness = (a @ b for a, b in pairwise(map(_edges, frames)))
     cuts = [0, *(i + 1 for i, alike in enumerate(likeness) if alike < ALIKE), len(frames)]
     return [run for start, stop in pairwise(cuts) for run in [range(start, stop)] * (stop - start)]
@@ -44,10 +51,9 @@ def window(frame: int, run: range, slices: int) -> list[int]:
 
 def help_each_other(frames: Sequence[np.ndarray], frame_runs: list[range]) -> bool:
     """Whether most frames have a like neighbour, and its noise is not a copy of theirs."""
-    followed = [i for i, run in enumerate(frame_runs) if i + 1 in run]
-    if 2 * sum(len(run) > 1 for run in frame_runs) <= len(frames):
+    if not mostly(len(run) > 1 for run in frame_runs):
         return False
-    some = followed[:: 1 + (len(followed) - 1) // EXAMINED]
+    some = spread([i for i, run in enumerate(frame_runs) if i + 1 in run], EXAMINED)
     own = np.concatenate([_fine_powers(frames[i]) for i in some])
     change = np.concatenate([_fine_powers(frames[i + 1] - frames[i]) for i in some])
     ratios = change[own > 0] / own[own > 0]  # 2 where there is only noise, and it is independent
