@@ -16,6 +16,7 @@ from veclearn.data.files import read_lines
 
 UNKNOWN = "_unknown_"  # KenLM's own <unk> is never trained on, and gets next to no probability
 TESTED = 0.05  # of the lines, at the end
+SCORE = "closed_vocabulary_perplexity"
 Lines = list[list[str]]
 
 
@@ -26,9 +27,9 @@ def kneser_ney(train: Lines, test: Lines, known: vl.WordVectors, folder: Path) -
             for line in lines:
                 print(*(word if word in known.index else UNKNOWN for word in line), file=file)
     arpa = folder / "model.arpa"
-    cost = measure.command(
-        "lmplz", "-o", 5, "-S", "2G", "-T", folder, "--text", folder / "train", "--arpa", arpa
-    )
+    # The fallback serves only where a text is too short for a discount to be estimated.
+    options = ["-o", 5, "--discount_fallback", "-S", "2G", "-T", folder]
+    cost = measure.command("lmplz", *options, "--text", folder / "train", "--arpa", arpa)
     with open(folder / "test", "rb") as file:
         asked = ["query", "-v", "summary", arpa]
         summary = subprocess.run(asked, stdin=file, capture_output=True, text=True, check=True)
@@ -47,9 +48,12 @@ def main() -> None:
     parser.add_argument("--test", type=Path, help="to score; both files are then cut at spaces")
     for name, kind in (("--context", int), ("--min-count", int), ("--minutes", float)):
         parser.add_argument(name, type=kind, help="as for `veclearn fit lm`")
+    parser.add_argument("--ngram-counts", action="store_true", help="likewise")
     parser.add_argument("--save", type=Path, help="a file for the model")
     args = parser.parse_args()
-    options = {name: getattr(args, name) for name in ("context", "min_count", "minutes")}
+    options = {
+        name: getattr(args, name) for name in ("context", "min_count", "minutes", "ngram_counts")
+    }
     options = {name: value for name, value in options.items() if value}
     with measure.workspace() as folder:
         if args.test:
@@ -65,9 +69,9 @@ def main() -> None:
         name = f"{sum(map(len, train)):,} words, {len(model.vectors_):,} different"
         measure.heading(name, "Seconds", "Perplexity")
         scores = model.evaluate(test)
-        measure.row("veclearn", f"{seconds:.0f}", f"{scores['perplexity']:.1f}")
-        if model.settings_["ngram_counts"]:
-            alone = model.set_params(ngram_counts=False).evaluate(test)["perplexity"]
+        measure.row("veclearn", f"{seconds:.0f}", f"{scores[SCORE]:.1f}")
+        if args.ngram_counts:
+            alone = model.set_params(ngram_counts=False).evaluate(test)[SCORE]
             measure.row("veclearn, without its counts", "", f"{alone:.1f}")
         seconds, perplexity, tokens = kneser_ney(train, test, model.vectors_, folder)
         assert tokens == scores["tokens"]

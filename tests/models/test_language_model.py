@@ -214,6 +214,7 @@ def test_going_on_from_a_file_keeps_its_shape_and_its_words_however_rare(first):
     model = vl.NGramLanguageModel(hidden=64, start_from="model", min_count=2, random_state=0)
     model.fit(["a1 twice a2 twice once"], progress=lambda report: notes.append(report.note))
     assert any("stays 32" in note for note in notes if note)
+    assert "Read 5 words." in notes and model.settings_["min_count"] == 2
     assert "The model keeps its 30 words, and gains 1 that occur 2 times or more." in notes
     assert set(model.vectors_.words) == {*first.vectors_.words, "twice"}
     counts = [one.vectors_.counts[one.vectors_.index["a1"]] for one in (first, model)]

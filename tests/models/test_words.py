@@ -246,5 +246,6 @@ def role_likeness(model):
     return vectors.cosine("adj0x0", "adj0x1") - vectors.cosine("adj0x0", "noun0x1")
 
 
-def test_glove_keeps_the_roles_of_words_that_alternate():
-    assert role_likeness(vl.GloVe()) > 0.8
+@pytest.mark.parametrize(("method", "least"), [(vl.GloVe, 0.8), (vl.Word2Vec, 0.5)])
+def test_words_that_alternate_keep_their_roles(method, least):
+    assert role_likeness(method()) > least  # a plain sum of the two vectors gives 0 and 0.33

@@ -1,16 +1,12 @@
 """`veclearn predict`."""
 
 import os
-from typing import TYPE_CHECKING, cast
 
 import click
 
 from veclearn.cli import options, printing
 from veclearn.cli.options import example
 from veclearn.data.reading import Reading
-
-if TYPE_CHECKING:
-    from veclearn.models.words.language.model import NGramLanguageModel
 
 
 @click.command(
@@ -68,12 +64,11 @@ def predict(
     if sample is None:
         printing.print_rows([word._asdict() for word in opened.predict(source, n or 10)], as_json)
         return
-    language_model = cast("NGramLanguageModel", opened)
     asked = (source, sample, 1.0 if temperature is None else temperature, seed)
     if as_json:
-        printing.print_json(language_model.sample(*asked))
+        printing.print_json(opened.sample(*asked))
         return
-    rest, *new_lines = language_model.sample_lines(*asked)
+    rest, *new_lines = opened.sample_lines(*asked)
     for words in [[source, *rest], *new_lines]:
         click.echo(" ".join(words).strip())
 

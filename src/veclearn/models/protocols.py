@@ -94,6 +94,10 @@ class PredictsWords(Embedder, Protocol):
         self, text: Text, length: int, temperature: float, random_state: Any
     ) -> list[str]: ...
 
+    def sample_lines(
+        self, text: Text, length: int, temperature: float, random_state: Any
+    ) -> list[list[str]]: ...
+
     def evaluate(self, X: Any) -> dict[str, Any]: ...
 
 

@@ -93,6 +93,10 @@ class TextModel(LightEstimator):
         """Set `settings_` and `history_`, and return the vectors."""
         raise NotImplementedError
 
+    def _reads_every_word(self) -> bool:
+        """If so, `_learn` applies `min_count` itself."""
+        return False
+
     def _open_for_fit(self, X: Any) -> Texts:
         reading = Reading(self.encoding, id=self.id, text_column=self.text_column, unit=self.unit)
         return open_for_fit(X, reading, open_texts)
@@ -123,7 +127,7 @@ class TextModel(LightEstimator):
                 source,
                 tokenizer=inherited or self.tokenizer,
                 start=start,
-                min_count=self.min_count,
+                min_count=1 if self._reads_every_word() else self.min_count,
                 join=base.phrases if base and base.phrases else bool(self.phrases),
                 keep_rare=self._keeps_rare,
                 n_threads=n_threads,
@@ -137,16 +141,16 @@ class TextModel(LightEstimator):
             lacking = remarks_on_unused(entries, corpus.lexicon, corpus.words)
             for remark in [*(base.remarks if base else []), *source.remarks, *lacking]:
                 run.note(remark)
-            run.note(
-                f"Read {corpus.n_tokens:,} words; "
-                f"{len(corpus.words):,} different ones occur {corpus.min_count} times or more."
-            )
+            read = f"Read {corpus.n_tokens:,} words"
+            kept = f"{len(corpus.words):,} different ones occur {corpus.min_count} times or more"
+            run.note(f"{read}." if self._reads_every_word() else f"{read}; {kept}.")
             self.vectors_ = self._learn(corpus, base, run, n_threads, seed)
         settled = source.settled()
         column = settled.text_column or self.text_column or (base and base.settled.text_column)
         unit = settled.unit or (base.settled.unit if base else None)
         self.vectors_.settled = replace(settled, text_column=column or None, unit=unit)
-        self.settings_ |= {"min_count": corpus.min_count, "corpus_words": corpus.n_tokens}
+        self.settings_.setdefault("min_count", corpus.min_count)
+        self.settings_["corpus_words"] = corpus.n_tokens
 
     def _base(self) -> WordVectors | None:
         if self.start_from is None:

@@ -37,6 +37,7 @@ class FastText(Word2Vec):
 
     kind = "fasttext"
     _output_weight = 0.2  # output vectors know nothing of spelling
+    _aligned_share = 0  # the n-grams keep the word forms
     _whitening_strength = STRENGTH / 2  # the strongest directions are those of word forms
     _usual_window = 5
 

@@ -8,7 +8,7 @@ import numpy as np
 from veclearn.errors import OptionError, option, require_choice, require_count, require_number
 from veclearn.models.words import defaults
 from veclearn.models.words.base import MAX_DIM, GrowingTextModel, vectors_of
-from veclearn.models.words.postprocess import STRENGTH, Whitening
+from veclearn.models.words.postprocess import STRENGTH, Whitening, alignment
 from veclearn.models.words.sgd.settings import Settings, Subwords
 from veclearn.models.words.warm_start import WarmStart
 from veclearn.run import Run
@@ -42,6 +42,7 @@ class Word2Vec(GrowingTextModel):
     kind = "word2vec"
     distributable = True
     _output_weight = 0.5  # more favours similarity, and less analogies, each by about 0.01
+    _aligned_share = 0.5  # of that; more favours inflection, and less similarity, likewise
     _whitening_strength = STRENGTH
     _usual_window = 8  # twice this takes half as long again, and scores the same
 
@@ -151,7 +152,11 @@ class Word2Vec(GrowingTextModel):
         comparable = self.loss == "negative" and self.architecture != "positional"
         if not comparable or defaults.is_chinese_prose(trainer.corpus):
             return inputs.copy()
-        return inputs + trainer.outputs * np.float32(self._output_weight)
+        mix = np.eye(inputs.shape[1], dtype=np.float32)
+        if self._aligned_share:
+            aligned = alignment(trainer.outputs, inputs, trainer.kept_counts)
+            mix = (1 - self._aligned_share) * mix + self._aligned_share * aligned
+        return inputs + trainer.outputs @ (self._output_weight * mix)
 
     def _whitening(self, vectors: np.ndarray, trainer: "Trainer") -> Whitening:
         # Hierarchical softmax leaves the directions more even to begin with.

@@ -95,14 +95,16 @@ class NGramLanguageModel(TextModel):
             self.start_from = start
 
     def _fit(self, X: Any, y: Any, run: Run) -> None:
-        given, self._given_min_count = self.start_from, self.min_count
+        given = self.start_from
         self.start_from = None if given is None else as_embedder(given)
-        if isinstance(self.start_from, NGramLanguageModel):
-            self.min_count = 1  # its words are kept, however seldom the new text has them
         try:
             super()._fit(X, y, run)
         finally:
-            self.start_from, self.min_count = given, self._given_min_count
+            self.start_from = given
+
+    def _reads_every_word(self) -> bool:
+        """An earlier model's words are kept, however seldom the new text has them."""
+        return isinstance(self.start_from, NGramLanguageModel)
 
     def _starting_point(
         self, corpus: Corpus, base: WordVectors | None, run: Run, seed: int
@@ -122,12 +124,11 @@ class NGramLanguageModel(TextModel):
                 f"{option('ngram_counts')} keeps them, and adds this text's."
             )
         earlier = starts.Earlier(model.network_, model.vectors_, model._counts_in_use())
-        start = starts.grown(earlier, corpus, self._given_min_count, seed)
-        corpus.min_count = start.corpus.min_count  # for `settings_`
+        start = starts.grown(earlier, corpus, self.min_count, seed)
         run.note(
             f"The model keeps its {len(model.vectors_):,} words, and gains "
             f"{len(start.corpus.words) - len(model.vectors_):,} that occur "
-            f"{corpus.min_count} times or more."
+            f"{start.corpus.min_count} times or more."
         )
         return start
 
@@ -149,7 +150,12 @@ class NGramLanguageModel(TextModel):
         epochs = recipe.epochs
         if self.minutes:
             epochs = round(epochs * record.step / recipe.steps)
-        self.settings_ = {"network": start.design.to_meta(), "epochs": epochs, "steps": record.step}
+        self.settings_ = {
+            "network": start.design.to_meta(),
+            "epochs": epochs,
+            "steps": record.step,
+            "min_count": start.corpus.min_count,
+        }
         vectors = self.network_.weights["embeddings"][:-2]
         return vectors_of(start.corpus, vectors - vectors.mean(axis=0))
 
