@@ -161,7 +161,7 @@ def fits(data: Path, folder: Path, options: dict[str, object]) -> None:
         measure.row(f"autoencoder, MNIST to {dim} dimensions", f"{seconds:.1f}", result)
     train, test = sentences(data, folder)
     seconds, model = measure.timed(vl.NGramLanguageModel(**options).fit, train)
-    result = f"perplexity {model.evaluate(test)['closed_vocabulary_perplexity']:.0f}"
+    result = f"perplexity {model.evaluate(test)['perplexity']:.0f}"
     measure.row("language model", f"{seconds:.1f}", result)
 
 

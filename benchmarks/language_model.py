@@ -16,7 +16,6 @@ from veclearn.data.files import read_lines
 
 UNKNOWN = "_unknown_"  # KenLM's own <unk> is never trained on, and gets next to no probability
 TESTED = 0.05  # of the lines, at the end
-SCORE = "closed_vocabulary_perplexity"
 Lines = list[list[str]]
 
 
@@ -69,9 +68,9 @@ def main() -> None:
         name = f"{sum(map(len, train)):,} words, {len(model.vectors_):,} different"
         measure.heading(name, "Seconds", "Perplexity")
         scores = model.evaluate(test)
-        measure.row("veclearn", f"{seconds:.0f}", f"{scores[SCORE]:.1f}")
+        measure.row("veclearn", f"{seconds:.0f}", f"{scores['perplexity']:.1f}")
         if args.ngram_counts:
-            alone = model.set_params(ngram_counts=False).evaluate(test)[SCORE]
+            alone = model.set_params(ngram_counts=False).evaluate(test)["perplexity"]
             measure.row("veclearn, without its counts", "", f"{alone:.1f}")
         seconds, perplexity, tokens = kneser_ney(train, test, model.vectors_, folder)
         assert tokens == scores["tokens"]

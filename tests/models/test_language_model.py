@@ -257,11 +257,11 @@ def test_unknown_words_count_against_a_model(cli):
     texts = [f"see rare{i} rare{i}b now" for i in range(50)]
     model = vl.NGramLanguageModel(min_count=2, epochs=30, **SMALL).fit(texts)
     scores = model.evaluate(["see this word now"])
-    assert scores["closed_vocabulary_perplexity"] < 1.5 and scores["coverage"] == 3 / 5
+    assert scores["perplexity"] < 1.5 and scores["coverage"] == 3 / 5
     assert scores["error_rate"] == 2 / 5
-    assert scores["perplexity"] == pytest.approx(1e6 ** (2 / 5), rel=0.5)
+    assert scores["open_vocabulary_perplexity"] == pytest.approx(1e6 ** (2 / 5), rel=0.5)
 
     model.save("m")
     Path("text.txt").write_text("zzq wwx kkj qqp")
-    assert cli.json("evaluate", "m", "text.txt")["perplexity"] > 10_000
+    assert cli.json("evaluate", "m", "text.txt")["open_vocabulary_perplexity"] > 10_000
     assert "does not know most" in cli.err

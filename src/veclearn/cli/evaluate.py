@@ -95,8 +95,8 @@ def evaluate(
         scores = opened.evaluate(data)
         if scores["coverage"] < 0.5:
             printing.tell(
-                "The model does not know most of these words, and each counts against it. "
-                "Only the closed vocabulary perplexity takes them for one word, which flatters it."
+                "The model does not know most of these words. The perplexity takes them all for "
+                "one word, which flatters it, so read the open vocabulary perplexity."
             )
     elif can(opened, protocols.Decodes):
         scores = _restoration(opened, data, output)

@@ -232,8 +232,8 @@ class NGramLanguageModel(TextModel):
     def evaluate(self, X: Any) -> dict[str, Any]:
         """Perplexity and next-word error rate, over every word and line end of a text.
 
-        A word outside the vocabulary is an error, and gets a millionth of the unknown token's
-        probability. In `closed_vocabulary_perplexity` it gets all of it.
+        A word outside the vocabulary is an error. In `perplexity` it gets the unknown token's
+        probability, as is usual, and in `open_vocabulary_perplexity` a millionth of it.
         """
         from veclearn.networks.language import losses
 
@@ -252,17 +252,18 @@ class NGramLanguageModel(TextModel):
             unknown += int(np.sum(ids == RARE))
         if not tokens:
             raise InputError(f"{source.name} holds no words. Give text to score.")
+        open_loss = loss + unknown * np.log(UNKNOWN_WORDS)
         return {
             "tokens": tokens,
-            "perplexity": float(np.exp((loss + unknown * np.log(UNKNOWN_WORDS)) / tokens)),
+            "perplexity": float(np.exp(loss / tokens)),
+            "open_vocabulary_perplexity": float(np.exp(open_loss / tokens)),
             "error_rate": wrong / tokens,
             "coverage": 1 - unknown / tokens,
-            "closed_vocabulary_perplexity": float(np.exp(loss / tokens)),
         }
 
     def score(self, X: Any, y: None = None) -> float:
-        """The mean log probability of a token."""
-        return -float(np.log(self.evaluate(X)["perplexity"]))
+        """The mean log probability of a token, by which a smaller vocabulary gains nothing."""
+        return -float(np.log(self.evaluate(X)["open_vocabulary_perplexity"]))
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | {"ngram_counts": self._counts_in_use() is not None}
