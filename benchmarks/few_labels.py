@@ -1,4 +1,4 @@
-"""Classification from a few labels: accuracy on the unlabelled items, as means over 5 draws."""
+"""Classification from a few labels: accuracy on the unlabelled items, as means over draws."""
 
 import itertools
 from pathlib import Path
@@ -17,10 +17,12 @@ import veclearn as vl
 from veclearn.data.files import read_lines
 from veclearn.neighbours import unit
 
+TABLE_DRAWS = 20  # one draw of ten labels can be 0.1 off the mean
 
-def draws(labels: np.ndarray, each: int) -> list[np.ndarray]:
+
+def draws(labels: np.ndarray, each: int, count: int = 5) -> list[np.ndarray]:
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    rngs = map(np.random.default_rng, range(5))
+    rngs = map(np.random.default_rng, range(count))
     return [
         np.concatenate([rng.choice(group, each, replace=False) for group in groups]) for rng in rngs
     ]
@@ -97,40 +99,22 @@ def articles(data: Path) -> tuple[list[str], np.ndarray]:
     return sum(longest, []), np.repeat(np.arange(10), list(map(len, longest)))
 
 
-def compare(name: str, raw: Any, codes: dict[str, np.ndarray], labels: np.ndarray) -> None:
-    """Each peer gets the better of two usual settings."""
-    some, dense = draws(labels, 5), raw.toarray() if hasattr(raw, "toarray") else raw
-    forms = [raw] if hasattr(raw, "toarray") else [raw, scale(raw)]
-    linear = max(
-        np.mean(
-            [
-                accuracy(
-                    LogisticRegression(max_iter=5000).fit(x[k], labels[k]).predict(x), labels, k
-                )
-                for k in some
-            ]
-        )
-        for x in forms
-    )
-    spread = max(
-        np.mean(
-            [
-                accuracy(
-                    LabelSpreading("knn", alpha=0.8, max_iter=200)
-                    .fit(x, masked(labels, k))
-                    .transduction_,
-                    labels,
-                    k,
-                )
-                for k in some
-            ]
-        )
-        for x in ([dense] if len(forms) == 1 else forms)
-    )
-    for model, points in codes.items():
-        measure.row(
-            name, model, np.mean([ours(points, labels, known) for known in some]), linear, spread
-        )
+def peers(raw: Any, labels: np.ndarray, some: list[np.ndarray]) -> list[float]:
+    """Logistic regression on raw and on standardised columns, then `LabelSpreading`'s better."""
+    dense = raw.toarray() if hasattr(raw, "toarray") else raw
+    forms = [raw, scale(raw)] if dense is raw else [raw]
+
+    def linear(x: Any, known: np.ndarray) -> float:
+        fitted = LogisticRegression(max_iter=5000).fit(x[known], labels[known])
+        return accuracy(fitted.predict(x), labels, known)
+
+    def spread(x: Any, known: np.ndarray) -> float:
+        fitted = LabelSpreading("knn", alpha=0.8, max_iter=200).fit(x, masked(labels, known))
+        return accuracy(fitted.transduction_, labels, known)
+
+    linears = [np.mean([linear(x, known) for known in some]) for x in forms]
+    spreads = [np.mean([spread(x, known) for known in some]) for x in [dense, *forms[1:]]]
+    return [*linears, max(spreads)]
 
 
 def tables_in(folder: Path) -> dict[str, tuple[pl.DataFrame, pl.Series]]:
@@ -143,51 +127,65 @@ def tables_in(folder: Path) -> dict[str, tuple[pl.DataFrame, pl.Series]]:
     return found
 
 
-def compare_table(name: str, table: pl.DataFrame, classes: pl.Series) -> None:
-    methods = (vl.PCA, vl.Autoencoder)
-    codes = {
-        m.__name__: m(scale=name != "digits", random_state=0).fit_transform(table) for m in methods
-    }
+def compare_table(name: str, table: pl.DataFrame, classes: pl.Series) -> list[float]:
+    labels = np.unique(classes, return_inverse=True)[1]
+    some, scores = draws(labels, 5, TABLE_DRAWS), []
+    for method in (vl.PCA, vl.Autoencoder):
+        classifier = vl.FewLabelClassifier(method(scale=True, random_state=0).fit(table))
+        trials = []
+        for known in some:
+            classifier.fit(table, masked(labels, known))
+            right = accuracy(classifier.transduction_, labels, known)
+            trials.append([right, classifier.accuracy_.estimate])
+        right, estimate = np.mean(trials, axis=0)
+        scores.append(right)
     words = table.select(pl.col(pl.String)).columns
     raw = (table.to_dummies(words) if words else table).to_numpy().astype(float)
-    compare(name, raw, codes, np.unique(classes, return_inverse=True)[1])
+    scores += [estimate, *peers(raw, labels, some)]
+    measure.row(name, *scores)
+    return scores
 
 
-def others(data: Path, tables: Path | None) -> None:
-    measure.heading(
-        "5 labels a class", "Codes", "veclearn", "Logistic regression", "LabelSpreading"
-    )
-    penguins = pl.read_csv(data / "penguins.csv", null_values="NA").drop_nulls()
-    for name in ("digits", "iris", "wine", "breast_cancer"):
-        x, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
-        compare_table(name, pl.DataFrame(x, orient="row"), pl.Series(labels))
-    compare_table("penguins", penguins.drop("species"), penguins["species"])
-    for name, (table, classes) in (tables_in(tables) if tables else {}).items():
-        compare_table(name, table, classes)
+def tables(data: Path, folder: Path | None) -> None:
+    if folder:
+        found = tables_in(folder)
+    else:
+        penguins = pl.read_csv(data / "penguins.csv", null_values="NA").drop_nulls()
+        found = {"penguins": (penguins.drop("species"), penguins["species"])}
+        for name in ("iris", "wine", "breast_cancer"):
+            x, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
+            found[name] = pl.DataFrame(x, orient="row"), pl.Series(labels)
+    theirs = "Regression, raw", "Standardised", "LabelSpreading"
+    measure.heading("5 labels a class", "PCA", "Autoencoder", "Its estimate", *theirs)
+    measure.row("mean", *np.mean([compare_table(name, *found[name]) for name in found], axis=0))
+
+
+def paragraphs(data: Path) -> None:
+    measure.heading("5 labels a class", "Word2Vec", "Logistic regression", "LabelSpreading")
     texts, labels = articles(data)
-    vectors = vl.Word2Vec(random_state=0).fit(texts).vectors_
-    codes = {
-        f"Word2Vec, {way}": unit(vectors.embed(texts, weighting=way))
-        for way in ("frequency", "mean")
-    }
-    compare("article paragraphs", TfidfVectorizer().fit_transform(texts), codes, labels)
+    vectors, some = vl.Word2Vec(random_state=0).fit(texts).vectors_, draws(labels, 5)
+    theirs = peers(TfidfVectorizer().fit_transform(texts), labels, some)
+    for way in ("frequency", "mean"):
+        codes = unit(vectors.embed(texts, weighting=way))
+        measure.row(way, np.mean([ours(codes, labels, known) for known in some]), *theirs)
 
 
 def main() -> None:
     parser = measure.parser(
         __doc__,
         "a folder with mnist.npz, penguins.csv and wiki.txt.xz",
-        ["mnist", "others"],
+        ["mnist", "tables", "paragraphs"],
     )
     parser.add_argument(
         "--model", type=Path, help="a default autoencoder of MNIST, to save fitting one"
     )
-    parser.add_argument("--tables", type=Path, help="more CSV files: no header, the class last")
+    parser.add_argument("--tables", type=Path, help="other CSV files: no header, the class last")
     args = parser.parse_args()
     with measure.workspace() as folder:
         runs = {
             "mnist": lambda: mnist(args.data, args.model, folder),
-            "others": lambda: others(args.data, args.tables),
+            "tables": lambda: tables(args.data, args.tables),
+            "paragraphs": lambda: paragraphs(args.data),
         }
         for part in args.only:
             runs[part]()

@@ -11,7 +11,8 @@ import pytest
 import samples
 from PIL import Image
 from scipy.optimize import approx_fprime
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_circles
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import veclearn as vl
@@ -74,6 +75,45 @@ def test_class_sizes_show_even_in_as_many_labels_of_each():
     assert 50 < np.sum(found.transduction_ == 1) < 170
 
 
+def test_clusters_that_are_not_the_classes_do_no_harm():
+    """The rows fall into groups by two columns, and the class shows only in the others."""
+    rng, classes = np.random.default_rng(0), np.arange(600) % 2
+    groups = rng.integers(3, size=(600, 2))
+    rows = np.hstack([groups, 0.25 * (rng.normal(size=(600, 6)) + 1.2 * classes[:, None])])
+    model, ours, peers = vl.PCA(8).fit(rows), [], []
+    for seed in range(12):
+        given = few(classes, seed=seed)
+        known = given >= 0
+        found = vl.FewLabelClassifier(model, cv=0).fit(rows, given).transduction_
+        peer = LogisticRegression(C=10).fit(rows[known], classes[known]).predict(rows)
+        ours.append(np.mean((found == classes)[~known]))
+        peers.append(np.mean((peer == classes)[~known]))
+    assert np.mean(ours) > np.mean(peers) - 0.02 > 0.6
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_clusters_that_no_plane_parts_are_still_followed_in_a_table(count):
+    rows, classes = make_circles(400, noise=0.04, factor=0.4, random_state=0)
+    found = vl.FewLabelClassifier(vl.PCA(2).fit(rows), cv=0).fit(rows, few(classes, count))
+    assert np.mean(found.transduction_ == classes) > 0.85
+
+
+def test_ten_labels_that_mean_nothing_promise_little():
+    rows, classes = overlapping([150] * 2, 0)
+    classifier = vl.FewLabelClassifier(vl.PCA(6).fit(rows))
+    fits = (classifier.fit(rows, few(classes, seed=seed)).accuracy_ for seed in range(10))
+    assert np.mean([accuracy.estimate for accuracy in fits]) < 0.63
+
+
+@pytest.mark.parametrize("gap", [0, 5])
+def test_labels_that_may_be_chance_are_said_to_be(gap, cli):
+    points, classes = overlapping([150] * 2, gap, seed=2)
+    np.save("codes.npy", points)
+    pl.DataFrame({"item": range(0, 300, 30), "label": classes[::30]}).write_csv("labels.csv")
+    cli("classify", "codes.npy", "--labels", "labels.csv", "-o", "out.csv")
+    assert ("no better than chance" in cli.err) == (gap == 0)
+
+
 @pytest.mark.parametrize("by_quota", [False, True])
 def test_the_gradient_is_that_of_the_loss(by_quota):
     rng = np.random.default_rng(0)
@@ -82,7 +122,7 @@ def test_the_gradient_is_that_of_the_loss(by_quota):
             np.arange(8), rng.normal(size=(8, 3, 4)), np.arange(8) % 3, rng.normal(size=(20, 3, 4))
         )
     ]
-    given = calibration.Calibration.usual(calibration.SPREAD, 3), folds, by_quota
+    given = calibration.Calibration.usual(calibration.SPREAD, 3), folds, by_quota, 1.5
     values = rng.normal(size=8) / 2
     by_steps = approx_fprime(values, lambda v: calibration._loss(v, *given)[0], 1e-4)
     np.testing.assert_allclose(calibration._loss(values, *given)[1], by_steps, atol=0.1)

@@ -30,7 +30,7 @@ def score_labels(items: Items, labels: Any, report: Callback) -> pl.DataFrame:
             f"{items.source.name}; `veclearn suggest` says which."
         )
     chosen = working_set(pool, rows, classes.max() + 1)
-    spreader = Spreader(pool.sample(chosen)[0], is_general=pool.is_general)
+    spreader = Spreader(pool.sample(chosen)[0], is_general=pool.is_general, is_table=pool.is_table)
     stages = {"codes": spreader.unfocused()}
     if items.pretrained is not None:
         pretrained = Spreader(Batch(items.pretrained[chosen].astype(np.float32)))

@@ -24,7 +24,8 @@ LEAST_SUSPECTED = 0.02  # share of wrong labels, for `doubts`
 
 # What all log odds are multiplied by: mostly near 1, but near 0 if the codes miss the classes.
 TRUSTS = np.linspace(0.02, 1.7, 43)
-_TRUST_PRIOR = np.exp(-(((TRUSTS - 1) / 0.2) ** 2) / 2) + 0.3 * (TRUSTS < 1)
+_NEAR_ONE, _LOWER = np.exp(-(((TRUSTS - 1) / 0.2) ** 2) / 2), 0.3 * (TRUSTS < 1)
+LEAST_SUPPORT = 0.05  # since a few labels can lie badly in good codes
 _CROWDED_TRUST_PRIOR = np.exp(-(((TRUSTS - 0.7) / 0.25) ** 2) / 2)  # where labels show only corners
 _STOPPING = {"maxiter": 30, "ftol": 1e-5}
 
@@ -61,9 +62,10 @@ class Calibration:
         wrong = noise * np.maximum(1 - own, 0)
         return wrong / (wrong + (1 - noise) * own)
 
-    def trusts(self, folds: Sequence[Fold], are_crowded: bool) -> np.ndarray:
-        """The posterior over `TRUSTS`."""
-        logs = np.log(_CROWDED_TRUST_PRIOR if are_crowded else _TRUST_PRIOR)
+    def trusts(self, folds: Sequence[Fold], are_crowded: bool, support: float) -> np.ndarray:
+        """The posterior over `TRUSTS`. Without `support` for the graph, low ones are as likely."""
+        prior = max(support, LEAST_SUPPORT) * _NEAR_ONE + _LOWER
+        logs = np.log(_CROWDED_TRUST_PRIOR if are_crowded else prior)
         for number, trust in enumerate(TRUSTS):
             for _, asked, classes, _ in folds:
                 chances = replace(self, trust=trust).probabilities(asked)
@@ -75,7 +77,9 @@ class Calibration:
         return cls(weights, np.zeros(n_classes))
 
 
-def calibrate(usual: Calibration, folds: Sequence[Fold], counts: np.ndarray | None) -> Calibration:
+def calibrate(
+    usual: Calibration, folds: Sequence[Fold], counts: np.ndarray | None, is_table: bool
+) -> Calibration:
     """`counts` are each class's labels, if those may stand for their classes.
 
     Labels may be a random sample, whose counts then give the classes' sizes, or so many of each
@@ -87,8 +91,10 @@ def calibrate(usual: Calibration, folds: Sequence[Fold], counts: np.ndarray | No
 
     start = np.concatenate([usual.weights, usual.biases, [USUAL_NOISE]])
 
+    spread = _bias_spread(len(usual.biases), sum(len(fold.rows) for fold in folds), is_table)
+
     def fitted(by_quota: bool) -> Any:
-        given = usual, folds, by_quota
+        given = usual, folds, by_quota, spread
         return minimize(_loss, start, given, "L-BFGS-B", jac=True, options=_STOPPING)
 
     if counts is None or not _shows_sizes(folds[0].sample):
@@ -98,6 +104,16 @@ def calibrate(usual: Calibration, folds: Sequence[Fold], counts: np.ndarray | No
     quota = _log_chance_of_quota(asked[asked > 0], is_even=np.ptp(counts) == 0)
     share = special.expit(by_chance.fun - by_quota.fun + quota)
     return _unpacked(share * by_quota.x + (1 - share) * by_chance.x)
+
+
+def _bias_spread(n_classes: int, n_labels: int, is_table: bool) -> float:
+    """A rare class among two is common, and one of many seldom has to move far.
+
+    A table's classes often overlap, and a few labels that lie to one side would then pass for a
+    rare class. So its borders move only as labels become many: freely from about 50 a class.
+    """
+    spread = 4 / n_classes**0.7
+    return min(spread, max(1, n_labels / n_classes) ** 0.5 / 3) if is_table else spread
 
 
 def _shows_sizes(sample: np.ndarray) -> bool:
@@ -118,12 +134,15 @@ def _log_chance_of_quota(counts: np.ndarray, is_even: bool) -> float:
 
 
 def _loss(
-    values: np.ndarray, usual: Calibration, folds: Sequence[Fold], by_quota: bool
+    values: np.ndarray,
+    usual: Calibration,
+    folds: Sequence[Fold],
+    by_quota: bool,
+    bias_spread: float,
 ) -> tuple[float, np.ndarray]:
     """The negative log posterior, and its gradient."""
     tried, n_classes = _unpacked(values), len(usual.biases)
-    # A rare class among two is common, and one of many seldom has to move far.
-    spreads = [*WEIGHT_SPREAD * usual.weights, *[4 / n_classes**0.7] * n_classes, 1]
+    spreads = [*WEIGHT_SPREAD * usual.weights, *[bias_spread] * n_classes, 1]
     offsets = (values - np.concatenate([usual.weights, usual.biases, [USUAL_NOISE]])) / spreads
     loss, gradient = offsets @ offsets / 2, offsets / spreads
     for _, asked, classes, sample in folds:

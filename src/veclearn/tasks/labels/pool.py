@@ -11,7 +11,7 @@ from scipy import sparse
 from veclearn.data.text.source import Texts, as_string
 from veclearn.data.text.tokenizers import Tokenizer, words
 from veclearn.features.bags import Terms
-from veclearn.models.protocols import word_rule_of
+from veclearn.models.protocols import Decodes, can, model_of, word_rule_of
 from veclearn.neighbours import Metric, unit
 from veclearn.tasks.items import Items
 
@@ -41,15 +41,17 @@ class Pool:
     # Codes of texts and a pretrained model's have many directions that no class needs.
     is_general: bool = False
     word_rule: Tokenizer = words
+    is_table: bool = False  # whether the codes are known to stand for columns
 
     @classmethod
     def of(cls, items: Items) -> Self:
         source, metric = items.source, items.embedder.metric
         texts = source if metric == "cosine" and isinstance(source, Texts) else None
         is_general = metric == "cosine" and (texts is not None or source.has_pictures)
-        return cls(
-            items.codes, items.usable, metric, texts, is_general, word_rule_of(items.embedder)
-        )
+        are_rows = items.embedder.reads == "rows" and not source.has_pictures
+        is_table = are_rows and can(model_of(items.embedder), Decodes)
+        word_rule = word_rule_of(items.embedder)
+        return cls(items.codes, items.usable, metric, texts, is_general, word_rule, is_table)
 
     @classmethod
     def of_points(cls, points: np.ndarray) -> Self:

@@ -28,6 +28,7 @@ INVERSE_PENALTY = 20  # scikit-learn's C. Larger fits the few labels closer, and
 SHARPENINGS, VOTING_STEPS = 10, 3
 RESTART = 0.1  # the share of a step's vote that goes back to an item's first probabilities
 OWN_WEIGHT = 0.2  # their share of the result, since sharpened votes are nearly all 0 or 1
+UNSUPPORTED_OWN_WEIGHT = 0.7  # where no thin place stops the votes, and one class can take them all
 
 
 def _degrees(graph: sparse.csr_array) -> np.ndarray:
@@ -87,15 +88,24 @@ def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndar
 
 
 def propagate(
-    points: np.ndarray, graph: sparse.csr_array, rows: np.ndarray, classes: np.ndarray
+    points: np.ndarray,
+    graph: sparse.csr_array,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    support: float = 1.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each item's chance of each class, and the `linear` model. Every class must have a label."""
+    """Each item's chance of each class, and the `linear` model. Every class must have a label.
+
+    With no `support` for the graph, the flow is left out, and the neighbours' votes count little.
+    """
     flow = poisson(graph, rows, classes, classes.max() + 1)
     flow /= np.quantile(np.ptp(flow, axis=1), TYPICAL_QUANTILE) + 1e-30
     planes = linear(points, rows, classes)
+    by_planes = points @ planes[:-1] + planes[-1]
     linear_weight = min(1, ITEMS_PER_LABEL * len(rows) / len(points))
-    scores = GRAPH_WEIGHT * flow + linear_weight * (points @ planes[:-1] + planes[-1])
-    probabilities = special.softmax(scores, axis=1)
+    probabilities = support * special.softmax(GRAPH_WEIGHT * flow + linear_weight * by_planes, 1)
+    probabilities += (1 - support) * special.softmax(by_planes, 1)
     votes = smoothed(graph, probabilities, rows, classes)
-    chances = (1 - OWN_WEIGHT) * votes + OWN_WEIGHT * probabilities
+    own = support * OWN_WEIGHT + (1 - support) * UNSUPPORTED_OWN_WEIGHT
+    chances = (1 - own) * votes + own * probabilities
     return chances / chances.sum(axis=1, keepdims=True), planes

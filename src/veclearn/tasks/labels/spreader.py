@@ -15,6 +15,7 @@ from veclearn.tasks.labels.focus import Focus
 from veclearn.tasks.labels.pool import Batch
 from veclearn.tasks.labels.propagation import propagate
 from veclearn.tasks.labels.space import Scale, Space
+from veclearn.tasks.labels.support import graph_support
 
 NEIGHBOURS = 10
 FEWEST_TO_FOCUS = 200  # items; with fewer, the words and directions that are found are chance
@@ -25,6 +26,7 @@ class Spreader:
     items: Batch
     n_neighbors: int = NEIGHBOURS
     is_general: bool = False  # whether the labels may turn the codes
+    is_table: bool = False
 
     @property
     def focuses(self) -> bool:
@@ -51,10 +53,15 @@ class Spreader:
         require_count(n_neighbors=self.n_neighbors)
         return Neighbours(points).graph(self.n_neighbors).astype(np.float32)
 
+    def support(self, rows: np.ndarray, classes: np.ndarray) -> float:
+        return graph_support(self._graph, rows, classes, self.is_table)
+
     def spread(self, rows: np.ndarray, classes: np.ndarray) -> Evidence:
         """`rows` have these `classes`, among which is every class."""
         points, space = self._centred, Space(self._scale)
-        chances, regression = propagate(points, self._graph, rows, classes)
+        # Focusing changes the graph, so that the first one need not follow the classes.
+        support = 1.0 if self.focuses else self.support(rows, classes)
+        chances, regression = propagate(points, self._graph, rows, classes, support)
         if self.focuses:
             focus, turned = Focus.learn(points, self.items.words, chances, rows, classes)
             space = Space(self._scale, focus, rescale := Scale.of(turned))

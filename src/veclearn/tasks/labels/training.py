@@ -37,6 +37,10 @@ _CROWDED = (
     "Most labels lie in crowds, and only {:,} that lie apart can check the accuracy. "
     "`veclearn suggest` picks more of those."
 )
+_UNSUPPORTED = (
+    "These labels do not show that like items share a class, so the accuracy may be no better than "
+    "chance. Label more items to find out."
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ def train(
     learner: Learner = (
         _FromLabelled(items, classes)
         if has_many
-        else _BySpreading(Spreader(items, n_neighbors, pool.is_general), classes)
+        else _BySpreading(Spreader(items, n_neighbors, pool.is_general, pool.is_table), classes)
     )
     evidence, splits = learner.evidence(), learner.splits(cv)
     sample = _sample(len(rows), len(free), n_labels / n_usable, len(counts))
@@ -94,8 +98,10 @@ def train(
         lone = lone_labels(items.points, classes, shares)
     if folds:
         some = _thinned(folds if lone is None else [fold.only(lone[fold.rows]) for fold in folds])
-        calibration = calibrate(calibration, some, counts if lone is None else None)
-        trusts = calibration.trusts(some, are_crowded=lone is not None)
+        calibration = calibrate(calibration, some, counts if lone is None else None, pool.is_table)
+        if not (support := learner.support()):
+            remark(report, _UNSUPPORTED)
+        trusts = calibration.trusts(some, lone is not None, support)
         calibration = replace(calibration, trust=float(trusts @ TRUSTS))
         accuracy = estimate_accuracy(calibration, trusts, some, unlabelled, n_usable - n_labels)
     if lone is not None:
@@ -120,6 +126,9 @@ class Learner(Protocol):
     def weights(self) -> np.ndarray:
         """The usual ones of its signs."""
 
+    def support(self) -> float:
+        """From 0 to 1: how far the labels show that neighbours share a class."""
+
     def evidence(self) -> Evidence: ...
 
     def splits(self, cv: int) -> list[Split]: ...
@@ -135,6 +144,9 @@ class _BySpreading:
     @property
     def weights(self) -> np.ndarray:
         return self.spreader.weights
+
+    def support(self) -> float:
+        return self.spreader.support(np.arange(len(self.classes)), self.classes)
 
     def evidence(self) -> Evidence:
         return self.spreader.spread(np.arange(len(self.classes)), self.classes)
@@ -168,6 +180,9 @@ class _FromLabelled:
     items: Batch
     classes: np.ndarray
     weights = LABELLED
+
+    def support(self) -> float:
+        return 1.0  # so many labels need no prior
 
     def evidence(self, taught: np.ndarray | None = None) -> Evidence:
         taught = np.arange(len(self.classes)) if taught is None else taught
