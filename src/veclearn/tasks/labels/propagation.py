@@ -98,13 +98,15 @@ def propagate(
 
     With no `support` for the graph, the flow is left out, and the neighbours' votes count little.
     """
-    flow = poisson(graph, rows, classes, classes.max() + 1)
-    flow /= np.quantile(np.ptp(flow, axis=1), TYPICAL_QUANTILE) + 1e-30
     planes = linear(points, rows, classes)
     by_planes = points @ planes[:-1] + planes[-1]
-    linear_weight = min(1, ITEMS_PER_LABEL * len(rows) / len(points))
-    probabilities = support * special.softmax(GRAPH_WEIGHT * flow + linear_weight * by_planes, 1)
-    probabilities += (1 - support) * special.softmax(by_planes, 1)
+    probabilities = (1 - support) * special.softmax(by_planes, axis=1)
+    if support:
+        flow = poisson(graph, rows, classes, classes.max() + 1)
+        flow /= np.quantile(np.ptp(flow, axis=1), TYPICAL_QUANTILE) + 1e-30
+        linear_weight = min(1, ITEMS_PER_LABEL * len(rows) / len(points))
+        scores = GRAPH_WEIGHT * flow + linear_weight * by_planes
+        probabilities += support * special.softmax(scores, axis=1)
     votes = smoothed(graph, probabilities, rows, classes)
     own = support * OWN_WEIGHT + (1 - support) * UNSUPPORTED_OWN_WEIGHT
     chances = (1 - own) * votes + own * probabilities
