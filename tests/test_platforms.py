@@ -234,7 +234,7 @@ def test_the_limits_are_those_of_this_process(name, monkeypatch, tmp_path):
         (path := Path("groups", file)).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text + "\n")
     monkeypatch.setattr(machine, "_PROCESS", tmp_path)
-    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
+    monkeypatch.setattr(machine, "_usable_cores", lambda: 64)
     assert (machine.memory_limit(), machine.thread_count(None)) == (5000, 3)
     monkeypatch.setattr(machine, "_PROCESS", tmp_path / "not Linux")
     assert machine.memory_limit() > 10**8 and machine.thread_count(None) == 64

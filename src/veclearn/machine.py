@@ -31,11 +31,15 @@ def thread_count(n_jobs: int | None) -> int:
         )
     if n_jobs > 0:
         return int(n_jobs)
-    import joblib
-
     sharing = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # torchrun's processes on this machine
-    cores = min([int(joblib.cpu_count()), *_core_quotas()])
+    cores = min([_usable_cores(), *_core_quotas()])
     return max(1, cores // sharing + 1 + n_jobs)
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):  # which `taskset` and Slurm narrow
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _own_cgroups(controller: str) -> list[Path]:

@@ -1,7 +1,9 @@
 """How long jobs report on themselves."""
 
+import math
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -61,24 +63,15 @@ class _Display:
 
     BAR_SECONDS = 0.2
     LOG_SECONDS = 10.0
+    SPEED_SECONDS = 30.0  # over which the speed is measured
 
     def __init__(self) -> None:
-        from rich import console, progress
-
-        self.bar = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(20),
-            progress.TimeRemainingColumn(compact=True),
-            console=console.Console(stderr=True),
-            transient=True,
-            auto_refresh=False,
-            redirect_stdout=False,
-        )
-        self.live = self.bar.console.is_terminal or self.bar.console.is_jupyter
-        self.task = self.bar.add_task("", visible=False)
+        self.is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self.bar: _Bar | None = None
         self.stage = ""
         self.told: set[str] = set()
         self.shown = time.monotonic()
+        self.recent: deque[tuple[float, float]] = deque(maxlen=1000)  # times, and what was done
 
     def __call__(self, report: Progress) -> None:
         if report.note is not None:
@@ -86,32 +79,39 @@ class _Display:
                 self._print(report.note)
             self.told.add(report.note)
             return
+        now = time.monotonic()
         if report.stage != self.stage:
-            self.bar.remove_task(self.task)
-            self.task = self.bar.add_task("", total=report.total or None, completed=0)
-            self.stage, self.shown = report.stage, time.monotonic()
-        self.bar.update(self.task, total=report.total or None, completed=report.done)
-        waited = time.monotonic() - self.shown
+            self.stage, self.shown = report.stage, now
+            self.recent.clear()
+        self.recent.append((now, report.done))
+        while len(self.recent) > 2 and self.recent[0][0] < now - self.SPEED_SECONDS:
+            self.recent.popleft()
         if report.done == report.total and report.loss is not None:
             self._print(self._figures(report))
-        elif self.live and waited > self.BAR_SECONDS:
-            self.bar.update(self.task, description=self._figures(report))
-            self.bar.start()
-            self.bar.refresh()
+        elif self.is_live and now - self.shown > self.BAR_SECONDS:
+            self.bar = self.bar or _Bar()
+            self.bar.show(self._figures(report) + self._time_left(report), report)
             self.shown = time.monotonic()
-        elif waited > self.LOG_SECONDS:
-            left = self.bar.tasks[0].time_remaining
-            self._print(
-                self._figures(report) + (f", {timedelta(seconds=left)} left" if left else "")
-            )
+        elif now - self.shown > self.LOG_SECONDS:
+            self._print(self._figures(report) + self._time_left(report))
+
+    def _speed(self) -> float:
+        """0 until there is something to measure."""
+        (start, before), (end, done) = self.recent[0], self.recent[-1]
+        return max(done - before, 0) / (end - start) if end > start else 0
 
     def _figures(self, report: Progress) -> str:
         parts = [f"{report.done / report.total:.0%}" if report.total else f"{report.done:,.0f}"]
-        if report.unit and (speed := self.bar.tasks[0].speed):
+        if report.unit and (speed := self._speed()):
             parts.append(f"{speed:,.0f} {report.unit}/s")
         if report.loss is not None:
             parts.append(f"loss {report.loss:.4g}")
         return f"{report.stage}: {', '.join(parts)}"
+
+    def _time_left(self, report: Progress) -> str:
+        if not report.total or report.done >= report.total or not (speed := self._speed()):
+            return ""
+        return f", {timedelta(seconds=math.ceil((report.total - report.done) / speed))} left"
 
     def _print(self, line: str) -> None:
         self.close()
@@ -119,5 +119,31 @@ class _Display:
         self.shown = time.monotonic()
 
     def close(self) -> None:
-        if self.bar.live.is_started:
-            self.bar.stop()
+        if self.bar is not None:
+            self.bar.close()
+            self.bar = None
+
+
+class _Bar:
+    """Drawn by Rich, which a job that ends before its first bar never imports."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        self.live = Live(
+            console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+        )
+        self.live.start()
+
+    def show(self, text: str, report: Progress) -> None:
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        line = Table.grid(padding=(0, 1))
+        line.add_row(ProgressBar(report.total or None, report.done, width=20), Text(text))
+        self.live.update(line, refresh=True)
+
+    def close(self) -> None:
+        self.live.stop()

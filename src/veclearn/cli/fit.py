@@ -62,7 +62,6 @@ def _fit(
     targets: str | None = None,
     **given: Any,
 ) -> None:
-    from veclearn.data.either import open_texts_or_images
     from veclearn.data.open import open_source
     from veclearn.data.reading import Reading
     from veclearn.outputs import Outputs
@@ -82,6 +81,8 @@ def _fit(
     reading = Reading(**options.given(**answers))
     paths = [Path(name) for name in inputs]
     if method.reads == "texts or images":
+        from veclearn.data.either import open_texts_or_images
+
         data = open_texts_or_images(paths, reading)
     else:
         data = open_source(paths, reading, method.reads)

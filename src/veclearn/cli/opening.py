@@ -1,5 +1,9 @@
 """From the arguments MODEL and INPUT to what the tasks take."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import click
 
 from veclearn import store
@@ -9,12 +13,16 @@ from veclearn.data.reading import Reading
 from veclearn.data.source import Source
 from veclearn.models.loading import as_embedder, holds_codes
 from veclearn.models.protocols import Embedder, HasWords, can, require
-from veclearn.vectors.word_vectors import WordVectors, load_vectors
+
+if TYPE_CHECKING:
+    from veclearn.vectors.word_vectors import WordVectors
 
 
 def open_model(path: str, limit: int | None = None, weighting: str | None = None) -> Embedder:
     """With `limit` or `weighting`, a text model's word vectors."""
     if not store.is_model(path) and not holds_codes(path):
+        from veclearn.vectors.word_vectors import load_vectors
+
         vectors = load_vectors(path, limit=limit)  # which then reads no further
         while vectors.remarks:  # taken out, so that no task repeats them
             tell(vectors.remarks.pop(0))

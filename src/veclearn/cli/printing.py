@@ -1,8 +1,8 @@
 """The printing of results."""
 
-import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import click
@@ -32,17 +32,21 @@ def _cell(value: Any, longest: int = LONGEST_CELL) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)  # no terminal codes
 
 
-def print_columns(lines: Iterable[Sequence[Any]], longest: int = LONGEST_CELL) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+def _width(text: str) -> int:
+    """In a terminal, where a Chinese character takes two places and an accent none."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
 
-    table = Table(box=None, show_header=False, pad_edge=False)
-    for line in lines:
-        table.add_row(*(Text(_cell(value, longest)) for value in line))
-    unwrapped = Console(width=2**20, file=io.StringIO(), force_jupyter=False)
-    for segments in unwrapped.render_lines(table, pad=False):
-        click.echo("".join(segment.text for segment in segments).rstrip())
+    return cell_len(text)
+
+
+def print_columns(lines: Iterable[Sequence[Any]], longest: int = LONGEST_CELL) -> None:
+    rows = [[_cell(value, longest) for value in line] for line in lines]
+    widths = [max(map(_width, column)) for column in zip_longest(*rows, fillvalue="")]
+    for row in rows:
+        cells = zip(row, widths, strict=False)
+        click.echo("  ".join(text + " " * (width - _width(text)) for text, width in cells).rstrip())
 
 
 def print_rows(

@@ -1,16 +1,20 @@
 """Rows of numbers as a source."""
 
+from __future__ import annotations
+
 import mmap
+import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
-from scipy import sparse
 
 from veclearn.data.reading import Reading
 from veclearn.data.source import CELLS_AT_ONCE, Source
 from veclearn.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl  # which an array's codes do without
 
 
 class Array(Source):
@@ -29,10 +33,18 @@ class Array(Source):
         return int(self.values.shape[0])
 
     def details(self) -> pl.DataFrame:
+        import polars as pl
+
         return pl.DataFrame(self.beside)
 
     def native(self) -> Any:
         return self.values
+
+
+def is_sparse(values: Any) -> bool:
+    """Without importing SciPy, which whoever made a sparse matrix has done."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(values))
 
 
 def checked_array(values: Any, name: str) -> Any:
@@ -68,16 +80,16 @@ def blocks(values: Any, name: str) -> Iterator[Any]:
     mapping = getattr(values, "_mmap", None) if getattr(values, "mode", "") == "r" else None
     for start in range(0, rows, step):
         block = values[start : start + step]
-        cells = block.data if sparse.issparse(block) else block
+        cells = block.data if is_sparse(block) else block
         if cells.dtype.kind == "f" and not np.isfinite(cells).all():
             _refuse_infinity(block, start, name)
-        yield block if sparse.issparse(block) else np.asarray(block)
+        yield block if is_sparse(block) else np.asarray(block)
         if mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
             mapping.madvise(mmap.MADV_DONTNEED)  # or the whole file would count as our memory
 
 
 def _refuse_infinity(block: Any, start: int, name: str) -> None:
-    if sparse.issparse(block):
+    if is_sparse(block):
         cells = block.tocoo()
         bad, what = cells.row[~np.isfinite(cells.data)], "inf or NaN"
     else:
@@ -87,12 +99,12 @@ def _refuse_infinity(block: Any, start: int, name: str) -> None:
 
 
 def dense(values: Any) -> np.ndarray:
-    return values.toarray() if sparse.issparse(values) else np.asarray(values)
+    return values.toarray() if is_sparse(values) else np.asarray(values)
 
 
 def densified(values: Any) -> Iterator[np.ndarray]:
     """A block as dense arrays of the usual size. A sparse one is sized by its non-zeros."""
-    if not sparse.issparse(values):
+    if not is_sparse(values):
         yield values
         return
     step = 1 + CELLS_AT_ONCE // values.shape[1]

@@ -185,10 +185,10 @@ def open_rows(data: Any, reading: Reading) -> Source:
 def _open(data: Any, reading: Reading) -> Source:
     if isinstance(data, Source):
         return data.reread(reading)
-    from veclearn.data.tables.table import Table
-
     named = paths_in(data, strings=True)
     if not named and _is_tabular(data):
+        from veclearn.data.tables.table import Table
+
         return Table.from_frame(data, reading)
     if not named:
         return _from_array(data, "X", reading)
@@ -197,6 +197,8 @@ def _open(data: Any, reading: Reading) -> Source:
     if len(kinds) > 1:
         raise InputError(f"The inputs mix {' and '.join(sorted(kinds))}. Give one kind at a time.")
     if kinds == {"tables"}:
+        from veclearn.data.tables.table import Table
+
         return Table.from_files(named, reading)
     return open_images(named, reading) if kinds == {"images"} else _from_array_files(named, reading)
 

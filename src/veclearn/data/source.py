@@ -50,6 +50,7 @@ class Source:
 
     noun: str
     has_pictures = False
+    has_columns = False  # whether it is a `Table`, which can be asked without importing Polars
     are_files = False  # whether the items are images or documents that go by their files' names
     is_decoded = True  # from text or image files, so that reading it again is slow
 

@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from veclearn.data.arrays import Array, blocks, densified
-from veclearn.data.images.source import Images
 from veclearn.data.source import Chunk, Source
-from veclearn.data.tables.table import Table
 from veclearn.errors import InputError
 from veclearn.features.base import Features
+from veclearn.features.moments import ROUNDING, ColumnSums
 
 
 @dataclass
@@ -33,13 +32,14 @@ class ArrayFeatures(Features):
         if array.values.dtype.kind in "biu":
             features.whole_type = array.values.dtype.name
         if scale:
-            from sklearn.preprocessing import StandardScaler
-
-            scaler = StandardScaler(with_mean=False)
+            sums = ColumnSums(features.width)
             for block in blocks(array.values, array.name):
-                scaler.partial_fit(block.astype(float))
-            features.centres = np.nan_to_num(scaler.mean_).tolist()
-            features.scales = np.nan_to_num(scaler.scale_, nan=1).tolist()
+                # Sparse sums are not shifted, and could not tell a constant column by its variance.
+                for values in densified(block):
+                    sums.add(values)
+            centres, scales = sums.mean(), np.sqrt(sums.variance(ddof=0))
+            scales[scales <= ROUNDING * np.abs(centres)] = 1
+            features.centres, features.scales = centres.tolist(), scales.tolist()
         return features
 
     def chunks(self, source: Source, n_threads: int) -> Iterator[Chunk]:
@@ -59,22 +59,23 @@ class ArrayFeatures(Features):
                 yield Chunk(scaled.astype(block.dtype), chunk.items)
 
     def _raw(self, source: Source) -> Iterator[Chunk]:
+        if isinstance(source, Array):
+            return map(Chunk, blocks(source.values, source.name))
+        from veclearn.data.images.source import Images
+        from veclearn.data.tables.table import Table
+
         if isinstance(source, Table):
             names = [name for name in source.names if name != source.id_column]
-            for cells in source:
-                columns = [cells.numbers(name) for name in names]
-                yield Chunk(np.column_stack(columns), source.items_of(cells))
-            return
-        values = source.values if isinstance(source, Array) else None
-        if isinstance(source, Images):
-            values = source.array
-        if values is None:
-            raise InputError(
-                f"{source.name} is {source.noun}, but the model was fitted on rows of {self.width} "
-                "numbers. Give an array."
+            return (
+                Chunk(np.column_stack(list(map(cells.numbers, names))), source.items_of(cells))
+                for cells in source
             )
-        for block in blocks(values, source.name):
-            yield Chunk(block if block.ndim == 2 else block.reshape(len(block), -1))
+        if isinstance(source, Images) and source.array is not None:
+            return (Chunk(b.reshape(len(b), -1)) for b in blocks(source.array, source.name))
+        raise InputError(
+            f"{source.name} is {source.noun}, but the model was fitted on rows of {self.width} "
+            "numbers. Give an array."
+        )
 
     def decode(self, values: np.ndarray) -> np.ndarray:
         found = values if self.scales is None else values * self.scales + np.array(self.centres)

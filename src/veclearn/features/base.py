@@ -1,14 +1,26 @@
 """What every kind of preprocessing has."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
 
 from veclearn.data.open import open_rows
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Source
+
+if TYPE_CHECKING:
+    import polars as pl  # which an array's codes do without
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    columns: Sequence[str] | None = None
+    drop: Sequence[str] | None = None
+    categories: Sequence[str] | None = None
 
 
 class Features:
@@ -30,6 +42,8 @@ class Features:
 
     def decode_table(self, values: np.ndarray, items: pl.Series | None) -> pl.DataFrame:
         """As `decode`, as a table."""
+        import polars as pl
+
         return pl.DataFrame(self.decode(values), self.feature_names(), orient="row")
 
     def keeping_whole(self) -> Self:

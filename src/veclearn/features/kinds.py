@@ -1,21 +1,24 @@
-"""Choosing the preprocessing for a source, and finding it again in a model file."""
+"""Choosing the preprocessing for a source, and finding it again in a model file.
+
+Each kind's module is imported when it is needed: tables do without Pillow, and arrays without
+Polars too.
+"""
 
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 from veclearn.data.arrays import Array
-from veclearn.data.images.source import Images
 from veclearn.data.source import Source
-from veclearn.data.tables.table import Table
 from veclearn.errors import InputError, OptionError, option, require_count
-from veclearn.features.array import ArrayFeatures
-from veclearn.features.base import Features
-from veclearn.features.pixels import PixelFeatures
-from veclearn.features.table import ColumnChoice, TableFeatures
+from veclearn.features.base import ColumnChoice, Features
 from veclearn.progress import Callback
 
-_KINDS: dict[str, type[Features]] = {
-    features.kind: features for features in (ArrayFeatures, PixelFeatures, TableFeatures)
+# Each kind's module and class.
+_KINDS = {
+    "array": ("array", "ArrayFeatures"),
+    "images": ("pixels", "PixelFeatures"),
+    "table": ("table", "TableFeatures"),
 }
 
 
@@ -34,22 +37,29 @@ def fit_features(
 ) -> tuple[Features, int]:
     """The features, and the number of items."""
     require_count(1, 4096, image_size=wishes.image_size)
-    if wishes.image_size is not None and not isinstance(source, Images):
+    if wishes.image_size is not None and not source.has_pictures:
         raise _unsuited("image_size", "images", source)
-    if isinstance(source, Table):
-        return TableFeatures.fit(source, wishes.columns, wishes.scale, report)
+    if source.has_columns:
+        return _class_of("table").fit(source, wishes.columns, wishes.scale, report)
     for name, value in [*vars(wishes.columns).items(), ("id", source.reading.id)]:
         if value is not None:
             raise _unsuited(name, "tables", source)
     if isinstance(source, Array):
-        return ArrayFeatures.fit(source, wishes.scale, wishes.owner), source.count()
+        return _class_of("array").fit(source, wishes.scale, wishes.owner), source.count()
+    from veclearn.data.images.source import Images
+
     if not isinstance(source, Images):
         raise InputError(f"{source.name} is {source.noun}. For that, use `veclearn fit word2vec`.")
     if wishes.scale:
         raise OptionError(
             f"{option('scale')} is for columns, and pixels share one scale. Leave it out."
         )
-    return PixelFeatures.fit(source, wishes.image_size, n_threads), source.count()
+    return _class_of("images").fit(source, wishes.image_size, n_threads), source.count()
+
+
+def _class_of(kind: str) -> Any:
+    module, name = _KINDS[kind]
+    return getattr(import_module(f"veclearn.features.{module}"), name)
 
 
 def _unsuited(name: str, suited: str, source: Source) -> OptionError:
@@ -63,4 +73,4 @@ def features_to_meta(features: Features) -> dict[str, Any]:
 
 
 def features_from_meta(meta: dict[str, Any]) -> Features:
-    return _KINDS[meta["kind"]].from_meta(meta)
+    return _class_of(meta["kind"]).from_meta(meta)

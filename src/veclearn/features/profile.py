@@ -12,6 +12,7 @@ from veclearn.features import guess
 from veclearn.features.columns import Category, Column, Quantity, Tick, Vector
 from veclearn.features.guess import Guess
 from veclearn.features.levels import MOST_LEVELS, Levels, Spellings
+from veclearn.features.moments import ROUNDING
 
 _MOST_STEPS = 15  # of a scale such as 1, 2, 3, 4, 5+
 _MOST_NUMBERED = 60  # things that are numbered from 1, as districts are
@@ -45,7 +46,7 @@ class _Tally:
     def centre_and_scale(self) -> tuple[float, float]:
         mean = float(np.mean(self.mean))
         # Constant means equal to within rounding, however small or large the unit is.
-        if self.high - self.low <= 8 * np.finfo(float).eps * abs(mean):
+        if self.high - self.low <= ROUNDING * abs(mean):
             return float(self.low), max(abs(mean), 1.0)
         return mean, float(np.mean(self.squares) / self.count) ** 0.5 or 1.0
 

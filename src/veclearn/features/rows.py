@@ -1,5 +1,7 @@
 """Training data as the models see it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -20,7 +20,7 @@ from veclearn.data.source import (
 from veclearn.data.tables.cells import CellError, Cells, refuse_columns
 from veclearn.data.tables.table import Table
 from veclearn.errors import InputError, listed
-from veclearn.features.base import Features
+from veclearn.features.base import ColumnChoice, Features
 from veclearn.features.columns import (
     Category,
     Column,
@@ -34,13 +34,6 @@ from veclearn.progress import Callback, Progress, silent
 
 # The reasons for leaving a column out that were the user's.
 DROPPED, NOT_ASKED_FOR = "dropped", "not asked for"
-
-
-@dataclass(frozen=True)
-class ColumnChoice:
-    columns: Sequence[str] | None = None
-    drop: Sequence[str] | None = None
-    categories: Sequence[str] | None = None
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """What every method has: `fit`, `save` and a way back from the file."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Iterator
 from numbers import Integral

@@ -1,6 +1,6 @@
-"""scikit-learn's protocol for the text methods and the encoder, without its base classes.
+"""scikit-learn's protocol, without its base classes.
 
-Importing those takes a third as long as a whole word2vec fit, and longer than a query.
+Importing those takes about a second, which is several times a whole command on a small input.
 """
 
 import copy

@@ -7,7 +7,6 @@ from veclearn.data import files, suffixes
 from veclearn.models.protocols import Embedder
 from veclearn.models.saved import model_from
 from veclearn.paths import PathLike, is_path, split_member, suffix
-from veclearn.vectors.word_vectors import load_vectors
 
 # A model, an index, word vectors or codes, a path to any of these, or a fitted transformer.
 ModelLike = object
@@ -20,6 +19,8 @@ def as_embedder(model: ModelLike) -> Embedder:
     if is_path(model) and store.is_model(model):
         return _open_saved(model)
     if is_path(model) and not holds_codes(model):
+        from veclearn.vectors.word_vectors import load_vectors
+
         return load_vectors(model)
     if hasattr(model, "fit"):
         from veclearn.models.transformer import Transformer

@@ -66,6 +66,7 @@ class Table(Source):
     """One or more files, or a frame. Later files take the first one's column names."""
 
     noun = "a table"
+    has_columns = True
     frame: Any = None  # as the user gave it
     frame_library: str | None = None
 

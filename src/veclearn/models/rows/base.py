@@ -5,27 +5,25 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from threadpoolctl import threadpool_limits
 
 from veclearn import store
-from veclearn.data.arrays import densified
+from veclearn.data.arrays import densified, is_sparse
 from veclearn.data.open import open_rows
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import Chunk, ColumnRoles, Source
 from veclearn.errors import InputError, listed
-from veclearn.features.base import Features
+from veclearn.features.base import ColumnChoice, Features
 from veclearn.features.kinds import Wishes, features_from_meta, features_to_meta, fit_features
 from veclearn.features.rows import Rows
-from veclearn.features.table import ColumnChoice
 from veclearn.machine import thread_count
-from veclearn.models.base import Model, seed_of
+from veclearn.models.base import seed_of
+from veclearn.models.estimator import LightEstimator
 from veclearn.run import Run
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class RowModel(LightEstimator):
     """A subclass fills in `_arrays`, `_learn` and `encode_rows`, and every task then works on it.
 
     columns, drop: the table's columns to learn from, or to leave out.
@@ -112,11 +110,16 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def transform(self, X: Any) -> np.ndarray:
         """A code for each row or image. It depends on nothing but that item and the model."""
-        return self._codes(self.open(X, Reading()))
+        return self._as_output(self._codes(self.open(X, Reading())), X)
 
     def fit_transform(self, X: Any, y: None = None, **fit_options: Any) -> np.ndarray:
         source = open_rows(X, Reading(id=self.id))
-        return self.fit(source, **fit_options)._codes(source)
+        return self._as_output(self.fit(source, **fit_options)._codes(source), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        from sklearn.base import ClassNamePrefixFeaturesOutMixin as Names
+
+        return Names.get_feature_names_out(self, input_features)
 
     @property
     def _n_features_out(self) -> int:
@@ -133,8 +136,10 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return np.array(names, object)
 
     def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags
+
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.three_d_array = True
+        tags.input_tags = InputTags(allow_nan=True, sparse=True, three_d_array=True)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -157,7 +162,7 @@ class RowModel(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
 def _has_values(values: Any) -> np.ndarray | None:
     """Which rows have a cell that is not missing, or None if all do."""
-    if sparse.issparse(values) or not np.isnan(values[:, 0]).any():
+    if is_sparse(values) or not np.isnan(values[:, 0]).any():
         return None
     return np.asarray(~np.isnan(values).all(axis=1))
 

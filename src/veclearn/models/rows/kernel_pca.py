@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from veclearn import store
 from veclearn.errors import OptionError, option, require_count, require_number
@@ -108,7 +107,7 @@ class KernelPCA(DecodingModel):
             values[i : i + step] for values in rows.chunks() for i in range(0, len(values), step)
         )
         moments = Moments.of_all(self._similarities(b).astype(float, copy=False) for b in blocks)
-        values, vectors = linalg.eigh(kernel, driver="evd")
+        values, vectors = np.linalg.eigh(kernel)
         kept = values > 1e-9 * values[-1]
         basis = vectors * np.where(kept, np.abs(values) + 1e-300, np.inf) ** -0.5
         variances, axes = pca_solvers.from_moments(
@@ -134,7 +133,7 @@ class KernelPCA(DecodingModel):
         )
         features = self._back_features(codes)
         gram = features.T @ features + RIDGE * np.eye(features.shape[1])
-        self.back_weights_ = linalg.solve(gram, features.T @ centred, assume_a="pos")
+        self.back_weights_ = np.linalg.solve(gram, features.T @ centred)
 
     def _back_features(self, codes: np.ndarray) -> np.ndarray:
         near = _kernel(codes, self.back_codes_, float(self.back_gamma_))

@@ -6,9 +6,9 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from veclearn import store
+from veclearn.data.arrays import is_sparse
 from veclearn.data.reading import Reading
 from veclearn.errors import InputError, OptionError, option, require_choice
 from veclearn.features.moments import Moments, survey
@@ -170,7 +170,7 @@ class PCA(DecodingModel):
         deviations = self._deviations()
         scales = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
         axes = self.components_.T * scales
-        if sparse.issparse(values):
+        if is_sparse(values):
             return np.asarray(values @ axes - self.mean_ @ axes)
         return self._centred(values) @ axes.astype(values.dtype)
 

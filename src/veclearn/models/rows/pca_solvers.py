@@ -1,17 +1,20 @@
 """Three ways to the principal axes. Each returns them as rows, after their variances."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
 
+from veclearn.data.arrays import is_sparse
 from veclearn.features.moments import Moments
 
 Axes = tuple[np.ndarray, np.ndarray]
 
 OVERSAMPLING = 20  # extra axes at least; the wanted ones converge faster among more
 MOST_PASSES = 50
+WIDEST_SOLVED_WHOLE = 512  # features, whose every axis is found sooner than SciPy is imported
 TOLERANCE = 5e-5  # relative growth of the captured variance in a pass
 
 
@@ -26,8 +29,13 @@ def exact(centred: np.ndarray) -> Axes:
 
 def from_moments(moments: Moments, count: int | None) -> Axes:
     width = len(moments.mean)
-    top = (width - count, width - 1) if count and 4 * count < width else None
-    variances, axes = linalg.eigh(moments.scatter / max(moments.n - 1, 1), subset_by_index=top)
+    covariance = moments.scatter / max(moments.n - 1, 1)
+    if count and width > max(4 * count, WIDEST_SOLVED_WHOLE):
+        from scipy import linalg
+
+        variances, axes = linalg.eigh(covariance, subset_by_index=(width - count, width - 1))
+    else:
+        variances, axes = np.linalg.eigh(covariance)
     return np.maximum(variances[::-1], 0), axes.T[::-1]
 
 
@@ -44,16 +52,16 @@ def randomised(
     basis = rng.standard_normal((width, n_axes))
     captured = 0.0
     for _ in range(MOST_PASSES):
-        basis = linalg.qr(basis, mode="economic")[0]
+        basis = np.linalg.qr(basis)[0]
         product = np.zeros_like(basis)
         for values in chunks():
-            if sparse.issparse(values):
+            if is_sparse(values):
                 scores = values @ basis - mean @ basis
                 product += values.T @ scores - np.outer(mean, scores.sum(axis=0))
             else:
                 centred = values - mean
                 product += centred.T @ (centred @ basis)
-        variances, rotation = linalg.eigh(basis.T @ product / (n - 1))
+        variances, rotation = np.linalg.eigh(basis.T @ product / (n - 1))
         variances = np.maximum(variances[::-1], 0)
         axes = (basis @ rotation).T[::-1]
         if variances[:count].sum() <= captured * (1 + TOLERANCE):

@@ -1,5 +1,7 @@
 """From rows to the principal axes that are wanted, by each of PCA's solvers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +58,7 @@ class Spectrum:
 
     def cut(
         self, wanted: Wanted, dtype: np.dtype, precision: float, sum_precision: float = 0.0
-    ) -> "Spectrum":
+    ) -> Spectrum:
         """The wanted axes. Variance that rounding alone could have made counts as none."""
         count = wanted.count_for(self.variances, self.total)
         variances, axes = self.variances[:count].copy(), self.axes[:count]

@@ -15,8 +15,6 @@ from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Decodes, Embedder, can, model_of
 from veclearn.progress import Callback, Progress, Shown, remark, reporting
 from veclearn.tasks.embed import with_names
-from veclearn.tasks.isolation import isolation_frame
-from veclearn.tasks.items import Items
 from veclearn.tasks.outliers.restoration import RestorationScorer
 from veclearn.tasks.outliers.tables import TableScorer
 from veclearn.tasks.outliers.verdict import Verdict
@@ -44,6 +42,9 @@ def _small_chunks(model: Decodes, source: Source) -> Iterator[Chunk]:
 def outlier_frames(embedder: Embedder, source: Source, report: Callback) -> Iterator[pl.DataFrame]:
     """As `find_outliers`, some rows at a time."""
     if not can(model := model_of(embedder), Decodes):
+        from veclearn.tasks.isolation import isolation_frame
+        from veclearn.tasks.items import Items
+
         yield isolation_frame(Items.of(embedder, source, report), report)
         return
     scorer, done = _scorer(model), 0

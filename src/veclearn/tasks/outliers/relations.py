@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from veclearn.features.gaussian import Gaussian
 from veclearn.features.tails import Tail
@@ -29,7 +29,7 @@ class _Errors(NamedTuple):
     def of(cls, predictions: np.ndarray, errors: np.ndarray) -> "_Errors":
         order = np.argsort(predictions)
         predictions, errors = predictions[order], errors[order]
-        sizes = ndimage.percentile_filter(np.abs(errors), 80, min(_WINDOW, len(errors)))
+        sizes = _moving_quantile(np.abs(errors), 0.8, min(_WINDOW, len(errors)))
         sizes = np.maximum(sizes, np.median(sizes))
         return cls(predictions, sizes, Tail.of(errors / sizes.clip(_SLACK)))
 
@@ -38,6 +38,12 @@ class _Errors(NamedTuple):
         ratios = errors / np.maximum(sizes, _SLACK * (1 + np.abs(predictions)))
         # Four in five errors are below their size, as they are below 1.28 standard deviations.
         return np.minimum(np.abs(self.tail.deviations(ratios)), 1.28 * np.abs(ratios))
+
+
+def _moving_quantile(values: np.ndarray, share: float, window: int) -> np.ndarray:
+    """Of the window round each value, with the values mirrored at both ends."""
+    padded = np.pad(values, (window // 2, (window - 1) // 2), "symmetric")
+    return np.sort(sliding_window_view(padded, window))[:, int(share * window)]
 
 
 class Relations:

@@ -1,7 +1,6 @@
 """Categories that are slips of the hand, though the model was fitted on them."""
 
 import numpy as np
-from rapidfuzz.distance import OSA
 
 MOST_SLIPS = 3  # in the sample, of one misspelling
 COMMONER = 20  # times, is what was meant
@@ -23,6 +22,8 @@ def slips_among(levels: list[str], counts: np.ndarray) -> np.ndarray:
 
 def _is_misspelling(word: str, meant: str) -> bool:
     """Not of a code or a grade, such as "type a", whose neighbours are meant."""
+    from rapidfuzz.distance import OSA  # which a table without rare levels does without
+
     changed = [own for own in meant.split() if own not in word.split()]
     is_word = all(own.isalpha() and len(own) >= SHORTEST for own in changed)
     return is_word and OSA.distance(word, meant) == 1
