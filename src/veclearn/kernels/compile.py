@@ -1,11 +1,12 @@
 """How kernels are compiled and cached."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -14,12 +15,34 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
+class _Loader:
+    """Numba's context, as a cached kernel needs it.
+
+    Its `refresh` imports all that the compiler might use, SciPy too, which takes longer than all
+    the rest of a command's start. Compiling calls the real one.
+    """
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def refresh(self) -> None:
+        rtsys.initialize(self._context)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+
+class _Cache(caching.FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return super().load_overload(sig, _Loader(target_context))
+
+
 def kernel(function: F) -> F:
     """A function that Python calls. It is compiled on first use, and cached on disk."""
-    try:
-        return cast(F, njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the install folder nor the user's cache folder is writable
-        return cast(F, njit(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    dispatcher = njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the install folder nor the user's cache is writable
+        dispatcher._cache = _Cache(function)
+    return cast(F, dispatcher)
 
 
 def inline(function: F) -> F:
