@@ -169,6 +169,23 @@ def test_offsets_pass_two_to_the_31():
     assert kept._offset(np.int32(2**31 - 1)) == 2**33 + 4 * (2**31 - 1)
 
 
+def test_what_outgrows_memory_moves_to_disk_whole(monkeypatch):
+    monkeypatch.setattr("veclearn.data.spill.MOST_IN_MEMORY", 100)
+    spill, parts = Spill(), np.arange(50, dtype=np.int32).reshape(5, 10)
+    kept = [spill.append(part) for part in parts]
+    kept[1].write(2, np.array([-1]))
+    parts[1, 2] = -1
+    np.testing.assert_array_equal([one.read() for one in kept], parts)
+    np.testing.assert_array_equal(spill.mapped(np.int32), parts.ravel())
+
+
+def test_tokens_of_any_length_are_told_apart():
+    words = ["x" * length + end for length in range(26) for end in "aý"]
+    corpus = read_corpus(open_texts([words, words[::-1], words[:1]], Reading()), min_count=1)
+    assert [corpus.words[i] for i in corpus.ids if i >= 0] == [*words, *words[::-1], words[0]]
+    assert len(corpus.words) == 52
+
+
 def test_counts_pass_two_to_the_31():
     from veclearn.machine import Threads
 

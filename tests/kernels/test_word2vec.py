@@ -3,14 +3,17 @@
 import heapq
 from itertools import pairwise
 
+import numba
 import numpy as np
 import pytest
 
+from veclearn.kernels import dense_float32
 from veclearn.kernels import word2vec as kernels
 from veclearn.kernels.huffman import huffman_paths
 from veclearn.kernels.marks import END_OF_LINE
 from veclearn.kernels.row_type import BLOCK, width_of
-from veclearn.kernels.simd import aligned_zeros, padded
+from veclearn.kernels.simd import LANES, aligned_zeros, padded
+from veclearn.kernels.work import make_work
 from veclearn.models.words.sgd.settings import Settings, Subwords
 from veclearn.models.words.sgd.table_layout import TableLayout
 from veclearn.vectors.ngrams import Ngrams
@@ -164,6 +167,26 @@ def test_a_pass_descends_the_twins_gradient(architecture, window, negatives, dim
     assert loss == pytest.approx(twin.loss, rel=0.01)
     steps = (table - twin.table) / rate
     np.testing.assert_allclose(steps, twin.gradient, atol=0.02 * np.abs(twin.gradient).max())
+
+
+@numba.njit
+def step_by_the_scores(table, work, width):
+    scores = dense_float32.score_two(table, work.rows[0], work.rows[1], work, width)
+    dense_float32.take_steps(work, 0, scores)
+    for c in range(0, table.shape[1], LANES):
+        dense_float32.step_line(table, work, 0, 2, c, width)
+
+
+def test_the_products_in_float32_are_numpys():
+    """Which the kernels do not use on a processor that is fast at bfloat16."""
+    rng, work = np.random.default_rng(0), make_work(48, 2)
+    table = rng.standard_normal((2, 48), np.float32)
+    work.hidden[:], work.rows[1] = rng.normal(size=(BLOCK, 48)), 48
+    scores = table @ work.hidden.T
+    stepped, errors = table + scores @ work.hidden, scores.T @ table
+    step_by_the_scores(table, work, width_of(48))
+    np.testing.assert_allclose(table, stepped, atol=1e-4)
+    np.testing.assert_allclose(work.errors, errors, atol=1e-4)
 
 
 @pytest.mark.parametrize("window", [1, 5, 6, 13, 40])

@@ -244,7 +244,9 @@ def read_text(
                     f"{path}, line {line}: not {_common_name(encoding or '')} text. "
                     "If it is a text file, name its encoding with --encoding or save it as UTF-8."
                 ) from error
-            text = newlines.decode(text.removeprefix("\ufeff") if first else text, not block)
+            text = text.removeprefix("\ufeff") if first else text
+            if "\r" in text or newlines.getstate()[1]:  # it is slow even with nothing to do
+                text = newlines.decode(text, not block)
             line, first = line + text.count("\n"), False
             if text:
                 yield text

@@ -1,36 +1,55 @@
-"""Arrays kept on disk while a job runs."""
+"""Arrays kept on disk while a job runs, unless they are few."""
 
 import tempfile
 import threading
 import weakref
 from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 
 from veclearn.errors import OutputError
+
+MOST_IN_MEMORY = 2**26  # bytes. Writing a file takes several times as long, even to the cache.
 
 
 class Spill:
     """A nameless temporary file, so nothing is left behind even if the process is killed."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as this object
-        weakref.finalize(self, self._file.raw.close)
+        self._memory = np.empty(MOST_IN_MEMORY, np.uint8)  # whose pages cost nothing until used
+        self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
         self.size = 0
 
     def append(self, array: np.ndarray) -> "Spilled":
         with self._lock:
-            at, self.size = self.size, self.size + array.nbytes
-        self.write(at, array)
+            at = self.size
+            if self._file is None and at + array.nbytes > len(self._memory):
+                self._move_to_disk()
+            self._write(at, array)
+            self.size += array.nbytes
         return Spilled(self, at, len(array), array.dtype, array.shape[1:])
 
+    def _move_to_disk(self) -> None:
+        self._file = file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as this object
+        weakref.finalize(self, file.raw.close)
+        self._write(0, self._memory[: self.size])
+        self._memory = np.empty(0, np.uint8)
+
     def write(self, at: int, array: np.ndarray) -> None:
+        with self._lock:
+            self._write(at, array)
+
+    def _write(self, at: int, array: np.ndarray) -> None:
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        if self._file is None:
+            self._memory[at : at + len(data)] = data
+            return
         try:
-            with self._lock:
-                self._file.seek(at)
-                self._file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-                self._file.flush()
+            self._file.seek(at)
+            self._file.write(data.data)
+            self._file.flush()
         except OSError as error:
             raise OutputError(
                 f"Cannot write working data to {tempfile.gettempdir()}: {error.strerror}. "
@@ -38,14 +57,22 @@ class Spill:
             ) from error
 
     def read(self, at: int, out: np.ndarray) -> np.ndarray:
+        data = out.reshape(-1).view(np.uint8)
         with self._lock:
-            self._file.seek(at)
-            self._file.readinto(out.reshape(-1).view(np.uint8).data)
+            if self._file is None:
+                data[:] = self._memory[at : at + len(data)]
+            else:
+                self._file.seek(at)
+                self._file.readinto(data.data)  # type: ignore[attr-defined]
         return out
 
     def mapped(self, dtype: np.typing.DTypeLike) -> np.ndarray:
-        """The whole file as one read-only array."""
-        return np.asarray(np.memmap(self._file, dtype, "r"))
+        """All of it as one read-only array."""
+        if self._file is not None:
+            return np.asarray(np.memmap(self._file, dtype, "r"))
+        whole = self._memory[: self.size].view(dtype)
+        whole.flags.writeable = False
+        return whole
 
 
 @dataclass(frozen=True)

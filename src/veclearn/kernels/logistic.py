@@ -1,73 +1,34 @@
 """Gradient steps of logistic regression between a block of hidden vectors and rows of a table.
 
 A (hidden vector, row) pair stands for a number of cases, some of them positive, so its loss is
-cases * log(1 + exp(score)) - positives * score. Rows are named by the offset of their first
-float. Rows are stepped at once; the hidden vectors' steps are added to `work.errors`.
+cases * log(1 + exp(score)) - positives * score. Rows are stepped at once; the hidden vectors' steps
+are added to `work.errors`.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from veclearn.kernels import dense_bfloat16, dense_float32
 from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline
 from veclearn.kernels.row_type import BLOCK, BLOCK_WIDTH, Width
 from veclearn.kernels.simd import (
     AVX512,
+    FAST_BFLOAT16,
     LANES,
-    aligned_zeros,
     get,
     halves,
     if_above,
     load,
-    padded,
     put,
     splat,
     store,
 )
+from veclearn.kernels.work import Work, fetch_one
 
-# How many hidden vectors there are registers for while scoring, and while stepping.
-SCORED: Width = BLOCK_WIDTH if AVX512 else (True,) * 2
-STEPPED: Width = BLOCK_WIDTH if AVX512 else (True,) * 4
-MOST_COMING = 256  # rows that can wait to be prefetched
+dense = dense_bfloat16 if FAST_BFLOAT16 else dense_float32
 ROWS_AT_ONCE = 32  # so that they stay in the first-level cache
-
-
-class Work(NamedTuple):
-    """One thread's buffers. Each has cache lines of its own."""
-
-    hidden: np.ndarray  # (BLOCK, stride)
-    errors: np.ndarray  # (BLOCK, stride)
-    partial: np.ndarray  # (2 * BLOCK, LANES)
-    rows: np.ndarray
-    lines: np.ndarray  # (rows, LANES); see the two steps
-    steps: np.ndarray
-    labels: np.ndarray
-    ends: np.ndarray  # (BLOCK,)
-    coming: np.ndarray  # a count, then rows that the next block will need
-
-
-def make_work(stride: int, most_rows: int) -> Work:
-    size = padded(most_rows + LANES)
-    return Work(
-        hidden=aligned_zeros(BLOCK, stride),
-        errors=aligned_zeros(BLOCK, stride),
-        partial=aligned_zeros(2 * BLOCK, LANES),
-        rows=_integers(size),
-        lines=_floats(size * LANES),
-        steps=_floats(size * BLOCK),
-        labels=_floats(size),
-        ends=_integers(BLOCK),
-        coming=_integers(MOST_COMING + 2),
-    )
-
-
-def _floats(size: int) -> np.ndarray:
-    return aligned_zeros(1, size)[0]
-
-
-def _integers(size: int) -> np.ndarray:
-    return _floats(2 * size).view(np.int64)
 
 
 @inline
@@ -89,80 +50,33 @@ def _descend(score: Any, positives: Any, cases: Any, rate: float) -> Any:
 
 
 @inline
-def expect(work: Work, row: int) -> None:
-    """Have a row fetched during the next dense step; fetches in one burst overlap no work."""
-    count = min(get(work.coming, 0) + 1, MOST_COMING)
-    put(work.coming, count, row)
-    put(work.coming, 0, count)
-
-
-@inline
-def _fetch_one(table: np.ndarray, work: Work, width: Width) -> None:
-    count = get(work.coming, 0)
-    if count > 0:
-        r.prefetch_row(table, get(work.coming, count), width)
-        put(work.coming, 0, count - 1)
-
-
-@inline
-def fetch_all(table: np.ndarray, work: Work, width: Width) -> None:
-    """For when no dense step follows that is long enough to hide the fetches."""
-    for k in range(get(work.coming, 0)):
-        r.prefetch_row(table, get(work.coming, k + 1), width)
-    put(work.coming, 0, 0)
-
-
-@inline
-def _totals_at(lines: np.ndarray, first: int) -> Any:
-    low = r.load_row(lines, first * LANES, BLOCK_WIDTH)
-    return r.totals(low, r.load_row(lines, (first + BLOCK) * LANES, BLOCK_WIDTH))
-
-
-@inline
 def dense_step(table: np.ndarray, work: Work, n: int, rate: float, width: Width) -> Any:
-    """Pair every hidden vector with each of n rows, as small matrix products held in registers.
+    """Pair every hidden vector with each of n rows.
 
     Line k of `work.lines` holds row k's positives for each hidden vector, then its cases.
     Returns lanes whose total is the loss.
     """
-    stride = len(width) * LANES
     loss = splat(0.0)
     put(work.rows, n, get(work.rows, 0))  # rows are scored in pairs; this one counts for nothing
     store(work.lines, n * LANES, splat(0.0))
+    dense.take_hidden(work, width)
     for start in range(0, n, ROWS_AT_ONCE):
         stop = min(start + ROWS_AT_ONCE, n)
         for k in range(start, stop, 2):
-            _fetch_one(table, work, width)
-            _fetch_one(table, work, width)
-            first, second = get(work.rows, k), get(work.rows, k + 1)
-            for g in range(0, BLOCK, len(SCORED)):
-                a = b = r.zero_row(SCORED)
-                for c in range(0, stride, LANES):
-                    hidden = r.load_across(work.hidden, g * stride + c, width, SCORED)
-                    a = r.times_plus(load(table, first + c), hidden, a)
-                    b = r.times_plus(load(table, second + c), hidden, b)
-                r.store_row(work.partial, g * LANES, a)
-                r.store_row(work.partial, (BLOCK + g) * LANES, b)
-            store(work.steps, k * BLOCK, _totals_at(work.partial, 0))
+            fetch_one(table, work, width)
+            scores = dense.score_two(table, get(work.rows, k), get(work.rows, k + 1), work, width)
+            store(work.steps, k * BLOCK, scores)
         for k in range(start, stop, 2):
             first_line = load(work.lines, k * LANES)
             second_line = load(work.lines, (k + 1) * LANES)
             positives, cases = halves(first_line, second_line)
             steps, losses = _descend(load(work.steps, k * BLOCK), positives, cases, rate)
-            store(work.steps, k * BLOCK, steps)
+            dense.take_steps(work, k, steps)
             loss += losses
-        for c in range(0, stride, LANES):
-            _fetch_one(table, work, width)
-            for g in range(0, BLOCK, len(STEPPED)):
-                hidden = r.load_across(work.hidden, g * stride + c, width, STEPPED)
-                errors = r.load_across(work.errors, g * stride + c, width, STEPPED)
-                for k in range(start, stop):
-                    at = get(work.rows, k) + c
-                    across = r.splat_across(work.steps, k * BLOCK + g, STEPPED)
-                    line = load(table, at)
-                    errors = r.times_plus(line, across, errors)
-                    store(table, at, line + r.products(across, hidden))
-                r.store_across(work.errors, g * stride + c, errors, width)
+        for c in range(0, len(width) * LANES, LANES):
+            fetch_one(table, work, width)
+            fetch_one(table, work, width)
+            dense.step_line(table, work, start, stop, c, width)
     return loss
 
 
@@ -171,6 +85,7 @@ def list_pair(
     table: np.ndarray, work: Work, n: int, hidden: Any, row: int, label: float, width: Width
 ) -> int:
     """Score one case for `sparse_step`."""
+    fetch_one(table, work, width)
     put(work.rows, n, row)
     put(work.labels, n, label)
     store(work.lines, n * LANES, r.products(hidden, r.load_row(table, row, width)))
@@ -187,7 +102,8 @@ def sparse_step(table: np.ndarray, work: Work, rate: float, width: Width) -> Any
     loss = splat(0.0)
     store(work.labels, n, splat(-1.0))  # the lanes past the last pair have no cases
     for k in range(0, n, LANES):
-        scores = _totals_at(work.lines, k)
+        low = r.load_row(work.lines, k * LANES, BLOCK_WIDTH)
+        scores = r.totals(low, r.load_row(work.lines, (k + BLOCK) * LANES, BLOCK_WIDTH))
         labels = load(work.labels, k)
         cases = if_above(labels, splat(-0.5), splat(1.0), splat(0.0))
         steps, losses = _descend(scores, labels * cases, cases, rate)

@@ -16,8 +16,9 @@ from veclearn.kernels.simd import (
     VECTOR,
     address,
     call,
-    emit_mix,
+    emit_pair_products,
     emit_prefetch,
+    emit_shuffle,
     emit_splat,
     lanes,
 )
@@ -115,9 +116,11 @@ def store_row(_: Any, table: Any, at: Any, row: Any) -> Any:
 
 @intrinsic
 def prefetch_row(_: Any, table: Any, at: Any, width: Any) -> Any:
+    """Into the second-level cache, as the first is full of the rows in use."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         for line in _lines(context, builder, signature, args, len(width)):
-            emit_prefetch(builder, line)
+            emit_prefetch(builder, line, for_writing=False, level=2)
 
     return types.void(table, types.intp, width), emit
 
@@ -154,6 +157,25 @@ def products(_: Any, x: Any, y: Any) -> Any:
 
 
 @intrinsic
+def pairs_times_plus(_: Any, x: Any, row: Any, other: Any) -> Any:
+    """As `times_plus`, where x and the row hold `paired` numbers."""
+    return row(x, row, other), _linewise(emit_pair_products)
+
+
+@intrinsic
+def pair_products_plus(_: Any, x: Any, y: Any, other: Any) -> Any:
+    """`products` plus other lanes, where the two rows hold `paired` numbers."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        summed = args[2]
+        for a, b in zip(_split(builder, args[0]), _split(builder, args[1]), strict=True):
+            summed = emit_pair_products(builder, a, b, summed)
+        return summed
+
+    return lanes(x, y, lanes), emit
+
+
+@intrinsic
 def load_across(_: Any, block: Any, at: Any, width: Any, group: Any) -> Any:
     """One line of each of a group of rows, from element `at` of the first, as a row."""
 
@@ -186,6 +208,13 @@ def splat_across(_: Any, array: Any, at: Any, group: Any) -> Any:
     return _RowType(len(group))(array, types.intp, group), emit
 
 
+def _folded(builder: Any, x: Any, y: Any, size: int) -> Any:
+    """Neighbouring groups of `size` lanes added up: x's in the even groups, and y's in the odd."""
+    in_place = [i + LANES if i & size else i for i in range(LANES)]  # a blend, which is cheap
+    crossed = [i ^ size for i in in_place]
+    return builder.fadd(*(emit_shuffle(builder, x, y, order) for order in (in_place, crossed)))
+
+
 @intrinsic
 def totals(_: Any, x: Any, y: Any) -> Any:
     """Lane i is the total of line i, over two rows of BLOCK lines.
@@ -197,10 +226,7 @@ def totals(_: Any, x: Any, y: Any) -> Any:
         parts = _split(builder, args[0]) + _split(builder, args[1])
         while len(parts) > 1:
             size = len(parts) // 2
-            parts = [
-                builder.fadd(*emit_mix(builder, parts[i], parts[i + size], size))
-                for i in range(size)
-            ]
+            parts = [_folded(builder, parts[i], parts[i + size], size) for i in range(size)]
         return parts[0]
 
     return lanes(x, y), emit

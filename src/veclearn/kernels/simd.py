@@ -16,6 +16,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 16
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 AVX512 = "+avx512f" in _FEATURES
+# AMD's cores, which alone have SSE4a, multiply bfloat16 twice as fast as float32. Intel's do not.
+FAST_BFLOAT16 = "+avx512bf16" in _FEATURES and "+sse4a" in _FEATURES
 _I32 = ir.IntType(32)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -92,10 +94,12 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
-def emit_prefetch(builder: Any, pointer: Any) -> None:
+def emit_prefetch(builder: Any, pointer: Any, *, for_writing: bool, level: int) -> None:
+    """Into the caches from this level down."""
     pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
-    for_writing, every_level, as_data = _I32(1), _I32(3), _I32(1)
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, for_writing, every_level, as_data])
+    locality, as_data = _I32(4 - level), _I32(1)
+    arguments = [pointer, _I32(int(for_writing)), locality, as_data]
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
 
 @intrinsic
@@ -103,7 +107,21 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Ask for a cache line that is about to be written."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        emit_prefetch(builder, address(context, builder, signature, args))
+        emit_prefetch(
+            builder, address(context, builder, signature, args), for_writing=True, level=1
+        )
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def look_ahead(_: Any, array: Any, at: Any) -> Any:
+    """Ask for a cache line that is about to be read, and leave other cores their copies of it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        emit_prefetch(
+            builder, address(context, builder, signature, args), for_writing=False, level=1
+        )
 
     return types.void(array, types.intp), emit
 
@@ -118,11 +136,9 @@ def splat(_: Any, value: Any) -> Any:
     return lanes(types.float32), lambda _c, builder, _s, args: emit_splat(builder, args[0])
 
 
-def emit_mix(builder: Any, x: Any, y: Any, size: int) -> list[Any]:
-    """x and y with the odd groups of `size` lanes in x swapped for the even groups in y."""
-    even = [i + LANES - size if i & size else i for i in range(LANES)]
-    masks = [ir.VectorType(_I32, LANES)([i + shift for i in even]) for shift in (0, size)]
-    return [builder.shuffle_vector(x, y, mask) for mask in masks]
+def emit_shuffle(builder: Any, x: Any, y: Any, order: list[int]) -> Any:
+    """The items at these places in x and y laid end to end."""
+    return builder.shuffle_vector(x, y, ir.VectorType(_I32, len(order))(order))
 
 
 @intrinsic
@@ -130,10 +146,43 @@ def halves(_: Any, x: Any, y: Any) -> Any:
     """The low halves of x and y side by side, and their high halves."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        mixed = emit_mix(builder, args[0], args[1], LANES // 2)
+        (x, y), half = args, LANES // 2
+        low = [*range(half), *range(LANES, LANES + half)]
+        mixed = [emit_shuffle(builder, x, y, [i + shift for i in low]) for shift in (0, half)]
         return context.make_tuple(builder, signature.return_type, mixed)
 
     return types.UniTuple(lanes, 2)(lanes, lanes), emit
+
+
+@intrinsic
+def quarters(_: Any, x: Any) -> Any:
+    """Each half's first quarter twice over, and likewise each half's second."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        size = LANES // 4
+        orders = [i & ~size for i in range(LANES)], [i | size for i in range(LANES)]
+        mixed = [emit_shuffle(builder, args[0], args[0], order) for order in orders]
+        return context.make_tuple(builder, signature.return_type, mixed)
+
+    return types.UniTuple(lanes, 2)(lanes), emit
+
+
+@intrinsic
+def paired(_: Any, x: Any, y: Any) -> Any:
+    """Lanes that each hold two bfloat16 numbers, which are the upper halves of x's and y's."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        x, y = (builder.bitcast(arg, ir.VectorType(ir.IntType(16), 2 * LANES)) for arg in args)
+        uppers = [2 * lane + 1 + side * 2 * LANES for lane in range(LANES) for side in range(2)]
+        return builder.bitcast(emit_shuffle(builder, x, y, uppers), VECTOR)
+
+    return lanes(lanes, lanes), emit
+
+
+def emit_pair_products(builder: Any, x: Any, y: Any, summed: Any) -> Any:
+    """`summed` plus both products in each lane of pairs. LLVM takes the pairs as integers."""
+    pairs = [builder.bitcast(value, ir.VectorType(_I32, LANES)) for value in (x, y)]
+    return call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", VECTOR, [summed, *pairs])
 
 
 @intrinsic
@@ -165,6 +214,24 @@ def get(_: Any, array: Any, at: Any) -> Any:
         return builder.load(address(context, builder, signature, args, item))
 
     return array.dtype(array, types.intp), emit
+
+
+@intrinsic
+def get_eight(_: Any, array: Any, at: Any) -> Any:
+    """The eight bytes from `at`, as one little-endian number."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(address(context, builder, signature, args, ir.IntType(64)), align=1)
+
+    return types.uint64(array, types.intp), emit
+
+
+@intrinsic
+def trailing_zeros(_: Any, value: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), emit
 
 
 @intrinsic

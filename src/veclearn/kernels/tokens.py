@@ -7,7 +7,7 @@ import numpy as np
 
 from veclearn.kernels.compile import inline, kernel
 from veclearn.kernels.marks import END_OF_LINE, RARE
-from veclearn.kernels.simd import get, put
+from veclearn.kernels.simd import get, get_eight, put, trailing_zeros
 
 TOKEN_END, LINE_END, GAP = 0xFF, 0xFE, 0xFD
 APOSTROPHE, _A, _S, _Z = b"'asz"
@@ -16,6 +16,7 @@ APOSTROPHE, _A, _S, _Z = b"'asz"
 KEY_SIZE = 4
 START, LENGTH, HASH, COUNT = range(KEY_SIZE)
 HASH_BITS = 31  # so that a hash is a positive int32
+_EACH_BYTE = np.uint64(0x0101010101010101)
 
 
 @inline
@@ -93,6 +94,31 @@ def fill_gaps(folded: np.ndarray, fillings: np.ndarray, out: np.ndarray) -> int:
     return n
 
 
+@inline
+def _next_bytes(tokens: np.ndarray, at: int) -> tuple[np.uint64, int]:
+    """Up to eight bytes of a token as one number, and how many they are."""
+    if at + 8 <= len(tokens):
+        eight = get_eight(tokens, at)
+    else:
+        eight = np.uint64(0)
+        for i in range(len(tokens) - at):
+            eight |= np.uint64(get(tokens, at + i)) << np.uint64(8 * i)
+    # Both end marks become zero, and the lowest zero byte is the first to borrow.
+    marks = ~(eight | _EACH_BYTE)
+    ends = (marks - _EACH_BYTE) & ~marks & (_EACH_BYTE << np.uint64(7))
+    lowest = ends & (~ends + np.uint64(1))
+    return eight & ((lowest >> np.uint64(7)) - np.uint64(1)), trailing_zeros(ends) >> 3
+
+
+@inline
+def _is_same(tokens: np.ndarray, first: int, second: int, length: int) -> bool:
+    """Whether two tokens of this length are."""
+    at = 0
+    while at < length and _next_bytes(tokens, first + at)[0] == _next_bytes(tokens, second + at)[0]:
+        at += 8
+    return at >= length
+
+
 @kernel
 def number_tokens(
     tokens: np.ndarray, slots: np.ndarray, keys: np.ndarray, ids: np.ndarray
@@ -106,15 +132,16 @@ def number_tokens(
     mask = len(slots) - 1
     n = distinct = start = 0
     while start < len(tokens):
-        end = start
+        end, count = start, 8
         mixed = np.uint64(1)  # unsigned, as signed overflow is undefined
-        while get(tokens, end) < LINE_END:
-            mixed = (mixed ^ np.uint64(get(tokens, end))) * np.uint64(0x9E3779B97F4A7C15)
-            end += 1
+        while count == 8:
+            some, count = _next_bytes(tokens, end)
+            mixed = (mixed ^ (mixed >> np.uint64(32)) ^ some) * np.uint64(0x9E3779B97F4A7C15)
+            end += count
         length = end - start
         if length:
             code = np.int64(mixed >> np.uint64(64 - HASH_BITS))
-            slot = code & mask
+            slot = code * len(slots) >> HASH_BITS  # its high bits depend on all the bytes
             while True:
                 k = get(slots, slot) - 1  # a slot holds k + 1, or 0 if it is empty
                 if k < 0:
@@ -127,13 +154,9 @@ def number_tokens(
                     keys[k, COUNT] = 0
                     break
                 key = KEY_SIZE * k
-                if get(keys, key + HASH) == code and get(keys, key + LENGTH) == length:
-                    other = get(keys, key + START)
-                    same = 0
-                    while same < length and get(tokens, other + same) == get(tokens, start + same):
-                        same += 1
-                    if same == length:
-                        break
+                is_like = get(keys, key + HASH) == code and get(keys, key + LENGTH) == length
+                if is_like and _is_same(tokens, get(keys, key + START), start, length):
+                    break
                 slot = (slot + 1) & mask
             put(keys, KEY_SIZE * k + COUNT, get(keys, KEY_SIZE * k + COUNT) + 1)
             put(ids, n, k)
@@ -165,6 +188,5 @@ def renumber(ids: np.ndarray, numbers: np.ndarray, keep_rare: bool) -> int:
         old = get(ids, i)
         new = get(numbers, old) if old >= 0 else old
         put(ids, n, new)
-        if keep_rare | (new != RARE):  # `or` would be a branch, and rare words come at random
-            n += 1
+        n += keep_rare | (new != RARE)  # a branch could not be predicted
     return n

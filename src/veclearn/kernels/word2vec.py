@@ -11,15 +11,7 @@ import numpy as np
 
 from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline, kernel
-from veclearn.kernels.logistic import (
-    Work,
-    dense_step,
-    expect,
-    fetch_all,
-    list_pair,
-    make_work,
-    sparse_step,
-)
+from veclearn.kernels.logistic import dense_step, list_pair, sparse_step
 from veclearn.kernels.marks import END_OF_LINE
 from veclearn.kernels.row_type import BLOCK, Width
 from veclearn.kernels.simd import (
@@ -29,14 +21,18 @@ from veclearn.kernels.simd import (
     halves,
     if_above,
     load,
+    look_ahead,
     put,
     splat,
     store,
     total,
 )
+from veclearn.kernels.work import Work, expect, fetch_rest, make_work
 
 SPAN = 20  # neighbours that a skip-gram block meets in one step; more would not be stable
 POSITION_RATE = 0.1  # position weights are stepped by every word, so each step is short
+SHARED_DEPTH = 5  # below it, a block's paths share too few nodes to be worth looking for
+LISTED = 1024  # places for the nodes that they share, so that few have the same one
 CACHED_DEPTH = 8  # tree nodes above this depth are used too often to leave the cache
 
 
@@ -68,7 +64,7 @@ def make_scratch(params: KernelParams, stride: int) -> Scratch:
     longest_path = int(np.diff(params.path_starts).max())
     work = make_work(stride, SPAN * longest_path + params.drawn)
     around = aligned_zeros(BLOCK + 2 * params.window, stride)
-    listed = np.zeros(1 if params.negatives else len(params.path_starts), np.int32)
+    listed = np.zeros(LISTED, np.int32)
     return Scratch(work, aligned_zeros(1, LANES)[0], around, listed)
 
 
@@ -127,13 +123,14 @@ def subsample(
         for _ in range(_below(BLOCK, draw)):
             put(out, n, END_OF_LINE)
             n += 1
+        to_next = pieces[min(piece + 1, len(pieces) - 1), 0] - pieces[piece, 0]
         for i in range(pieces[piece, 0], pieces[piece, 1]):
+            look_ahead(ids, i + to_next)
             word = get(ids, i)
             state, draw = _advance(state)
             put(out, n, word)
-            # `or` would be a branch on a random number, which the processor cannot predict.
-            if (word < 0) | (draw <= get(keep, max(word, 0))):
-                n += 1
+            # A branch on a random number could not be predicted.
+            n += (word < 0) | (draw <= get(keep, max(word, 0)))
         put(out, n, END_OF_LINE)
         n += 1
     while n % BLOCK:
@@ -193,17 +190,29 @@ def _prefetch(
     work: Work,
     width: Width,
 ) -> None:
-    put(work.coming, 0, 0)
-    stride = len(width) * LANES
-    for q in range(start, min(start + BLOCK, len(words))):
-        word = max(get(words, q), 0)
+    """Ask for the rows of the block at `start`.
+
+    Finding a row takes lookups that would wait on memory too, so each is asked for a block sooner.
+    """
+    stride, last_word = len(width) * LANES, len(words) - 1
+    fetch_rest(table, work, width)
+    for q in range(start, start + BLOCK):
+        later = max(get(words, min(q + 2 * BLOCK, last_word)), 0)
+        look_ahead(slots, later)
+        word = max(get(words, min(q, last_word)), 0)
+        look_ahead(params.rate_scales, word)
         expect(work, get(slots, word) * stride)
         first, last = _subword_range(word, params)
         for k in range(first, last):
             r.prefetch_row(table, get(slots, get(params.subwords, k)) * stride, width)
         if params.negatives:
+            look_ahead(slots, params.first_output + later)
             expect(work, get(slots, params.first_output + word) * stride)
             continue
+        look_ahead(params.path_starts, later)
+        first, last = _path_range(max(get(words, min(q + BLOCK, last_word)), 0), params)
+        look_ahead(params.paths, first)
+        look_ahead(params.paths, last - 1)
         first, last = _path_range(word, params)
         for k in range(first + CACHED_DEPTH, last):
             node = get(params.paths, k) >> 1
@@ -246,6 +255,7 @@ def _list_negatives(
         put(work.rows, n, get(slots, get(noise, k & wrap)) * stride)
         store(work.lines, n * LANES, line)
         expect(work, get(slots, get(noise, (k + params.drawn) & wrap)) * stride)
+        look_ahead(slots, get(noise, (k + 2 * params.drawn) & wrap))
         n += 1
     return n
 
@@ -268,21 +278,27 @@ def _list_target(
         return n + 1
     negative, _ = halves(splat(0.0), pairs)
     first, last = _path_range(word, params)
-    for k in range(first, last):
+    shared = min(first + SHARED_DEPTH, last)
+    for k in range(first, shared):
         node, branch = get(params.paths, k) >> 1, get(params.paths, k) & 1
         row = get(slots, params.first_output + node) * stride
-        at = get(scratch.listed, node)
+        at = get(scratch.listed, node % LISTED)
         put(work.rows, n, row)
         store(work.lines, n * LANES, splat(0.0))
         # Paths share their first nodes, so this one may be listed already; or `listed` is stale.
         at = min(at, n)
         if get(work.rows, at) != row:
             at = n
-        put(scratch.listed, node, at)
+        put(scratch.listed, node % LISTED, at)
         line = negative + (pairs - negative) * splat(branch)
         store(work.lines, at * LANES, load(work.lines, at * LANES) + line)
         if at == n:
             n += 1
+    for k in range(shared, last):
+        node, branch = get(params.paths, k) >> 1, get(params.paths, k) & 1
+        put(work.rows, n, get(slots, params.first_output + node) * stride)
+        store(work.lines, n * LANES, negative + (pairs - negative) * splat(branch))
+        n += 1
     return n
 
 
@@ -311,7 +327,7 @@ def skipgram(
     loss = 0.0
     predictions = 0.0
     for p in range(0, len(words), BLOCK):
-        _prefetch(table, words, p + BLOCK + params.window, params, slots, work, width)
+        _prefetch(table, words, p + 2 * BLOCK + params.window, params, slots, work, width)
         state, draw = _advance(state)
         margin = _below(params.margins, draw)
         line = _find_windows(words, p, params.window, line, scratch.bounds)
@@ -374,8 +390,7 @@ def cbow(
     loss = 0.0
     predictions = 0.0
     for p in range(0, len(words), BLOCK):
-        _prefetch(table, words, p + BLOCK + params.window, params, slots, work, width)
-        fetch_all(table, work, width)
+        _prefetch(table, words, p + 2 * BLOCK + params.window, params, slots, work, width)
         state, draw = _advance(state)
         reach = 1 + _below(params.window, draw)
         line = _find_windows(words, p, reach, line, bounds)
