@@ -6,7 +6,7 @@ import numpy as np
 
 STRENGTH = 0.2  # 0.5 would whiten fully, which gives noisy directions as much weight as any
 LEAST_VARIANCE = 0.1  # of the mean one; bounds how far a nearly empty direction is stretched
-_ROWS_AT_ONCE = 2**14
+_ROWS_AT_ONCE = 2**10  # so that they stay in the cache
 
 
 def alignment(contexts: np.ndarray, words: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -25,11 +25,10 @@ def _mean(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _covariance(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
     shares = (weights / weights.sum()).astype(np.float32)
-    first_mean, second_mean = _mean(first, weights), _mean(second, weights)
-    covariance = np.zeros((first.shape[1], second.shape[1]))
+    covariance = -np.outer(_mean(first, weights), _mean(second, weights)).astype(float)
     for start in range(0, len(first), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        covariance += ((first[rows] - first_mean).T * shares[rows]) @ (second[rows] - second_mean)
+        covariance += (first[rows] * shares[rows, None]).T @ second[rows]
     return covariance
 
 
