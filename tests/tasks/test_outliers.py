@@ -8,6 +8,7 @@ import pytest
 import samples
 from PIL import Image
 from saved_answers import FIXTURES
+from scipy import ndimage
 
 import veclearn as vl
 from veclearn.tasks import isolation
@@ -149,6 +150,15 @@ def test_the_oddest_images_are_drawn(cli):
     cli("fit", "pca", "photos", "-o", "m")
     assert cli.json("outliers", "m", "photos", "-o", "odd.csv")[0]["item"] == "7.png"
     assert Path("odd.png").exists()
+
+
+def test_static_among_photos_is_flagged_though_it_is_near_their_mean():
+    rng = np.random.default_rng(0)
+    shapes = ndimage.gaussian_filter(rng.normal(0, 300, (120, 32, 32)), (0, 3, 3))
+    photos = (128 + shapes + rng.normal(0, 8, shapes.shape)).clip(0, 255).astype(np.uint8)
+    static = rng.integers(100, 156, (1, 32, 32), np.uint8)
+    found = vl.find_outliers(vl.PCA(12).fit(photos), np.vstack([photos, static]))
+    assert found["outlier"].arg_true().to_list() == [120]
 
 
 def test_a_misspelt_category_is_found_in_the_table_that_was_fitted_on():
