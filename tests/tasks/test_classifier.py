@@ -111,7 +111,7 @@ def test_labels_that_may_be_chance_are_said_to_be(gap, cli):
     np.save("codes.npy", points)
     pl.DataFrame({"item": range(0, 300, 30), "label": classes[::30]}).write_csv("labels.csv")
     cli("classify", "codes.npy", "--labels", "labels.csv", "-o", "out.csv")
-    assert ("no better than chance" in cli.err) == (gap == 0)
+    assert ("too few to show" in cli.err) == (gap == 0)
 
 
 @pytest.mark.parametrize("by_quota", [False, True])

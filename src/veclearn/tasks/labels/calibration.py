@@ -78,7 +78,7 @@ class Calibration:
 
 
 def calibrate(
-    usual: Calibration, folds: Sequence[Fold], counts: np.ndarray | None, is_table: bool
+    usual: Calibration, folds: Sequence[Fold], counts: np.ndarray | None, may_overlap: bool
 ) -> Calibration:
     """`counts` are each class's labels, if those may stand for their classes.
 
@@ -91,7 +91,7 @@ def calibrate(
 
     start = np.concatenate([usual.weights, usual.biases, [USUAL_NOISE]])
 
-    spread = _bias_spread(len(usual.biases), sum(len(fold.rows) for fold in folds), is_table)
+    spread = _bias_spread(len(usual.biases), sum(len(fold.rows) for fold in folds), may_overlap)
 
     def fitted(by_quota: bool) -> Any:
         given = usual, folds, by_quota, spread
@@ -106,14 +106,15 @@ def calibrate(
     return _unpacked(share * by_quota.x + (1 - share) * by_chance.x)
 
 
-def _bias_spread(n_classes: int, n_labels: int, is_table: bool) -> float:
+def _bias_spread(n_classes: int, n_labels: int, may_overlap: bool) -> float:
     """A rare class among two is common, and one of many seldom has to move far.
 
-    A table's classes often overlap, and a few labels that lie to one side would then pass for a
-    rare class. So its borders move only as labels become many: freely from about 50 a class.
+    Where classes may overlap, as a table's often do, a few labels that lie to one side would pass
+    for a rare class. So there the borders move only as labels become many: freely from about 50
+    a class.
     """
     spread = 4 / n_classes**0.7
-    return min(spread, max(1, n_labels / n_classes) ** 0.5 / 3) if is_table else spread
+    return min(spread, max(1, n_labels / n_classes) ** 0.5 / 3) if may_overlap else spread
 
 
 def _shows_sizes(sample: np.ndarray) -> bool:

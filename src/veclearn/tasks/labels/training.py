@@ -38,8 +38,8 @@ _CROWDED = (
     "`veclearn suggest` picks more of those."
 )
 _UNSUPPORTED = (
-    "These labels do not show that like items share a class, so the accuracy may be no better than "
-    "chance. Label more items to find out."
+    "These labels are too few to show that like items share a class. "
+    "Label more items before you rely on the accuracy."
 )
 
 
@@ -98,9 +98,10 @@ def train(
         lone = lone_labels(items.points, classes, shares)
     if folds:
         some = _thinned(folds if lone is None else [fold.only(lone[fold.rows]) for fold in folds])
-        calibration = calibrate(calibration, some, counts if lone is None else None, pool.is_table)
         if not (support := learner.support()):
             remark(report, _UNSUPPORTED)
+        may_overlap = pool.is_table or not support
+        calibration = calibrate(calibration, some, counts if lone is None else None, may_overlap)
         trusts = calibration.trusts(some, lone is not None, support)
         calibration = replace(calibration, trust=float(trusts @ TRUSTS))
         accuracy = estimate_accuracy(calibration, trusts, some, unlabelled, n_usable - n_labels)
