@@ -45,12 +45,15 @@ figure, panels = plt.subplots(2, 2, figsize=(11, 7), height_ratios=[4, 1], layou
 for (above, below), (name, (codes, restored)) in zip(panels.T, results.items(), strict=True):
     kept = 1 - np.mean((restored - test) ** 2) / test.var(axis=0).mean()
     alike = cross_val_score(KNeighborsClassifier(), codes, labels).mean()
-    print(
-        f"{name}: unseen digits keep {kept:.0%} of their variance; {alike:.0%} lie by their kind."
-    )
+    print(f"{name}: unseen digits keep {kept:.0%} of their variance;", end=" ")
+    print(f"{alike:.0%} are the same digit as most of their neighbours.")
     dots = above.scatter(*codes.T, c=labels, s=6, cmap="tab10")
     above.set_title(f"{name}: the codes")
-    below.imshow(np.block([list(test[:10]), list(restored[:10])]), cmap="gray_r", vmin=0, vmax=1)
+    first, second = np.hstack(test[:10]), np.hstack(restored[:10])
+    below.imshow(
+        np.vstack([first, np.zeros_like(first[:3]), second]), cmap="gray_r", vmin=0, vmax=1
+    )
     below.set(title="Digits, and what comes back", xticks=[], yticks=[])
 figure.legend(*dots.legend_elements(), loc="outside right upper")
 figure.savefig("autoencoder.png")
+print("Wrote autoencoder.png.")

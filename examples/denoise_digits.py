@@ -76,3 +76,4 @@ for panel, (name, images) in zip(panels, shown.items(), strict=True):
     panel.imshow(np.hstack(images[:10]), cmap="gray", vmin=0, vmax=1)
     panel.set(title=name, xticks=[], yticks=[])
 figure.savefig("denoised.png")
+print("Wrote denoised.png.")

@@ -76,9 +76,9 @@ def denoise_files(
         if cautious := [file for file, result in results.items() if result.share < 0.5]:
             remark(
                 report,
-                f"{len(cautious)} image(s), such as {cautious[0]}, were hardly changed: they are "
-                "nearly clean, or their noise is unlike what the model learned. A denoiser that is "
-                "fitted on these images alone, without --noise, learns theirs.",
+                f"{len(cautious)} image(s), such as {cautious[0]}, were cleaned only lightly: they "
+                "are nearly clean, or their noise is unlike what the model learned. If it was "
+                "fitted on other images, fit one on these alone, without --noise.",
             )
 
 

@@ -153,7 +153,7 @@ class Word2Vec(GrowingTextModel):
         if not comparable or defaults.is_chinese_prose(trainer.corpus):
             return inputs.copy()
         mix = np.eye(inputs.shape[1], dtype=np.float32)
-        if self._aligned_share:
+        if self._aligned_share and self.architecture == "skipgram":  # CBOW loses a little by it
             aligned = alignment(trainer.outputs, inputs, trainer.kept_counts)
             mix = (1 - self._aligned_share) * mix + self._aligned_share * aligned
         return inputs + trainer.outputs @ (self._output_weight * mix)
