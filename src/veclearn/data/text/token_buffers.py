@@ -1,5 +1,6 @@
 """Text cut into blocks, and blocks turned into the token buffers that the kernels read."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,7 @@ _GAP = chr(0xDC00 + GAP)
 _TOKEN_LENGTH = 6  # characters that a token in a list is reckoned at, with its end
 
 
+@functools.cache
 def _byte_table(name: str) -> np.ndarray:
     """What each byte becomes under a rule, so that the rule is written only once.
 
@@ -38,7 +40,6 @@ def _byte_table(name: str) -> np.ndarray:
     return table
 
 
-_TABLES = {name: _byte_table(name) for name in tokenizers.TOKENIZERS}
 _CONTRACTED = np.array([int.from_bytes(word.encode()) for word in tokenizers.CONTRACTED], np.int64)
 
 
@@ -129,7 +130,7 @@ def _from_text(
         data = block.encode()
     except UnicodeEncodeError:
         data = well_formed(block).encode()
-    table = _TABLES[tokenizer]
+    table = _byte_table(tokenizer)
     if tokenizer == "whitespace":
         return np.frombuffer(data.translate(table.tobytes()), np.uint8)
     # ASCII needs only the table. The runs with other characters go through the full rule together.

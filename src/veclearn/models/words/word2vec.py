@@ -156,7 +156,9 @@ class Word2Vec(GrowingTextModel):
         if self._aligned_share and self.architecture == "skipgram":  # CBOW loses a little by it
             aligned = alignment(trainer.outputs, inputs, trainer.kept_counts)
             mix = (1 - self._aligned_share) * mix + self._aligned_share * aligned
-        return inputs + trainer.outputs @ (self._output_weight * mix)
+        vectors = trainer.outputs @ (self._output_weight * mix)
+        vectors += inputs
+        return vectors
 
     def _whitening(self, vectors: np.ndarray, trainer: "Trainer") -> Whitening:
         # Hierarchical softmax leaves the directions more even to begin with.
