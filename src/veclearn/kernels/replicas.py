@@ -4,7 +4,7 @@
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -133,23 +133,44 @@ def merge(
 
 
 @kernel
-def mark_changed(table: np.ndarray, agreed: np.ndarray, marks: np.ndarray) -> None:
+def list_changes(
+    table: np.ndarray, agreed: np.ndarray, rows: np.ndarray, out: np.ndarray, largest: np.ndarray
+) -> None:
+    """Also each row's largest change. `largest` takes its bits, which sort as the floats do."""
     stride = table.shape[1]
-    for row in range(len(table)):
-        squares = splat(0.0)
-        for at in range(row * stride, (row + 1) * stride, LANES):
-            change = load(table, at) - load(agreed, at)
-            squares += change * change
-        put(marks, row, 1 if total(squares) != 0 else 0)
+    bits = out.view(np.int32)
+    for i in range(len(rows)):
+        at = get(rows, i) * stride
+        coming = get(rows, min(i + BORROW_AHEAD, len(rows) - 1)) * stride
+        for c in range(0, stride, LANES):
+            prefetch(table, coming + c)
+            prefetch(agreed, coming + c)
+            store(out, i * stride + c, load(table, at + c) - load(agreed, at + c))
+        most = np.int32(0)
+        for c in range(stride):
+            most = max(most, np.int32(get(bits, i * stride + c) & 0x7FFFFFFF))
+        put(largest, i, most)
 
 
 @kernel
-def list_changes(table: np.ndarray, agreed: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    stride = table.shape[1]
-    for i in range(len(rows)):
-        at = get(rows, i) * stride
-        for c in range(0, stride, LANES):
-            store(out, i * stride + c, load(table, at + c) - load(agreed, at + c))
+def round_changes(
+    changes: np.ndarray, places: np.ndarray, steps: np.ndarray, levels: int, codes: np.ndarray
+) -> None:
+    """Row i of `codes` becomes `changes[places[i]]` in `steps[i]`, plus `levels` so as to be >= 0.
+
+    Its last number says whether this machine changed the row at all.
+    """
+    stride, width = changes.shape[1], codes.shape[1]
+    half_up = np.float32(levels + 0.5)
+    for i in range(len(places)):
+        at = get(places, i) * stride
+        scale = np.float32(1) / get(steps, i)
+        moved = False
+        for c in range(min(stride, width - 1)):
+            change = get(changes, at + c)
+            moved |= change != 0
+            put(codes, i * width + c, np.int32(change * scale + half_up))
+        put(codes, i * width + width - 1, moved)
 
 
 @kernel
@@ -157,14 +178,33 @@ def absorb(
     table: np.ndarray,
     agreed: np.ndarray,
     rows: np.ndarray,
-    sums: np.ndarray,
-    counts: np.ndarray,
+    steps: np.ndarray,
+    own: np.ndarray,
+    summed: np.ndarray,
+    zeros: tuple[int, int],
     damping: Damping,
+    scratch: np.ndarray,
 ) -> None:
-    """Add `sums[i]`, of `counts[rows[i]]` machines' changes, to that row of both tables."""
-    stride = table.shape[1]
+    """Add the `summed` codes of all machines to `agreed`, and to `table` in place of its `own`.
+
+    So `table` keeps what it has learned since, and what was rounded off. `zeros` are the codes
+    for no change in `own` and `summed`. `scratch` has two rows of zeros.
+    """
+    stride, width = table.shape[1], own.shape[1]
+    own_zero, summed_zero = np.float32(zeros[0]), np.float32(zeros[1])
     for i in range(len(rows)):
-        row = get(rows, i)
-        _add_damped(agreed, row, sums, i * stride, get(counts, row), damping)
-        for at in range(row * stride, (row + 1) * stride, LANES):
-            store(table, at, load(agreed, at))
+        row, step = get(rows, i), get(steps, i)
+        at, coming = row * stride, get(rows, min(i + MERGE_AHEAD, len(rows) - 1)) * stride
+        for c in range(min(stride, width - 1)):
+            put(scratch, c, (np.float32(get(summed, i * width + c)) - summed_zero) * step)
+        for c in range(min(stride, width - 1)):
+            put(scratch, stride + c, (np.float32(get(own, i * width + c)) - own_zero) * step)
+        for c in range(0, stride, LANES):
+            prefetch(table, coming + c)
+            prefetch(agreed, coming + c)
+            unsent = load(table, at + c) - load(agreed, at + c) - load(scratch, stride + c)
+            store(table, at + c, unsent)
+        machines: Any = np.int64(get(summed, i * width + width - 1))  # `int` stays unsigned
+        _add_damped(agreed, row, scratch, 0, machines, damping)
+        for c in range(0, stride, LANES):
+            store(table, at + c, load(table, at + c) + load(agreed, at + c))

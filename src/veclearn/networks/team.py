@@ -57,7 +57,8 @@ class TorchTeam(Team):
             if not names_backend and not isinstance(error, distributed.DistError):
                 raise
             raise WorkerError(
-                "Lost touch with another worker. Start the same command again with --resume."
+                "Lost touch with another worker. Start the same command again, "
+                "with --resume if it is a fit."
             ) from error
 
     def gather(self, value: T) -> list[T]:
@@ -69,6 +70,10 @@ class TorchTeam(Team):
     def add_up(self, array: np.ndarray) -> None:
         with self.guard():
             distributed.all_reduce(torch.from_numpy(array))
+
+    def keep_largest(self, array: np.ndarray) -> None:
+        with self.guard():
+            distributed.all_reduce(torch.from_numpy(array), distributed.ReduceOp.MAX)
 
     def first(self, value: T) -> T:
         values = [value if self.rank == 0 else None]

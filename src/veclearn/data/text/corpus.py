@@ -2,17 +2,20 @@
 
 import itertools
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from veclearn import store
+from veclearn.data.shares import outline
 from veclearn.data.spill import Spill
 from veclearn.data.text import counting, phrases, token_buffers
 from veclearn.data.text.chinese.learning import Start
 from veclearn.data.text.lexicon import Lexicon
 from veclearn.data.text.numbering import number_blocks
+from veclearn.data.text.shares import NotUtf8Error, WordShare
 from veclearn.data.text.source import TextList, Texts
 from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError, option
@@ -20,6 +23,7 @@ from veclearn.kernels.marks import END_OF_LINE, RARE
 from veclearn.kernels.tokens import renumber
 from veclearn.machine import Threads
 from veclearn.progress import Callback, Progress, silent
+from veclearn.team import ALONE, Team
 
 PIECE = 1024
 _IDS_AT_ONCE = 2**20
@@ -27,7 +31,10 @@ _IDS_AT_ONCE = 2**20
 
 @dataclass
 class Corpus:
-    """Words are numbered by falling count, and `END_OF_LINE` ends a line."""
+    """Words are numbered by falling count, and `END_OF_LINE` ends a line.
+
+    If a team read it, `ids` has this process's share, and all else is of the whole text.
+    """
 
     words: list[str]
     counts: np.ndarray
@@ -46,7 +53,7 @@ class Corpus:
             last = min(first + 4096, len(cuts) - 1)
             ahead = self.ids[first * PIECE : last * PIECE].reshape(-1, PIECE)
             cuts[first:last] += (ahead == END_OF_LINE).argmax(axis=1)  # 0 where the line runs on
-        return np.column_stack([cuts, np.append(cuts[1:], len(self.ids))])
+        return np.column_stack([cuts, np.append(cuts, len(self.ids))[1:]])
 
     def thinned(self, keep: np.ndarray, rng: np.random.Generator) -> "Corpus":
         """The text with each word w kept at the rate `keep[w]`, and the counts to expect of it."""
@@ -64,23 +71,30 @@ def read_corpus(
     join: bool | Sequence[phrases.Pairs] = False,
     keep_rare: bool = False,
     n_threads: int = 1,
+    team: Team = ALONE,
     report: Callback = silent,
 ) -> Corpus:
     """`join` is True to learn phrases, or those to apply. `keep_rare` leaves RARE in gaps.
 
     The rule "words" learns a lexicon on top of `start`, or with None does without one.
     """
-    blocks, query_rule = _blocks(source, tokenizer)
     rule = "whitespace" if callable(tokenizer) else tokenizer
+    start = start if rule == "words" else None
     with Threads(n_threads) as threads:
-        start = start if rule == "words" else None
-        numbered, lexicon = number_blocks(blocks, rule, start, threads, report)
-        n_tokens = sum(block.n_tokens for block in numbered)
+
+        def number(texts: Texts) -> _Numbered:
+            blocks, query_rule = _blocks(texts, tokenizer)
+            return _Numbered(*number_blocks(blocks, rule, start, threads, team, report), query_rule)
+
+        numbered, lexicon, query_rule = (
+            number(source) if team.size == 1 else _number_share(number, source, team)
+        )
+        n_tokens = sum(team.gather(sum(block.n_tokens for block in numbered)))
         if n_tokens == 0:
             parts = [f"{source.name} holds no words.", *source.remarks, "Give text to learn from."]
             raise InputError(" ".join(parts))
         min_count = min_count or default_min_count(n_tokens, keep_rare)
-        words, counts = counting.count_words(numbered, min_count, threads)
+        words, counts = counting.count_words(numbered, min_count, threads, team)
         words, counts, numbers = _ranked(words, counts, min_count, source, n_tokens)
         gaps = keep_rare or bool(join)  # a phrase must not be made across a rare word
         ids, checksum = _stream(
@@ -92,13 +106,35 @@ def read_corpus(
     )
     for known in planned:
         report(Progress("joining phrases", len(rounds), phrases.ROUNDS))
-        rounds.append(phrases.find_pairs(ids, words, counts, min_count) if known is None else known)
-        ids, words, counts = phrases.join_stream(ids, words, rounds[-1])
+        pairs = phrases.find_pairs(ids, words, counts, min_count, team) if known is None else known
+        ids, words, counts = phrases.join_stream(ids, words, pairs)
+        team.add_up(counts)
+        rounds.append(pairs)
     if rounds:
         words, counts, numbers = _ranked(words, counts, min_count, source, n_tokens)
         ids, checksum = _stream(part[: renumber(part, numbers, keep_rare)] for part in _parts(ids))
     checksum = zlib.crc32(store.pack_strings(words).data, checksum)
+    checksum = sum(part << 32 * rank for rank, part in enumerate(team.gather(checksum)))
     return Corpus(words, counts, ids, n_tokens, min_count, query_rule, rounds, checksum, lexicon)
+
+
+class _Numbered(NamedTuple):
+    blocks: list[counting.NumberedBlock]
+    lexicon: Lexicon | None
+    query_rule: str | Tokenizer
+
+
+def _number_share(number: Callable[[Texts], _Numbered], source: Texts, team: Team) -> _Numbered:
+    team.agree(outline(source))
+    try:
+        numbered = number(share := WordShare(source, team, by_ranges=True))
+    except NotUtf8Error:
+        numbered = number(share := WordShare(source, team, by_ranges=False))
+    team.agree(share.checksum)
+    source.remarks[:] = dict.fromkeys(itertools.chain(*team.gather(source.remarks)))
+    if callable(numbered.query_rule):
+        return numbered
+    return numbered._replace(query_rule=team.first(numbered.query_rule))  # by the first text
 
 
 def _ranked(
@@ -127,7 +163,7 @@ def _stream(parts: Iterator[np.ndarray]) -> tuple[np.ndarray, int]:
     for ids in parts:
         spill.append(ids)
         checksum = zlib.crc32(ids.data, checksum)
-    return spill.mapped(np.int32), checksum
+    return spill.mapped(np.int32) if spill.size else np.empty(0, np.int32), checksum
 
 
 def default_min_count(n_tokens: int, keep_rare: bool) -> int:

@@ -2,9 +2,12 @@
 
 Each block of text is numbered on its own and goes to disk with its dictionary, sorted into hash
 buckets. The dictionaries are then added up a few buckets at a time, so rare words never pile up.
+Several processes add up their totals in the same way.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +26,7 @@ from veclearn.kernels.tokens import (
     renumber,
 )
 from veclearn.machine import Threads
+from veclearn.team import ALONE, Team
 
 BUCKETS = 1024
 TOKENS_AT_ONCE = 2**21  # dictionary entries in memory, over all threads
@@ -75,34 +79,59 @@ def number_block(tokens: np.ndarray, spill: Spill) -> NumberedBlock:
     )
 
 
+@dataclass(frozen=True)
+class _Tally:
+    """The distinct tokens of a token buffer whose entries have counts."""
+
+    buffer: np.ndarray
+    keys: np.ndarray
+    totals: np.ndarray
+    ids: np.ndarray  # each entry's place in those
+
+    @classmethod
+    def of(cls, buffers: Iterable[np.ndarray], counts: Iterable[np.ndarray]) -> Self:
+        buffer = np.concatenate([np.empty(0, np.uint8), *buffers])
+        ids, keys = _number(buffer)
+        weights = np.concatenate([np.empty(0), *counts])  # float64 is exact up to 2**53
+        return cls(buffer, keys, np.bincount(ids, weights).astype(np.int64), ids)
+
+    def with_others(self, team: Team) -> Self:
+        """The tokens and totals of all the processes, with the ids of this one's entries."""
+        if team.size == 1:
+            return self
+        buffers, totals = zip(
+            *team.gather((_gather(self.buffer, self.keys), self.totals)), strict=True
+        )
+        whole = self.of(buffers, totals)
+        first = sum(map(len, totals[: team.rank]))
+        return replace(whole, ids=whole.ids[first + self.ids])
+
+
 def count_words(
-    blocks: list[NumberedBlock], min_count: int, threads: Threads
+    blocks: list[NumberedBlock], min_count: int, threads: Threads, team: Team = ALONE
 ) -> tuple[list[str], np.ndarray]:
     """The words seen at least `min_count` times, in no useful order, and their counts."""
-    entries = sum(block.order.length for block in blocks)
-    groups = min(BUCKETS, threads.count * (1 + entries // TOKENS_AT_ONCE))
+    entries = sum(team.gather(sum(block.order.length for block in blocks)))
+    groups = team.first(min(BUCKETS, threads.count * (1 + entries // TOKENS_AT_ONCE)))
     edges = np.linspace(0, BUCKETS, groups + 1).astype(int)
 
-    def add_up(group: int) -> tuple[list[str], np.ndarray, np.ndarray]:
+    def add_up(group: int) -> _Tally:
         span = edges[group : group + 2]
-        tokens = np.concatenate([b.tokens.read(*b.byte_bounds[span]) for b in blocks])
-        counts = np.concatenate([b.values.read(*b.entry_bounds[span]) for b in blocks])
-        ids, keys = _number(tokens)
-        totals = np.bincount(ids, counts).astype(np.int64)  # float64 is exact up to 2**53
-        kept = totals >= min_count
-        places = np.where(kept, np.cumsum(kept) - 1, -1)[ids]
-        return store.unpack_strings(_gather(tokens, keys[kept])), totals[kept], places
+        buffers = (block.tokens.read(*block.byte_bounds[span]) for block in blocks)
+        return _Tally.of(buffers, (b.values.read(*b.entry_bounds[span]) for b in blocks))
 
     words: list[str] = []
     all_counts = []
-    for group, (found, counts, places) in enumerate(threads.map(add_up, range(groups))):
-        places[places >= 0] += len(words)
+    for group, own in enumerate(threads.map(add_up, range(groups))):
+        tally = own.with_others(team)
+        kept = tally.totals >= min_count
+        places = np.where(kept, len(words) + np.cumsum(kept) - 1, -1)[tally.ids]
         for block in blocks:
             start, stop = block.entry_bounds[edges[group : group + 2]]
             block.values.write(start, places[: stop - start])
             places = places[stop - start :]
-        words += found
-        all_counts.append(counts)
+        words += store.unpack_strings(_gather(tally.buffer, tally.keys[kept]))
+        all_counts.append(tally.totals[kept])
     return words, np.concatenate(all_counts)
 
 

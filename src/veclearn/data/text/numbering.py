@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from veclearn.data.spill import Spill, Spilled
 from veclearn.data.text import earlier_chinese, token_buffers
-from veclearn.data.text.chinese.learning import Start, learn_lexicon
+from veclearn.data.text.chinese.learning import MOST_CHARACTERS, Start, learn_lexicon
 from veclearn.data.text.counting import NumberedBlock, number_block
 from veclearn.data.text.lexicon import END, Lexicon, ended
 from veclearn.machine import Threads
 from veclearn.progress import Callback, Progress
+from veclearn.team import Team
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ def number_blocks(
     rule: str,
     start: Start | None,
     threads: Threads,
+    team: Team,
     report: Callback,
 ) -> tuple[list[NumberedBlock], Lexicon | None]:
     """Also the lexicon that was learned on top of `start`, if there is one."""
@@ -36,9 +39,8 @@ def number_blocks(
 
     def begin(block: token_buffers.Block) -> tuple[NumberedBlock | _Waiting, int]:
         if start is None:
-            return number_block(
-                token_buffers.token_buffer(block, rule, earlier_chinese.cut), spill
-            ), 0
+            buffer = token_buffers.token_buffer(block, rule, earlier_chinese.cut)
+            return number_block(buffer, spill), 0
         buffer, runs = token_buffers.without_chinese(block, start.lexicon)
         if not runs:
             return number_block(buffer, spill), len(buffer)
@@ -49,15 +51,14 @@ def number_blocks(
     begun: list[NumberedBlock | _Waiting] = []
     n_tokens = size = 0
     report(Progress("reading", 0, unit="words"))
-    for block, length in threads.map(begin, blocks):
-        begun.append(block)
-        size += length
-        n_tokens += _words_in(block)
-        report(Progress("reading", n_tokens, unit="words"))
+    with team.failing_together():
+        for block, length in threads.map(begin, blocks):
+            begun.append(block)
+            size += length
+            n_tokens += _words_in(block)
+            report(Progress("reading", n_tokens * team.size, unit="words"))
     waiting = [block for block in begun if isinstance(block, _Waiting)]
-    parts = (block.runs().split(END)[:-1] for block in waiting)
-    n_han = sum(block.n_han for block in waiting)
-    lexicon = learn_lexicon(start, parts, n_han, size, report) if start else None
+    lexicon = _lexicon(start, waiting, size, team, report) if start else None
 
     def finish(block: NumberedBlock | _Waiting) -> NumberedBlock:
         if isinstance(block, NumberedBlock):
@@ -72,6 +73,22 @@ def number_blocks(
         if waiting:
             report(Progress("cutting", len(numbered), len(begun), "blocks"))
     return numbered, lexicon
+
+
+def _lexicon(
+    start: Start, waiting: list[_Waiting], size: int, team: Team, report: Callback
+) -> Lexicon:
+    parts = (block.runs().split(END)[:-1] for block in waiting)
+    n_han = sum(team.gather(sum(block.n_han for block in waiting)))
+    if team.size == 1 or not n_han:
+        return learn_lexicon(start, parts, n_han, size, report)
+    # Rank 0 learns from a sample of every share, which is no larger than it would take itself.
+    rng, share = np.random.default_rng(team.rank), MOST_CHARACTERS / n_han
+    sample = [run for part in parts for run in compress(part, rng.random(len(part)) < share)]
+    samples, size = team.gather(sample), sum(team.gather(size))
+    n_han = min(n_han, MOST_CHARACTERS)
+    own = learn_lexicon(start, samples, n_han, size, report) if team.rank == 0 else start.lexicon
+    return team.first(own)
 
 
 def _words_in(block: NumberedBlock | _Waiting) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from veclearn.data.spill import Spill
+from veclearn.team import Team
 
 ROUNDS = 2  # so a phrase has up to four words
 LEAST_COUNT = 5
@@ -37,28 +38,36 @@ def _keyed(ids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield part, np.where(part[1:] < 0, -1, part[:-1] << 32 | part[1:])
 
 
-def _keys_of_pass(ids: np.ndarray, number: int, passes: int) -> np.ndarray:
-    """The keys that one of several passes counts. Equal pairs fall in the same pass."""
-    found = []
+def _count_pairs(
+    ids: np.ndarray, number: int, passes: int, team: Team
+) -> tuple[np.ndarray, np.ndarray]:
+    """The keys that one of several passes counts, and their counts. Equal pairs share a pass."""
+    found = [np.empty(0, np.int64)]
     for _, keys in _keyed(ids):
         found.append(keys[(keys >= 0) & ((keys + (keys >> 32)) % passes == number)])
-    return np.concatenate(found)
+    keys, counts = np.unique(np.concatenate(found), return_counts=True)
+    if team.size == 1:
+        return keys, counts
+    keys, places = np.unique(np.concatenate(team.gather(keys)), return_inverse=True)
+    return keys, np.bincount(places, np.concatenate(team.gather(counts)))
 
 
-def find_pairs(ids: np.ndarray, words: list[str], counts: np.ndarray, min_count: int) -> Pairs:
+def find_pairs(
+    ids: np.ndarray, words: list[str], counts: np.ndarray, min_count: int, team: Team
+) -> Pairs:
     """Pairs by normalised pointwise mutual information (Bouma 2009)."""
     pairs = []
-    passes = 1 + len(ids) // _PAIRS_IN_MEMORY
+    passes = 1 + sum(team.gather(len(ids))) // _PAIRS_IN_MEMORY
     total = float(counts.sum())
     for number in range(passes):
-        keys, together = np.unique(_keys_of_pass(ids, number, passes), return_counts=True)
+        keys, together = _count_pairs(ids, number, passes, team)
         often = together >= max(min_count, LEAST_COUNT)
         first, second = keys[often] >> 32, keys[often] & 0xFFFFFFFF
         joint = together[often] / total
         pmi = np.log(joint / (counts[first] / total) / (counts[second] / total))
         strong = (pmi >= -LEAST_NPMI * np.log(joint)) & (first != second)
         pairs += [(words[a], words[b]) for a, b in zip(first[strong], second[strong], strict=True)]
-    return sorted(pairs)
+    return team.first(sorted(pairs))  # as processors may round a logarithm differently
 
 
 def join_stream(
@@ -84,4 +93,4 @@ def join_stream(
         part = np.delete(part, hits + 1)
         counts += np.bincount(part[part >= 0], minlength=len(index))
         stream.append(part.astype(np.int32))
-    return stream.mapped(np.int32), list(index), counts
+    return stream.mapped(np.int32) if stream.size else ids, list(index), counts

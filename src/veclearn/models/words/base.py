@@ -32,6 +32,7 @@ from veclearn.models.loading import as_embedder
 from veclearn.models.protocols import HasWords, require
 from veclearn.paths import PathLike
 from veclearn.run import Run
+from veclearn.team import ALONE
 from veclearn.vectors.table import CUSTOM, WORD_RULES
 from veclearn.vectors.word_vectors import WordVectors
 
@@ -72,6 +73,7 @@ class TextModel(LightEstimator):
     metric = "cosine"
     resumable = True
     _keeps_rare: ClassVar[bool] = False
+    _reads_a_share: ClassVar[bool] = False  # in each of several processes, rather than all
 
     min_count: int | None = None
     epochs: int | None = None
@@ -131,6 +133,7 @@ class TextModel(LightEstimator):
                 join=base.phrases if base and base.phrases else bool(self.phrases),
                 keep_rare=self._keeps_rare,
                 n_threads=n_threads,
+                team=run.team if self._reads_a_share else ALONE,
                 report=run.report,
             )
             if inherited:  # token lists say nothing of how the model cuts a text
@@ -148,7 +151,10 @@ class TextModel(LightEstimator):
         settled = source.settled()
         column = settled.text_column or self.text_column or (base and base.settled.text_column)
         unit = settled.unit or (base.settled.unit if base else None)
-        self.vectors_.settled = replace(settled, text_column=column or None, unit=unit)
+        encoding = next(filter(None, run.team.gather(settled.encoding)), None)
+        self.vectors_.settled = replace(
+            settled, encoding=encoding, text_column=column or None, unit=unit
+        )
         self.settings_.setdefault("min_count", corpus.min_count)
         self.settings_["corpus_words"] = corpus.n_tokens
 
@@ -227,6 +233,8 @@ class TextModel(LightEstimator):
 @dataclass(eq=False, repr=False, kw_only=True)
 class GrowingTextModel(TextModel):
     """A method that keeps the words of `start_from`, and so can take more text later."""
+
+    _reads_a_share = True
 
     def partial_fit(self, X: Any, y: None = None, **options: Any) -> Self:
         """Add more text's words; the old ones move by their share of new evidence."""

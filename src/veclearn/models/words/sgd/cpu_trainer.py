@@ -3,9 +3,11 @@
 In a round each worker trains on its own job: shuffled pieces of the corpus. It works on private
 copies of the frequent rows, which are merged when the round ends, and on the rare rows in place.
 With a seed it copies every row that it touches, so no result depends on timing.
+Several machines each train so on their share of the text, and an `Exchange` keeps them together.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,20 +19,27 @@ from veclearn.kernels.row_type import BLOCK, width_of
 from veclearn.kernels.simd import padded
 from veclearn.machine import Threads
 from veclearn.models.words.sgd.curvature import Curvature
-from veclearn.models.words.sgd.exchange import Exchange
+from veclearn.models.words.sgd.exchange import Exchange, periods
 from veclearn.models.words.sgd.replicas import Replicas
 from veclearn.models.words.sgd.settings import Settings, Subwords
 from veclearn.models.words.sgd.trainer import JOB_STREAM, Trainer
-from veclearn.run import Run
+from veclearn.run import Run, State
 
 MOST_PIECES = 256  # in a job, and with a seed in all the jobs that one worker cannot see
 FEWEST_PIECES = 4
 UNSEEDED_JOB = 32  # pieces; so few that no worker waits long for the last job of a round
-MOST_EXCHANGES = 1000  # between machines, in a whole fit
 JOB_WORK = 6e9  # multiplications; bounds the wait for Ctrl-C when windows or vectors are huge
 FEWEST_NOISE_ROWS, MOST_NOISE_ROWS = 2**11, 2**18  # for one job
 SEEDED_NOISE_REUSE = 4  # a seeded job must copy its noise rows, so it uses fewer, this many times
 FREQUENT = 1 / 2048  # rows visited more often than this for each word of a job are copied
+# Of a worker between two exchanges, about a sixth of a second: time enough for one to arrive.
+EXCHANGE_WORK = 1.8e10
+FEWEST_EXCHANGES = 100  # in a fit that has as many rounds
+# A checkpoint needs the machines' tables to be the same, and they wait while all rows are sent.
+# A worker does this many multiplications for each number in the table between two such stops,
+# which then take about a twentieth of the time at 1 Gbit/s.
+WORK_PER_NUMBER_SENT = 3e4
+FEWEST_STOPS = 4  # in a fit
 
 
 class CpuTrainer(Trainer):
@@ -46,25 +55,24 @@ class CpuTrainer(Trainer):
         super().__init__(corpus, settings, subwords, run, seed)
         self.seeded = seed is not None
         self.curvature = Curvature(self.layout)
-        self.frequent = np.flatnonzero(self.layout.visits >= FREQUENT * len(corpus.ids))
+        n_ids = sum(self.team.gather(len(corpus.ids)))
+        self.frequent = np.flatnonzero(self.layout.visits >= FREQUENT * n_ids)
         self.workers, job_pieces = self.team.first(self._share_out(n_threads))
-        all_workers = self.workers * self.team.size
-        self.rounds = math.ceil(len(self.pieces) / (job_pieces * all_workers))  # in an epoch
-        self.jobs = self.rounds * all_workers
+        self.rounds = math.ceil(self.most_pieces / (job_pieces * self.workers))  # in an epoch
+        self.jobs = self.rounds * self.workers * self.team.size
+        self.job_work = job_pieces * self._piece_work()
         self.noise_size = self._noise_size(job_pieces)
         self._allocate(_most_job_words(job_pieces))
         self._initialise(self.replicas.shared)
         self.exchange: Exchange | None = None
+        self._kept: np.ndarray | None = None
 
     def _share_out(self, n_threads: int) -> tuple[int, int]:
         """The number of workers, and of pieces in a job. Short jobs keep the copies close."""
         per_round = self._most_round_pieces()
         workers = max(1, min(n_threads, per_round // FEWEST_PIECES))
-        unseen_jobs = workers * (self.team.size - 1)
-        if self.seeded:
-            unseen_jobs += workers - 1
-        if unseen_jobs > 1:
-            most = MOST_PIECES // unseen_jobs
+        if self.seeded and workers > 2:
+            most = MOST_PIECES // (workers - 1)
         elif workers > 2:
             most = MOST_PIECES // 4
         else:
@@ -102,7 +110,7 @@ class CpuTrainer(Trainer):
         layout = self.layout
         stride = padded(self.settings.dim)
         copies = self._most_copies(job_words)
-        tables = 3 if self.team.size > 1 else 1  # an Exchange holds two more
+        tables = 3 if self.team.size > 1 else 1  # with the agreed one, and a checkpoint's
         self._require_memory(
             layout.n_rows * tables + layout.n_inputs + self.workers * copies, stride
         )
@@ -159,29 +167,66 @@ class CpuTrainer(Trainer):
         if self.exchange:
             self.exchange.agreed *= factors[:, None]
 
-    def _trained_table(self) -> np.ndarray:
-        return self.exchange.agreed if self.exchange else self.table
-
     def _train_rounds(self) -> None:
         self.noise = self._noise_table(self.noise_size)
-        self.exchange = exchange = Exchange(self.team, self.table) if self.team.size > 1 else None
-        exchange_every = math.ceil(self.total / MOST_EXCHANGES) if exchange else 1  # rounds
-        own_sums = np.zeros(2)  # this machine's, since the last exchange
         with Threads(self.workers) as threads:
+            if self.team.size > 1:
+                self._train_with_others(threads)
+                return
+            for _, pieces in self._rounds_left():
+                rate = self._rate()
+                sums = self._round(threads, pieces, rate)
+                self.done += 1
+                self._record(sums, rate)
+                self._reached(self._state(lambda: self.table))
+
+    def _intervals(self) -> tuple[int, int]:
+        """The rounds from one exchange to the next, and from one of all rows to the next."""
+        some = max(1, min(round(EXCHANGE_WORK / self.job_work), self.total // FEWEST_EXCHANGES))
+        wanted = WORK_PER_NUMBER_SENT * self.layout.n_rows * self.settings.dim / self.job_work
+        stops = max(FEWEST_STOPS, round(self.total / wanted))
+        return some, math.ceil(self.total / stops)
+
+    def _train_with_others(self, threads: Threads) -> None:
+        """A fit that is stopped goes back to when the tables were last the same."""
+        team, layout = self.team, self.layout
+        some_every, all_every = team.first(self._intervals())
+        powers = team.first(periods(layout.visits, self.rounds / some_every))
+        state: Callable[[], State] | None = None
+        sent_at, own_sums = self.done, np.zeros(2)
+        with Exchange(team, self.table, self.settings.dim, layout.visits, powers) as exchange:
+            self.exchange = exchange
             for _, pieces in self._rounds_left():
                 rate = self._rate()
                 own_sums += self._round(threads, pieces, rate)
                 self.done += 1
-                if self.done % self.rounds % exchange_every != 0:
+                sends_all = self.done % all_every == 0 or self.done == self.total
+                waits = sends_all or self.done % self.rounds == 0
+                if not waits and self.done - sent_at < some_every:
                     continue
-                sums = np.sum(self.team.gather(own_sums), axis=0)
-                own_sums = np.zeros(2)
-                if exchange:
-                    epoch_share = exchange_every * self.workers / self.jobs
-                    exchange(self.curvature.damping(exchange.agreed, rate, epoch_share))
+                damping = self.curvature.damping(exchange.agreed, rate, self.workers / self.jobs)
+                sums = exchange.receive(damping)
+                exchange.send(self.done - sent_at, own_sums)
+                sent_at, own_sums = self.done, np.zeros(2)
+                if waits:
+                    sums = sums + exchange.receive(damping)
+                if sends_all:
+                    exchange.send_all(damping)
                 self._record(sums, rate)
-        if exchange:
-            self.traffic = {"exchanges": exchange.count, "bytes_summed": exchange.bytes_summed}
+                if sends_all:
+                    state = self._state(self._table_as_now())
+                if state:
+                    self._reached(state)
+        self.traffic = {"exchanges": exchange.count, "bytes_summed": exchange.bytes_summed}
+        self.exchange = self._kept = None
+
+    def _table_as_now(self) -> Callable[[], np.ndarray]:
+        """A copy, where it may be saved after training has gone on."""
+        if self.team.rank > 0 or self.run.path is None or self.done == self.total:
+            return lambda: self.table
+        kept = self._kept = np.empty_like(self.table) if self._kept is None else self._kept
+        kept[:] = self.table
+        return lambda: kept
 
 
 def _most_job_words(job_pieces: int) -> int:

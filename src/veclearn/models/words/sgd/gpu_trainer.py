@@ -85,4 +85,5 @@ class GpuTrainer(Trainer):
                 sums = self.on_device.train(words, rate, seed)
                 self.done += 1
                 self._record(sums, rate)
+                self._reached(self._state(self._trained_table))
             self.on_device.copy_to(self.table)

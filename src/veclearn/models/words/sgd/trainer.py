@@ -4,7 +4,7 @@ The learning rate falls from round to round, and a checkpoint can be saved betwe
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from veclearn.models.base import random_stream
 from veclearn.models.words.sgd.settings import Settings, Subwords
 from veclearn.models.words.sgd.table_layout import TableLayout
 from veclearn.progress import Progress
-from veclearn.run import Run
+from veclearn.run import Run, State
 
 FEWEST_ROUNDS = 100
 NOISE_ROWS_PER_WORD = 32  # on average, in the table that jobs take theirs from
@@ -54,7 +54,8 @@ class Trainer:
         self.kept_counts = layout.kept_counts  # how often an epoch trains each word
         self.keep = (layout.keep * (2**32 - 1)).astype(np.uint32)
         self.rate_scales = layout.params.rate_scales
-        self.pieces = corpus.pieces()
+        self.pieces = corpus.pieces()  # this machine's
+        self.most_pieces = max(self.team.gather(len(self.pieces)))  # that any machine has
 
         self.done = 0  # rounds
         self.sums = np.zeros(2)  # of this epoch's loss, and its terms
@@ -70,10 +71,6 @@ class Trainer:
         raise NotImplementedError
 
     def _scale_rows(self, factors: np.ndarray) -> None:
-        raise NotImplementedError
-
-    def _trained_table(self) -> np.ndarray:
-        """The rows as they were when `_record` was last called."""
         raise NotImplementedError
 
     def _require_memory(self, rows: int, stride: int) -> None:
@@ -100,16 +97,14 @@ class Trainer:
 
     def _most_round_pieces(self) -> int:
         """Of this machine's, so that the learning rate falls in small steps."""
-        pieces = len(self.pieces) // self.team.size
-        return min(pieces, pieces * self.settings.epochs // FEWEST_ROUNDS)
+        return min(self.most_pieces, self.most_pieces * self.settings.epochs // FEWEST_ROUNDS)
 
     def _rounds_left(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each round's number, and this machine's pieces for it."""
         first_epoch, first_turn = divmod(self.done, self.rounds)
         for epoch in range(first_epoch, self.settings.epochs):
             order = self._rng(ORDER_STREAM, epoch).permutation(len(self.pieces))
-            own = self.pieces[order[self.team.rank :: self.team.size]]
-            by_round = np.array_split(own, self.rounds)
+            by_round = np.array_split(self.pieces[order], self.rounds)
             for turn in range(first_turn if epoch == first_epoch else 0, self.rounds):
                 yield epoch * self.rounds + turn, by_round[turn]
 
@@ -164,7 +159,7 @@ class Trainer:
         )
 
     def _record(self, sums: np.ndarray, rate: float) -> None:
-        """Take in the summed loss and terms of the rounds since the last call, and go on."""
+        """Take in the summed loss and terms of the rounds since the last call."""
         self.sums = self.sums + sums
         loss = self._checked_loss()
         epoch, turn = divmod(self.done, self.rounds)
@@ -174,14 +169,19 @@ class Trainer:
             if self.done < self.total:
                 self._decay(rate)
         self._report(loss)
+
+    def _state(self, table: Callable[[], np.ndarray]) -> Callable[[], State]:
+        """For a checkpoint. `table` must give the rows as they are now."""
         meta = {
             "done": self.done,
             "sums": self.sums.copy(),
             "history": list(self.history),
             "entropy": self.entropy,
         }
-        last = self.done == self.total
-        self.run.reached(lambda: (meta, {"table": self._trained_table()}), last=last)
+        return lambda: (meta, {"table": table()})
+
+    def _reached(self, state: Callable[[], State]) -> None:
+        self.run.reached(state, last=self.done == self.total)
 
     def _decay(self, rate: float) -> None:
         """One epoch's pull towards zero, which matters to rows with few updates: they overfit."""
