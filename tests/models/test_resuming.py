@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import samples
 from sklearn.datasets import load_digits
@@ -85,6 +86,11 @@ points = np.load("points.npy")
 vl.PCA(3).fit(np.tile(points, (500, 1)), distributed=True).save(f"pca{rank}")
 network = vl.Autoencoder(2, epochs=40, random_state=0)
 network.fit(np.load("digits.npy"), distributed=True).save(f"network{rank}")
+vl.embed(f"words{rank}", "text.txt", distributed=True).write_parquet(f"codes{rank}.parquet")
+from veclearn import cli
+os.mkdir(rank := str(rank)), os.chdir(rank)
+for command, output in (("embed", "codes.npy"), ("index", "index")):
+    assert cli.run([command, "../words0", "../text.txt", "-o", output]) == 0
 """
 
 
@@ -123,6 +129,9 @@ def test_two_processes_share_a_fit_and_resume_after_one_dies():
         vl.load("pca0").components_, vl.PCA(3).fit(points).components_, atol=1e-8
     )
     assert vl.load("network0").score(digits) > 0.8 * vl.PCA(2).fit(digits).score(digits)
+    codes = vl.embed("words0", "text.txt")
+    assert pl.read_parquet("codes1.parquet").equals(codes) and vl.embed("0/index").equals(codes)
+    assert np.array_equal(np.load("0/codes.npy"), codes.drop("item")) and not os.listdir("1")
 
     done = torchrun(
         "-m",

@@ -36,10 +36,14 @@ def embed(
     from veclearn.data.suffixes import WRITTEN_CODES
     from veclearn.outputs import Outputs
     from veclearn.progress import reporting
-    from veclearn.tasks.embed import write_codes
+    from veclearn.tasks.embed import team_for, write_codes
+    from veclearn.team import is_one_of_several
 
     embedder = open_model(model, limit, weighting)
     opened = open_input(embedder, source, reading)
-    Outputs([model, *opened.files], overwrite).file(output, WRITTEN_CODES)
-    with reporting(True) as report:
-        write_codes(embedder, opened, output, report)
+    team = team_for(is_one_of_several())
+    with team.failing_together():
+        if team.rank == 0:
+            Outputs([model, *opened.files], overwrite).file(output, WRITTEN_CODES)
+    with reporting(team.rank == 0) as report:
+        write_codes(embedder, opened, output, report, team)

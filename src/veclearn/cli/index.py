@@ -33,7 +33,9 @@ def index(
     from veclearn.models.loading import as_embedder
     from veclearn.outputs import Outputs
     from veclearn.progress import reporting
-    from veclearn.tasks.search.index import Index, reopened
+    from veclearn.tasks.embed import team_for
+    from veclearn.tasks.search.index import Index, help_to_index, reopened
+    from veclearn.team import is_one_of_several
 
     embedder = as_embedder(model)
     earlier: IndexedModel | None = None
@@ -45,14 +47,21 @@ def index(
         raise click.MissingParameter(param_hint="'-o' / '--output'", param_type="option")
     else:
         opened = embedder.open(source, reading)
-    Outputs([None if earlier else model, *opened.files], overwrite).of_kind(output, store.INDEX)
+    team = team_for(is_one_of_several())
+    with team.failing_together():
+        if team.rank == 0:
+            read = [None if earlier else model, *opened.files]
+            Outputs(read, overwrite).of_kind(output, store.INDEX)
+    if team.rank > 0:
+        help_to_index(embedder, opened, team)
+        return
     if earlier is None and store.kind_of(output) == store.INDEX:
         try:
             earlier = IndexedModel.from_saved(store.read(output), output)
         except InputError:
             printing.tell(f"{output} cannot be read, so every item is embedded.")
     with reporting(True) as report:
-        made = Index.of(embedder, opened, earlier, report)
+        made = Index.of(embedder, opened, earlier, report, team)
     made.save(output, overwrite=overwrite)
     if (made.changes_.forgotten or 0) > len(made):
         printing.tell("An index holds only its latest INPUT. To add items, add them to that input.")

@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
+from more_itertools import consume
 
 from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.data.source import Chunk, Source
@@ -17,15 +18,32 @@ from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Embedder
 from veclearn.paths import PathLike, suffix
 from veclearn.progress import Callback, Progress, Shown, remark, reporting
+from veclearn.team import ALONE, Team
 
 if TYPE_CHECKING:
     import polars as pl  # which an array of texts' codes does without
 
 
-def checked_chunks(embedder: Embedder, source: Source, report: Callback) -> Iterator[Chunk]:
+def team_for(distributed: bool) -> Team:
+    if not distributed:
+        return ALONE
+    from veclearn.networks.team import TorchTeam
+
+    return TorchTeam()
+
+
+def checked_chunks(
+    embedder: Embedder, source: Source, report: Callback, team: Team = ALONE
+) -> Iterator[Chunk]:
     """The embedder's chunks. At their end, whatever was skipped or has no code is reported."""
     done = unusable = 0
-    for chunk in embedder.code_chunks(source):
+    if team.size == 1:
+        chunks = embedder.code_chunks(source)
+    else:
+        from veclearn.tasks.sharing import shared_chunks
+
+        chunks = shared_chunks(embedder, source, team)
+    for chunk in chunks:
         if not (chunk.is_checked or np.isfinite(chunk.values).all()):
             raise InputError(
                 f"Some codes of {source.name} are not numbers, so {embedder.noun} is damaged or "
@@ -65,20 +83,26 @@ def with_names(chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
         done += count
 
 
-def code_frames(embedder: Embedder, source: Source, report: Callback) -> Iterator[pl.DataFrame]:
+def code_frames(chunks: Iterator[Chunk], source: Source) -> Iterator[pl.DataFrame]:
     import polars as pl
 
-    for chunk in with_names(checked_chunks(embedder, source, report), source):
+    for chunk in with_names(chunks, source):
         names = [f"code_{i}" for i in range(chunk.values.shape[1])]
         frame = pl.DataFrame(chunk.values, names, orient="row")
         yield frame.insert_column(0, pl.Series("item", chunk.items))
 
 
-def write_codes(embedder: Embedder, source: Source, path: PathLike, report: Callback) -> None:
-    if suffix(path) == ".npy":
-        write_array(path, (chunk.values for chunk in checked_chunks(embedder, source, report)))
+def write_codes(
+    embedder: Embedder, source: Source, path: PathLike, report: Callback, team: Team = ALONE
+) -> None:
+    """Of a team, only rank 0 writes."""
+    chunks = checked_chunks(embedder, source, report, team)
+    if team.rank > 0:
+        consume(chunks)
+    elif suffix(path) == ".npy":
+        write_array(path, (chunk.values for chunk in chunks))
     else:
-        write_table(path, code_frames(embedder, source, report))
+        write_table(path, code_frames(chunks, source))
 
 
 def embed(
@@ -88,12 +112,17 @@ def embed(
     id: str | None = None,
     text_column: str | None = None,
     progress: Shown = None,
+    distributed: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> pl.DataFrame:
-    """`item` and `code_0`, `code_1`, ... for every item of `data`, in order."""
+    """`item` and `code_0`, `code_1`, ... for every item of `data`, in order.
+
+    With `distributed`, the processes that torchrun started share the work; each gets the result.
+    """
     import polars as pl
 
     embedder = as_embedder(model)
     source = embedder.open(data, Reading(id=id, text_column=text_column, **reading))
-    with reporting(progress) as report:
-        return pl.concat(code_frames(embedder, source, report))
+    team = team_for(distributed)
+    with reporting(progress if team.rank == 0 else None) as report:
+        return pl.concat(code_frames(checked_chunks(embedder, source, report, team), source))

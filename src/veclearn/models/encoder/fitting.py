@@ -1,14 +1,15 @@
 """The steps of an encoder's fit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
-from more_itertools import chunked
 
 from veclearn.data import suffixes
 from veclearn.data.dictionary import remarks_on_unused
 from veclearn.data.images.source import Images
+from veclearn.data.shares import own_places
 from veclearn.data.source import Source, nonzero_rows
 from veclearn.data.text.chinese.learning import Start, lexicon_of_texts
 from veclearn.data.text.lexicon import Lexicon, rule_of
@@ -28,7 +29,6 @@ from veclearn.run import Run, State
 
 # More than these change what is learned by next to nothing.
 MOST_TEXTS, MOST_IMAGES = 200_000, 1000
-_WORDS_AT_ONCE = 4096
 
 
 @dataclass
@@ -88,12 +88,26 @@ class Fit:
             return {}, {"outputs": outputs[:done]}
 
         self.run.reached(state, last=False)
-        for job in inputs.in_jobs(self.items[done:], self.network.network.on_gpu(self.machine)):
-            outputs[done : done + len(job)] = self.network.outputs(job, self.machine)
-            done += len(job)
+        for done in self._fill(outputs, self.items, len(kept)):
             self.run.report(Progress("encoding", done, len(outputs), "items"))
             self.run.reached(state, last=done == len(outputs))
         return self._usable(outputs)
+
+    def _fill(self, outputs: np.ndarray, items: list[Any], done: int) -> Iterator[int]:
+        """Encode the items from `done` on, with the team. Yields how many in a row are done."""
+        places = own_places(done, len(items), self.run.team)
+
+        def own_outputs() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+            own, start = (items[place] for place in places), 0
+            for job in inputs.in_jobs(own, self.network.network.on_gpu(self.machine)):
+                yield places[start : start + len(job)], self.network.outputs(job, self.machine)
+                start += len(job)
+
+        is_left = np.arange(len(items) + 1) >= done
+        for arrived in self.run.team.gather_each(own_outputs()):
+            for rows, found in arrived:
+                outputs[rows], is_left[rows] = found, False
+            yield int(is_left.argmax())
 
     def _usable(self, outputs: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(nonzero_rows(outputs))
@@ -132,14 +146,11 @@ class Fit:
         network = cast(TextNetwork, self.network)
 
         def meanings(vocabulary: list[str]) -> np.ndarray:
-            found = []
-            for job in chunked(vocabulary, _WORDS_AT_ONCE):
-                found.append(network.outputs(job, self.machine))
-                self.run.report(
-                    Progress("encoding", sum(map(len, found)), len(vocabulary), "words")
-                )
+            found = np.empty((len(vocabulary), outputs.shape[1]), np.float32)
+            for done in self._fill(found, vocabulary, 0):
+                self.run.report(Progress("encoding", done, len(vocabulary), "words"))
             self.run.report(Progress("distilling"))
-            return np.concatenate(found)
+            return found
 
         if not any(map(rule_of(adapted.lexicon), self.items)):
             raise InputError(f"The texts have no words for a table. Leave out {option('static')}.")

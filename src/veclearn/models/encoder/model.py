@@ -58,7 +58,7 @@ class Encoder(LightEstimator):
 
     kind = "encoder"
     metric = "cosine"
-    resumable = True
+    resumable = distributable = True
 
     n_components: int | None = None
     _: KW_ONLY

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from typing import Any, NamedTuple, Self, Unpack
+from typing import Any, NamedTuple, Self, Unpack, cast
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from veclearn.data.stored.files import FileRecord
 from veclearn.data.stored.snapshot import Snapshot
 from veclearn.data.stored.sources import StoredTexts
 from veclearn.data.text.documents import Documents
-from veclearn.data.text.source import Texts
+from veclearn.data.text.source import TextList, Texts
 from veclearn.errors import InputError
 from veclearn.models.indexed import IndexedModel
 from veclearn.models.loading import ModelLike, as_embedder
@@ -23,12 +23,14 @@ from veclearn.models.saved import fingerprint_of, require_saveable, saved_form
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
 from veclearn.progress import Callback, Shown, remark, reporting
+from veclearn.tasks.embed import team_for
 from veclearn.tasks.items import Items
 from veclearn.tasks.search.codes import Codes
-from veclearn.tasks.search.embedding import codes_of, content_keys, passage_codes
+from veclearn.tasks.search.embedding import codes_of, content_keys, help_with_codes, passage_codes
 from veclearn.tasks.search.passages import passages_of
 from veclearn.tasks.search.ranking import TextSearch
 from veclearn.tasks.search.similar import find_similar
+from veclearn.team import ALONE, Team
 
 
 class Changes(NamedTuple):
@@ -41,7 +43,8 @@ class Index(IndexedModel):
     """The items of `data` with their codes, names and details, and the model, to keep in one file.
 
     Every function takes it in place of its model, and then needs no data. `changes_` counts what
-    the last update embedded and forgot.
+    the last update embedded and forgot. With `distributed`, the processes that torchrun started
+    share the embedding; each gets the index.
     """
 
     changes_: Changes
@@ -54,29 +57,39 @@ class Index(IndexedModel):
         id: str | None = None,
         text_column: str | None = None,
         progress: Shown = None,
+        distributed: bool = False,
         **reading: Unpack[ReadingOptions],
     ) -> None:
         embedder = model_of(as_embedder(model))
         source = embedder.open(data, Reading(id=id, text_column=text_column, **reading))
         self.name = "The index"
-        with reporting(progress) as report:
-            self._fill(embedder, source, None, report)
+        team = team_for(distributed)
+        with reporting(progress if team.rank == 0 else None) as report:
+            self._fill(embedder, source, None, report, team)
 
     @classmethod
     def of(
-        cls, embedder: Embedder, source: Source, earlier: IndexedModel | None, report: Callback
+        cls,
+        embedder: Embedder,
+        source: Source,
+        earlier: IndexedModel | None,
+        report: Callback,
+        team: Team,
     ) -> Self:
-        """With the codes of `earlier` for the items that it has, if its model is the same."""
+        """With the codes of `earlier` for the items that it has, if its model is the same.
+
+        This is for rank 0 of the team. The others call `help_to_index`.
+        """
         index = cls.__new__(cls)
         index.name = "The index"
-        index._fill(embedder, source, earlier, report)
+        index._fill(embedder, source, earlier, report, team)
         return index
 
     def update(self, data: Any = None, *, progress: Shown = None) -> Self:
         """Make `data` the items, or without it the same files as they are now."""
         source = reopened(self, data, Reading())
         with reporting(progress) as report:
-            self._fill(self.model, source, self, report)
+            self._fill(self.model, source, self, report, ALONE)
         return self
 
     def similar(self, query: Any, n: int = 10) -> pl.DataFrame:
@@ -94,7 +107,12 @@ class Index(IndexedModel):
         store.write(path, saved.holding("model", self.saved_model))
 
     def _fill(
-        self, embedder: Embedder, source: Source, earlier: IndexedModel | None, report: Callback
+        self,
+        embedder: Embedder,
+        source: Source,
+        earlier: IndexedModel | None,
+        report: Callback,
+        team: Team,
     ) -> None:
         embedder = copy.copy(embedder)  # which a later fit of the original leaves as it is
         saved = saved_form(embedder)
@@ -110,7 +128,8 @@ class Index(IndexedModel):
         source.hold()
         if saved:
             old = _codes_in(before, "codes")
-            codes, embedded = codes_of(embedder, source, content_keys(source, files), old, report)
+            keys = content_keys(source, files)
+            codes, embedded = codes_of(embedder, source, keys, old, report, team)
             names = source.items()
             names = pl.int_range(len(codes), eager=True).alias("") if names is None else names
         else:  # a file of codes is joined to its input, and may name the items
@@ -120,7 +139,8 @@ class Index(IndexedModel):
         codes = codes.prepared(embedder.metric, old, report)
         arrays = store.prefixed("codes", codes.to_arrays())
         if embedder.reads == "texts" and isinstance(source, Texts):
-            search = _text_search(embedder, source, codes, _codes_in(before, "passages"), report)
+            old_passages = _codes_in(before, "passages")
+            search = _text_search(embedder, source, codes, old_passages, report, team)
             arrays |= search.to_arrays()
         snapshot, roles = Snapshot.of(source, names, files), embedder.roles()
         self.model, self.saved_model, self.snapshot, self.arrays = embedder, saved, snapshot, arrays
@@ -133,6 +153,16 @@ class Index(IndexedModel):
             "fingerprint": fingerprint,
         }
         self.changes_ = Changes(len(codes), embedded, _forgotten(old, codes))
+
+
+def help_to_index(embedder: Embedder, source: Source, team: Team) -> None:
+    """Embed this process's share of what rank 0's `Index.of` needs, in the same order."""
+    source.hold()
+    if saved_form(embedder):
+        help_with_codes(embedder, source, team)
+    is_text = embedder.reads == "texts" and isinstance(source, Texts)
+    if is_text and (passages := passages_of(cast(Texts, source)).texts):
+        help_with_codes(embedder, TextList(passages, Reading()), team)
 
 
 def reopened(index: IndexedModel, data: Any, reading: Reading) -> Source:
@@ -152,10 +182,15 @@ def _codes_in(arrays: dict[str, np.ndarray], name: str) -> Codes | None:
 
 
 def _text_search(
-    embedder: Embedder, source: Texts, codes: Codes, earlier: Codes | None, report: Callback
+    embedder: Embedder,
+    source: Texts,
+    codes: Codes,
+    earlier: Codes | None,
+    report: Callback,
+    team: Team,
 ) -> TextSearch:
     passages = passages_of(source)
-    found = passage_codes(embedder, passages, earlier, report)
+    found = passage_codes(embedder, passages, earlier, report, team)
     prepared = None if found is None else found.prepared("cosine", earlier, report)
     return TextSearch.of(source, codes, passages, prepared)
 
