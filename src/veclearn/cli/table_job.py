@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from veclearn import store
-from veclearn.cli import printing
+from veclearn.cli.contact_sheet import draw_sheet
 from veclearn.data.reading import Reading
 from veclearn.data.source import Source
 from veclearn.data.suffixes import WRITTEN_TABLES
 from veclearn.data.write import write_table
-from veclearn.errors import InputError, OutputError
+from veclearn.errors import OutputError
 from veclearn.models.loading import as_embedder
 from veclearn.models.protocols import Embedder
 from veclearn.outputs import Outputs
@@ -54,15 +54,4 @@ class TableJob:
     def draw(
         self, items: Items, tiles: Sequence[tuple[int | None, str]], columns: int | None = None
     ) -> None:
-        """For images, a contact sheet beside the table."""
-        if items.source.has_pictures:
-            from veclearn.views.sheets import save_sheet
-
-            try:
-                path = save_sheet(items.source, tiles, self.output, self.outputs, columns)
-            except InputError as error:  # an index's files have moved, which the table can bear
-                printing.tell(
-                    f"No contact sheet is drawn, and any earlier one is out of date: {error}"
-                )
-            else:
-                printing.tell(f"The images are shown in {path}.")
+        draw_sheet(items.source, tiles, self.output, self.outputs, columns)

@@ -14,6 +14,8 @@ from veclearn.views.figures import Figure, save_figure, styled
 
 SIDE = 96  # pixels
 NAME_LENGTH = 20  # characters
+# An item's row or a gap, and a caption. A second line is a file's name, whose end is written small.
+Tile = tuple[int | None, str]
 
 
 def _tiled(
@@ -51,15 +53,12 @@ def contact_sheet(
 
 def save_sheet(
     source: Source,
-    tiles: Sequence[tuple[int | None, str]],
+    tiles: Sequence[Tile],
     table: PathLike,
     outputs: Outputs,
     columns: int | None = None,
 ) -> Path:
-    """Draw some images beside a table. A tile is a row or a gap, and a caption.
-
-    A caption's second line is a file's name, whose end is written small.
-    """
+    """Draw some images beside a table."""
     pictures = source.pictures(np.array([row for row, _ in tiles if row is not None]), SIDE)
     path, drawn = outputs.contact_sheet(table), iter(pictures or [])
     shown = [None if row is None else next(drawn) for row, _ in tiles]
