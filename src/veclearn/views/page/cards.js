@@ -3,7 +3,7 @@
 import { MISSING } from "./columns.js";
 import { columns, details, mainText, names, page, thumbnailOf } from "./data.js";
 import { element } from "./dom.js";
-import { guessed, objectionTo } from "./guesses.js";
+import { suggestedFor } from "./guesses.js";
 import { classes, given } from "./labels.js";
 import { state } from "./state.js";
 
@@ -28,7 +28,7 @@ const cut = (text, longest) => text.length > longest ? `${text.slice(0, longest)
  * @param {number} row
  */
 export function tags(row) {
-  const guess = given[row] === MISSING ? guessed[row] : objectionTo(row)?.code ?? MISSING;
+  const guess = suggestedFor(row);
   const made = element("span", { className: "tags" });
   if (given[row] !== MISSING) {
     made.append(element("span", { className: "given" }, classes[given[row]]));

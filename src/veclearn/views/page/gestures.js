@@ -4,7 +4,7 @@ import { summary } from "./cards.js";
 import { byId, oncePerFrame } from "./dom.js";
 import { pointedAt, pointing, redrawOverlay } from "./overlay.js";
 import { activeRows, choose, select } from "./state.js";
-import { leftOf, pan, resetView, topOf, view, zoom } from "./view.js";
+import { leftOf, pan, resetView, topOf, view, zoom, zoomIn, zoomOut } from "./view.js";
 
 const CLICK_REACH = 5; // pixels
 
@@ -116,7 +116,7 @@ export function startGestures() {
   byId("lasso").onclick = () => {
     byId("lasso").ariaPressed = String(plot.classList.toggle("lasso"));
   };
-  byId("zoom-in").onclick = () => zoom(1.6);
-  byId("zoom-out").onclick = () => zoom(1 / 1.6);
+  byId("zoom-in").onclick = zoomIn;
+  byId("zoom-out").onclick = zoomOut;
   byId("reset").onclick = resetView;
 }

@@ -117,6 +117,14 @@ export function objectionTo(row) {
   return { code, votes: votes(code) };
 }
 
+/**
+ * The guess at an item without a label, or the class that a doubtful label should be, or MISSING.
+ * @param {number} row
+ */
+export function suggestedFor(row) {
+  return given[row] === MISSING ? guessed[row] : objectionTo(row)?.code ?? MISSING;
+}
+
 /** The labelled items that look wrong, the clearest first. */
 export function doubtfulRows() {
   const found = activeRows((row) => given[row] !== MISSING)

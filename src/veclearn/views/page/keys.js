@@ -5,7 +5,7 @@ import { acceptGuess, giveLabel } from "./labelling.js";
 import { retrace } from "./labels.js";
 import { selectListed, stepThrough } from "./list.js";
 import { choose, select, state } from "./state.js";
-import { pan, resetView, zoom } from "./view.js";
+import { pan, resetView, zoomIn, zoomOut } from "./view.js";
 
 const STRIDE = 60; // pixels
 
@@ -17,9 +17,9 @@ const KEYS = {
   "k": () => stepThrough(-1),
   "a": selectListed,
   "y": acceptGuess,
-  "+": () => zoom(1.6),
-  "=": () => zoom(1.6),
-  "-": () => zoom(1 / 1.6),
+  "+": zoomIn,
+  "=": zoomIn,
+  "-": zoomOut,
   "0": resetView,
   "escape": () => state.chosen === null ? select([]) : choose(null),
 };

@@ -2,7 +2,7 @@
 
 import { MISSING } from "./columns.js";
 import { byId, counted, element, tell } from "./dom.js";
-import { guessed, guesses, objectionTo } from "./guesses.js";
+import { guessed, guesses, suggestedFor } from "./guesses.js";
 import { changeLabels, changes, classes, codeOf, given, ownLabels, retrace } from "./labels.js";
 import { colourBy, swatch } from "./legend.js";
 import { download, downloadGuesses, labelCount, load } from "./sheet.js";
@@ -32,7 +32,7 @@ export function giveLabel(code) {
 export function acceptGuess() {
   const row = state.chosen;
   if (row === null) return;
-  const code = given[row] === MISSING ? guessed[row] : objectionTo(row)?.code ?? MISSING;
+  const code = suggestedFor(row);
   if (code !== MISSING) giveLabel(code);
 }
 

@@ -15,6 +15,7 @@ const DIMMED = 0, GUESSED = 1, FULL = 2;
 const OPACITIES = [0.22, 0.5, 1];
 
 const inView = new Uint32Array(count), looks = new Uint8Array(count);
+/** For each pixel: the sums of red, green and blue, the number of points, and their look. */
 let sums = new Float32Array(0);
 
 /**

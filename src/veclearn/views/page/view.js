@@ -51,6 +51,9 @@ export function pan(right, down) {
   changed("view");
 }
 
+const ZOOM_STEP = 1.6; // of a key or a button
+export const zoomIn = () => zoom(ZOOM_STEP), zoomOut = () => zoom(1 / ZOOM_STEP);
+
 /** @param {number} factor */
 export function zoom(factor, left = view.width / 2, top = view.height / 2) {
   const scale = Math.max(
