@@ -85,9 +85,9 @@ class IndexedModel:
     def open(self, data: Any, reading: Reading) -> Source:
         if data is not None:
             return self.model.open(data, reading.after(self.snapshot.settled()))
-        for name in reading.given().keys() - {"id"}:
+        if unsuited := [name for name in reading.given() if name != "id"]:
             raise OptionError(
-                f"{option(name)} is for an INPUT, and {self.name} has read its own. "
+                f"{option(unsuited[0])} is for an INPUT, and {self.name} has read its own. "
                 "Leave it out, or pass it to `veclearn index`."
             )
         source = open_snapshot(self.snapshot, self.name, reading)

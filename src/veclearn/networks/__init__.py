@@ -2,9 +2,7 @@
 
 from importlib.util import find_spec
 
-from veclearn.errors import MissingExtraError
+from veclearn.errors import missing_extra
 
 if find_spec("torch") is None:
-    raise MissingExtraError(
-        "This needs PyTorch. Install veclearn with its extra: `pip install 'veclearn[torch]'`."
-    )
+    raise missing_extra("This needs PyTorch", "torch")

@@ -22,7 +22,7 @@ from veclearn.models.protocols import (
 from veclearn.tasks.evaluate.restoration import Restoration, score_restoration
 from veclearn.views.figures import Figure, image_rows, styled
 
-SHOWN = 8
+SHOWN = 8  # images, or columns
 
 
 def _draw_loss(axes: Axes, history: list[dict[str, float]]) -> None:
@@ -74,7 +74,8 @@ def plot_restorations(model: ModelLike, data: Any = None) -> Figure:
 def restoration_figure(model: Decodes, result: Restoration) -> Figure:
     features, shape = model.features_, model.features_.image_shape
     stages = model.training_stages() if shape and can(model, ShowsTraining) else None
-    heights = [2.4 if shape else 4.6, 5.5, 2.6] if stages else [2.4 if shape else 4.6, 2.6]
+    top = 2.4 if shape else 4.6  # inches, for the restorations; then any stages, and the curve
+    heights = [top, 5.5, 2.6] if stages else [top, 2.6]
     figure = Figure(figsize=(10, sum(heights)))
     parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
     parts[0].suptitle(f"Restored from {model.reference_.codes.shape[1]} numbers each")

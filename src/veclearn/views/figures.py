@@ -1,6 +1,7 @@
 """What all figures share: fonts, literal text, image grids and saving."""
 
 import functools
+import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -32,8 +33,6 @@ class Figure(PlainFigure):
     """A Matplotlib figure that a notebook shows without pyplot."""
 
     def _repr_png_(self) -> bytes:
-        import io
-
         self.savefig(buffer := io.BytesIO(), format="png")
         return buffer.getvalue()
 

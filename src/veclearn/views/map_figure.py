@@ -20,7 +20,7 @@ from veclearn.tasks.map.content import (
 from veclearn.views.figures import Figure, styled
 from veclearn.views.palette import GREY, PALETTE
 
-MOST_LABELS = 450
+MOST_LABELS = 450  # words that are written; more would hide the points
 
 
 def plot_map(

@@ -4,8 +4,8 @@ import io
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
+from veclearn.data.images.pixels import to_image
 from veclearn.data.tables import values
 from veclearn.data.tables.agreement import SHOWN_CHARACTERS
 from veclearn.data.write import FORMULA, PLAIN_NUMBER
@@ -17,8 +17,8 @@ from veclearn.tasks.map.page import PageContent
 from veclearn.views.packing import packed_array, packed_texts
 
 THUMBNAIL_PIXELS = 6e7  # of all the thumbnails, which take about 10 MB
-SIDES = (32, 320)
-NO_NUMBER = -(2**31)
+SIDES = (32, 320)  # the least and most pixels of a thumbnail
+NO_NUMBER = -(2**31)  # a missing value among 32-bit integers, as in page/columns.js
 _PICTURES_AT_ONCE = 1024
 
 
@@ -86,7 +86,7 @@ def _thumbnails(found: MapContent, report: Callback) -> dict[str, Any]:
         report(Progress("drawing thumbnails", start, n, "images"))
         rows = found.rows[start : start + _PICTURES_AT_ONCE]
         for pixels in found.items.source.pictures(rows, side) or []:
-            image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+            image = to_image(pixels)
             image.save(files, "JPEG", quality=70 if max(image.size) > 64 else 88)
             starts.append(files.tell())
     return {

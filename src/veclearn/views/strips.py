@@ -9,6 +9,7 @@ from veclearn.tasks.evaluate.denoising import Denoising, psnr, score_denoising
 from veclearn.views.figures import Figure, show_image, styled
 
 CROP = 256  # pixels; shrinking a larger image would hide its noise
+DARK = 0.25  # an image with nothing brighter is stretched to white, or it would show as black
 
 
 def plot_denoising(
@@ -28,12 +29,8 @@ def strips_figure(result: Denoising) -> Figure:
         for axes, (title, image) in zip(line, views.items(), strict=True):
             top, left = (max(0, (side - CROP) // 2) for side in image.shape[:2])
             brightest = float(np.nanmax(image))
-            show_image(
-                axes,
-                image[top : top + CROP, left : left + CROP],
-                0,
-                brightest if 0 < brightest < 0.25 else 1,
-            )
+            white = brightest if 0 < brightest < DARK else 1
+            show_image(axes, image[top : top + CROP, left : left + CROP], 0, white)
             if "clean" in views and title != "clean":
                 title += f", {psnr(image, views['clean']):.1f} dB"
             axes.set_title(title, fontsize=10)

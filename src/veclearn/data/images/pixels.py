@@ -70,6 +70,10 @@ def flattened(
     return values.mean(axis=-1, keepdims=True).repeat(channels, axis=-1)
 
 
+def to_image(pixels: np.ndarray) -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
 def resized(values: np.ndarray, height: int, width: int) -> np.ndarray:
     if values.shape[:2] == (height, width):
         return values

@@ -134,9 +134,11 @@ class Images(Source):
 
     def require_sound(self) -> None:
         """Refuse a broken file now, rather than after slow work on those before it."""
-        if not self.reading.skip_broken:
-            for error in sound_stacks(self._entries)[1].values():
-                raise error
+        if self.reading.skip_broken:
+            return
+        _, broken = sound_stacks(self._entries)
+        if broken:
+            raise next(iter(broken.values()))
 
     @property
     def stacks(self) -> list[Path | np.ndarray]:

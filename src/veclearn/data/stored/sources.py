@@ -89,8 +89,10 @@ class StoredItems(Source):
         return open_rows(list(paths), self.snapshot.reading())
 
     def pictures(self, rows: np.ndarray, size: int) -> list[np.ndarray] | None:
-        if not (self.has_pictures and self.are_files and len(rows)):
-            return self.original().pictures(rows, size) if self.has_pictures else None
+        if not self.has_pictures:
+            return None
+        if not (self.are_files and len(rows)):
+            return self.original().pictures(rows, size)
         numbers = self.snapshot.item_files
         wanted = np.unique(numbers[rows])
         their_rows = np.flatnonzero(np.isin(numbers, wanted))  # a file can have several frames

@@ -15,7 +15,7 @@ MOST_SCANNED = 2**27  # numbers, which take a tenth of a second
 FEW_QUERIES = 4  # that are compared by their differences, which is slow but exact far from zero
 # The graph holds rounded codes, so it offers many more than are wanted, to be compared exactly.
 CANDIDATES, SEARCH_WIDTH, BUILDING_WIDTH = 100, 512, 96
-MOST_GONE = 0.2
+MOST_GONE = 0.2  # of a graph's items; with more, they crowd out candidates and it is built anew
 _ADDED_AT_ONCE = 2**14
 
 

@@ -67,8 +67,8 @@ def no_code(items: Items, causes: Sequence[str] = ()) -> InputError:
 
 
 def _refuse(reading: Reading) -> None:
-    for name in reading.given():
-        raise OptionError(f"{option(name)} is for a file of queries. Leave it out.")
+    if given := list(reading.given()):
+        raise OptionError(f"{option(given[0])} is for a file of queries. Leave it out.")
 
 
 def _as_texts(

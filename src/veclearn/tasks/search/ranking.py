@@ -14,7 +14,7 @@ from veclearn.tasks.search.codes import CANDIDATES, Codes
 from veclearn.tasks.search.passages import Passages
 from veclearn.tasks.search.words import WordIndex
 
-LEVEL_MATCH = 0.7
+LEVEL_MATCH = 0.7  # a match of words, from 0 to 1, at which a text draws level with the best one
 Hits = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, scores, and passages or -1
 
 

@@ -18,6 +18,7 @@ from veclearn.data.images.picture import (
     too_large,
 )
 from veclearn.data.images.pillow import heic, png
+from veclearn.data.images.pixels import to_image
 from veclearn.paths import PathLike
 
 # Their first bytes are proof, whatever a file's name says. Other formats need their own ending.
@@ -171,7 +172,3 @@ def plain_pixels(image: Image.Image) -> np.ndarray:
             mode += "A"
         pixels = np.asarray(image if image.mode == mode else image.convert(mode))
     return pixels.reshape(*pixels.shape[:2], -1)
-
-
-def to_image(pixels: np.ndarray) -> Image.Image:
-    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from veclearn.data.images.picture import ORIENTATION, Animation, Picture
 from veclearn.data.images.pillow import heic, png
-from veclearn.data.images.pillow.read import to_image
+from veclearn.data.images.pixels import to_image
 
 
 @dataclass(frozen=True)
