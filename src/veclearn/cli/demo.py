@@ -22,7 +22,7 @@ TOUR = {
     "Search, topics and labels for the Python standard library's docstrings": """
         fit encoder docstrings.csv --text-column text --id function -o docstrings.safetensors
         index docstrings.safetensors docstrings.csv -o docstrings.index
-        similar docstrings.index "give up after waiting too long" -n 3
+        similar docstrings.index "stop a job that is running" -n 3
         cluster docstrings.index -o topics.csv
         classify docstrings.index --labels labels.csv -o packages.csv --save packages.classifier
         predict packages.classifier "Round the amount to the nearest cent."
@@ -55,7 +55,7 @@ TOUR = {
         evaluate photos.safetensors noisy --targets clean -o photos.png""",
     "The next word": """
         fit lm python-start.txt -o next.safetensors --epochs 3 --dim 64 --hidden 256
-        predict next.safetensors "for i in" -n 3""",
+        predict next.safetensors "if x is not" -n 3""",
 }
 
 
