@@ -3,15 +3,17 @@
 import itertools
 import math
 import os
+import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from veclearn.errors import OptionError, VeclearnError, option
 
@@ -163,6 +165,43 @@ class Threads:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._pool.shutdown(wait=error is None, cancel_futures=True)
+
+
+def library_threads(count: int | None, kind: str | None = None) -> AbstractContextManager[Any]:
+    """Limit the threads of the "blas" or "openmp" libraries that are loaded, or of both.
+
+    None holds each to the fewest that any has, so that a newcomer keeps to a limit in force.
+    """
+    pools = _thread_pools(len(sys.modules))
+    pools = pools.select(user_api=kind) if kind else pools
+    count = count or min((pool["num_threads"] for pool in pools.info()), default=1)
+    return pools.limit(limits=count)
+
+
+@lru_cache(1)
+def _thread_pools(n_modules: int) -> Any:
+    """Finding them takes as long as a small fit, and only an import brings more."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def side_by_side(
+    work: Callable[[T], R], chunks: Iterable[T], n_threads: int, most: int = MAX_THREADS
+) -> Iterator[Iterator[R]]:
+    """Results in order, of work with matrix products, on at `most` so many chunks at once.
+
+    BLAS gives its threads up meanwhile, since it would share out only the products.
+    """
+    chunks, count = iter(chunks), min(n_threads, most)
+    first = list(itertools.islice(chunks, 2))
+    chunks = itertools.chain(first, chunks)
+    if count < 2 or len(first) < 2:
+        yield map(work, chunks)
+        return
+    with library_threads(n_threads // count, "blas"), Threads(count) as threads:
+        yield threads.map(work, chunks)
 
 
 def ahead(items: Iterator[T]) -> Iterator[T]:

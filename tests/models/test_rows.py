@@ -9,6 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import veclearn as vl
@@ -232,3 +233,52 @@ def test_scaling_sparse_rows_makes_only_a_few_dense_at_a_time(small_chunks):
     model = vl.PCA(2, scale=True).fit(matrix)
     chunks = list(model.features_.chunks(vl.open_data(matrix), 1))
     assert max(chunk.values.size for chunk in chunks) <= 3500
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, bool])
+def test_bytes_lose_nothing_by_being_multiplied_in_float32(dtype):
+    rng = np.random.default_rng(0)
+    pixels = (rng.integers(0, 100, (2100, 260)) * (rng.random(260) < 0.9)).astype(dtype)
+    ours, wide = (vl.PCA(5, solver="streamed").fit(x) for x in (pixels, pixels.astype(float)))
+    np.testing.assert_allclose(ours.explained_variance_, wide.explained_variance_, rtol=1e-11)
+    np.testing.assert_allclose(ours.transform(pixels), wide.transform(pixels), atol=1e-7)
+
+
+def test_threads_and_many_chunks_give_the_moments_of_the_whole(monkeypatch):
+    monkeypatch.setattr(arrays, "CELLS_AT_ONCE", 90)  # more chunks than are joined at once
+    drifting = DATA + 1e6 + np.arange(len(DATA))[:, None]
+    one, two = (vl.PCA(4, solver="streamed", n_jobs=n).fit(drifting) for n in (1, 2))
+    assert np.array_equal(one.transform(drifting), two.transform(drifting))
+    theirs = decomposition.PCA(4, svd_solver="full").fit(drifting)
+    np.testing.assert_allclose(two.explained_variance_, theirs.explained_variance_, rtol=1e-8)
+
+
+@pytest.mark.parametrize("shape", [(5000, 20), (20, 1500)], ids=["tall", "wide"])
+def test_variances_too_small_for_a_covariance_are_still_found(shape):
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(shape[1], 6)))[0].T
+    data = rng.normal(size=(shape[0], 6)) * np.geomspace(1, 1e-9, 6) @ axes
+    theirs = decomposition.PCA(6, svd_solver="full").fit(data)
+    ours = vl.PCA(6).fit(data)
+    np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-5)
+
+
+@pytest.mark.parametrize("count", [5, 0.9, 12])
+def test_a_few_wide_rows_agree_with_scikit_learn(count):
+    wide = np.random.default_rng(0).normal(size=(12, 1100)) + 100
+    ours, theirs = vl.PCA(count).fit(wide), decomposition.PCA(count, svd_solver="full").fit(wide)
+    np.testing.assert_allclose(ours.transform(wide), theirs.transform(wide), atol=1e-8)
+
+
+def test_an_array_is_standardised_as_scikit_learn_does_it(small_chunks):
+    data = np.column_stack([DATA + 1e6, np.full(len(DATA), 0.1)])
+    data[:150, 0] = np.nan
+    features, theirs = vl.PCA(2, scale=True).fit(data).features_, StandardScaler().fit(data)
+    np.testing.assert_allclose(features.centres, theirs.mean_, rtol=1e-12)
+    np.testing.assert_allclose(features.scales, theirs.scale_, rtol=1e-7)
+
+
+def test_a_second_fit_leaves_nothing_of_the_first():
+    model = vl.PCA(3).fit(DATA)
+    assert model.reference_.rows.shape == DATA.shape
+    assert model.fit(DATA[:50, :5]).reference_.rows.shape == (50, 5)

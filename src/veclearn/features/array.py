@@ -25,6 +25,7 @@ class ArrayFeatures(Features):
     scales: list[float] | None = None
     whole_type: str | None = None  # the array's, if it held integers or booleans
     rounds: bool = False  # whether `decode` gives that type
+    keeps_bytes: bool = False
 
     @classmethod
     def fit(cls, array: Array, scale: bool | None, owner: str) -> Self:
@@ -50,7 +51,8 @@ class ArrayFeatures(Features):
                     f"{source.name} has {block.shape[1]} features, but {self.owner} is expecting "
                     f"{self.width} features as input."
                 )
-            block = block if block.dtype == np.float32 else block.astype(float, copy=False)
+            if block.dtype != np.float32 and not (self.keeps_bytes and block.dtype.itemsize == 1):
+                block = block.astype(float, copy=False)
             if self.scales is None:
                 yield Chunk(block, chunk.items)
                 continue
@@ -91,6 +93,10 @@ class ArrayFeatures(Features):
 
     def keeping_whole(self) -> Self:
         return replace(self, rounds=True)
+
+    def keeping_bytes(self) -> Self:
+        """These features, giving bytes as they are where floats would only hold the same."""
+        return replace(self, keeps_bytes=self.scales is None)
 
     def unscaled(self, values: np.ndarray) -> np.ndarray:
         return self.decode(values.astype(float))

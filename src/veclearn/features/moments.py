@@ -6,16 +6,54 @@ import functools
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from more_itertools import ichunked, spy, takewhile_inclusive
 
 from veclearn.data.arrays import is_sparse
-from veclearn.features.rows import Rows, Sample
+from veclearn.features.rows import Rows, Sample, rows_in_cache
+from veclearn.machine import side_by_side
 from veclearn.progress import remark
 
 WIDE = 256  # wider float32 rows are multiplied in float32, which is twice as fast
 ROUNDING = 8 * np.finfo(float).eps  # of its mean; a column that varies by no more is constant
+IN_FLIGHT = 2**28  # bytes of products that threads may hold together
+_EXACT_ROWS = 1024  # of bytes within 128 of their shift, whose products float32 adds up exactly
+_JOINED = 64  # chunks whose means are kept before they are joined
+
+
+class _Products(NamedTuple):
+    """Of one chunk. Shifting it by nearly its mean keeps the digits that X'X would lose."""
+
+    n: int
+    shift: np.ndarray
+    rest: np.ndarray  # the shifted rows' mean
+    products: np.ndarray  # and their X'X
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        n, width = values.shape
+        shift, step = values[:: 1 + n // 64].mean(axis=0, dtype=float), rows_in_cache(width)
+        if values.itemsize == 1:
+            shift, step = np.rint(shift).astype(np.float32), _EXACT_ROWS
+        else:
+            # A piece's products are written out whole, which only many rows make up for.
+            shift, step = shift.astype(summed_as(values.dtype, width)), max(step, 8 * width)
+        sums, products = np.zeros(width), np.zeros(0)
+        for start in range(0, n, step):
+            shifted = values[start : start + step] - shift
+            sums += np.ones(len(shifted), shift.dtype) @ shifted
+            own = shifted.T @ shifted
+            products = np.add(products, own, dtype=float) if start else own
+        return cls(n, shift, sums / n, products)
+
+    def is_whole(self) -> bool:
+        return not np.isnan(self.rest).any()
+
+
+def summed_as(dtype: np.dtype, width: int) -> np.dtype:
+    return dtype if width > WIDE else np.dtype(float)
 
 
 @dataclass
@@ -25,19 +63,30 @@ class Moments:
     scatter: np.ndarray  # the centred rows' X'X
 
     @classmethod
-    def of(cls, values: np.ndarray) -> Self:
-        values = values if values.shape[1] > WIDE else values.astype(float, copy=False)
-        # Shifting by nearly the mean keeps the digits that X'X - n mean mean' would lose.
-        shift = values[:: 1 + len(values) // 64].mean(axis=0, dtype=float).astype(values.dtype)
-        shifted = values - shift
-        rest = (np.ones(len(values), values.dtype) @ shifted).astype(float) / len(values)
-        scatter = (shifted.T @ shifted).astype(float, copy=False)
-        scatter -= np.outer(rest * len(values), rest)
-        return cls(len(values), shift + rest, scatter)
+    def of(cls, chunks: Iterable[np.ndarray], n_threads: int = 1) -> Moments:
+        """A missing cell ends the reading, and leaves NaN in the mean."""
+        (first,), chunks = spy(chunks)
+        most = 1 + IN_FLIGHT // (8 * first.shape[1] ** 2)
+        with side_by_side(_Products.of, chunks, n_threads, most) as parts:
+            batches = ichunked(takewhile_inclusive(_Products.is_whole, parts), _JOINED)
+            return functools.reduce(operator.add, map(cls._joined, batches))
 
     @classmethod
-    def of_all(cls, chunks: Iterable[np.ndarray]) -> Moments:
-        return functools.reduce(operator.add, map(cls.of, chunks))
+    def _joined(cls, parts: Iterable[_Products]) -> Self:
+        """One product moves all the chunks' X'X from their own shifts to the common mean."""
+        scatter = np.zeros(0)
+        vectors: list[tuple[int, np.ndarray, np.ndarray]] = []
+        for n, shift, rest, products in parts:
+            if vectors:
+                scatter += products
+            else:
+                scatter = products.astype(float, copy=False)
+            vectors.append((n, shift + rest, rest))
+        counts, means, rests = map(np.array, zip(*vectors, strict=True))
+        mean = means[0] + counts @ (means - means[0]) / counts.sum()
+        moves = np.vstack([means - mean, rests])
+        scatter += (moves.T * np.concatenate([counts, -counts])) @ moves
+        return cls(int(counts.sum()), mean, scatter)
 
     def __add__(self, other: Moments) -> Moments:
         n, apart = self.n + other.n, other.mean - self.mean

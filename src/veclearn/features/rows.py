@@ -86,6 +86,11 @@ class Sample:
         return np.concatenate(self.parts)[np.searchsorted(self.sorted, self.places)]
 
 
+def rows_in_cache(width: int) -> int:
+    """How many to take at a time, so that a changed copy of them stays in a core's cache."""
+    return max(2**16 // width, 64)
+
+
 def filled(values: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Rows less their mean, with 0 for missing cells. Precise even in float32 far from zero."""
     rounded = mean.astype(values.dtype)

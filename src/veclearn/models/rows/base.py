@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from veclearn import store
 from veclearn.data.arrays import densified, is_sparse
@@ -16,7 +16,7 @@ from veclearn.errors import InputError, listed
 from veclearn.features.base import ColumnChoice, Features
 from veclearn.features.kinds import Wishes, features_from_meta, features_to_meta, fit_features
 from veclearn.features.rows import Rows
-from veclearn.machine import thread_count
+from veclearn.machine import library_threads, side_by_side, thread_count
 from veclearn.models.base import seed_of
 from veclearn.models.estimator import LightEstimator
 from veclearn.run import Run
@@ -39,6 +39,7 @@ class RowModel(LightEstimator):
     # The names in a model file of what a subclass learns. Its attributes have "_" after them.
     _arrays: ClassVar[tuple[str, ...]]
     _takes_sparse: ClassVar[bool] = False
+    _encodes_side_by_side: ClassVar[bool] = False  # whether threads may share `encode_rows`
 
     columns: Sequence[str] | None = None
     drop: Sequence[str] | None = None
@@ -59,7 +60,7 @@ class RowModel(LightEstimator):
 
     def _fit(self, X: Any, y: Any, run: Run) -> None:
         self._fitted = False  # so that a failed fit leaves no mix of two models
-        with threadpool_limits(thread_count(self.n_jobs)):
+        with library_threads(thread_count(self.n_jobs)):
             rows = self._prepare(X, run)
             if rows.n < 2:
                 raise InputError(
@@ -90,16 +91,25 @@ class RowModel(LightEstimator):
         return self.features_.open(data, reading.after(self.settled_))
 
     def code_chunks(self, source: Source) -> Iterator[Chunk]:
-        for chunk in self.features_.chunks(source, thread_count(self.n_jobs)):
-            parts = [chunk.values] if self._takes_sparse else densified(chunk.values)
-            codes = np.concatenate([self.encode_rows(values) for values in parts])
-            if not np.isfinite(codes).all():
-                raise InputError(
-                    f"Some codes of {source.name} are not numbers. Its values are too large, or "
-                    "the model file is damaged: copy or fit it again."
-                )
-            codes = codes.astype(chunk.values.dtype, copy=False)
-            yield Chunk(codes, chunk.items, _has_values(chunk.values))
+        chunks = self.features_.chunks(source, thread_count(self.n_jobs))
+        return (self._encoded(chunk, source) for chunk in chunks)
+
+    def _codes(self, source: Source) -> np.ndarray:
+        n_threads = thread_count(self.n_jobs)
+        chunks, work = self.features_.chunks(source, n_threads), partial(self._encoded, of=source)
+        with side_by_side(work, chunks, n_threads if self._encodes_side_by_side else 1) as encoded:
+            return np.concatenate([chunk.values for chunk in encoded])
+
+    def _encoded(self, chunk: Chunk, of: Source) -> Chunk:
+        parts = [chunk.values] if self._takes_sparse else densified(chunk.values)
+        codes = np.concatenate([self.encode_rows(values) for values in parts])
+        if not np.isfinite(codes).all():
+            raise InputError(
+                f"Some codes of {of.name} are not numbers. Its values are too large, or "
+                "the model file is damaged: copy or fit it again."
+            )
+        codes = codes.astype(chunk.values.dtype, copy=False)
+        return Chunk(codes, chunk.items, _has_values(chunk.values))
 
     def roles(self) -> ColumnRoles:
         return self.features_.roles()

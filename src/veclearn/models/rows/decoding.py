@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,15 @@ class DecodingModel(RowModel):
         raise NotImplementedError
 
     def _finish(self, sample: np.ndarray) -> None:
-        sample = sample[: Reference.size_for(sample.shape[1])]
-        codes = self.encode_rows(sample)
-        self.reference_ = Reference.of(sample, codes, self.decode_rows(codes), self.features_)
-        self.n_components_ = codes.shape[1]
+        super()._finish(sample)
+        self._sample = sample[: Reference.size_for(sample.shape[1])].copy()
+        vars(self).pop("reference_", None)
+
+    @cached_property
+    def reference_(self) -> Reference:
+        """Made when it is first asked for, as codes alone do without it."""
+        codes = self.encode_rows(self._sample)
+        return Reference.of(self._sample, codes, self.decode_rows(codes), self.features_)
 
     def inverse_transform(self, codes: Any) -> Any:
         """Codes back in the input's form and units: a frame, an array or an array of images.

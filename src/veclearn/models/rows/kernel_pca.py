@@ -45,6 +45,7 @@ class KernelPCA(DecodingModel):
         "back_gamma",
         "back_weights",
     )
+    _encodes_side_by_side = True
 
     n_components: int | None = None
     gamma: float | None = None
@@ -106,7 +107,7 @@ class KernelPCA(DecodingModel):
         blocks = (
             values[i : i + step] for values in rows.chunks() for i in range(0, len(values), step)
         )
-        moments = Moments.of_all(self._similarities(b).astype(float, copy=False) for b in blocks)
+        moments = Moments.of(self._similarities(b).astype(float, copy=False) for b in blocks)
         values, vectors = np.linalg.eigh(kernel)
         kept = values > 1e-9 * values[-1]
         basis = vectors * np.where(kept, np.abs(values) + 1e-300, np.inf) ** -0.5

@@ -1,24 +1,28 @@
 """Principal component analysis: the directions of greatest variance."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from more_itertools import side_effect, spy
 
 from veclearn import store
 from veclearn.data.arrays import is_sparse
 from veclearn.data.reading import Reading
 from veclearn.errors import InputError, OptionError, option, require_choice
-from veclearn.features.moments import Moments, survey
+from veclearn.features.array import ArrayFeatures
+from veclearn.features.moments import Moments, summed_as, survey
 from veclearn.features.reference import Reference
-from veclearn.features.rows import Rows, Sample, filled
+from veclearn.features.rows import Rows, Sample, filled, rows_in_cache
 from veclearn.machine import require_memory, thread_count
 from veclearn.models.protocols import Variances
 from veclearn.models.rows import spectrum
 from veclearn.models.rows.decoding import DecodingModel, sample_of
-from veclearn.models.rows.spectrum import Spectrum, Wanted
+from veclearn.models.rows.spectrum import Job, Spectrum, Wanted
 from veclearn.progress import silent
 from veclearn.run import Run
 from veclearn.team import Team
@@ -28,6 +32,11 @@ DEFAULT = Wanted(share=0.95, fewest=2, most=128)
 REFILLS = 4  # passes that estimate missing cells again
 # Bytes that a solver holds: three float64 copies of the rows, or five of their covariance.
 EXACT_BYTES, STREAMED_BYTES = 3 * 8, 5 * 8
+# In rows times features times the lesser of the two: about a millisecond's SVD, and a second's.
+TINY, SMALL = 1e6, 1e9
+WIDEST_STREAMED = 2500  # features, whose covariance takes about a second to solve
+# Wider rows are held and solved by their products with each other, up to so many rows and cells.
+MOST_HELD_ROWS, MOST_HELD_CELLS = 1500, 2**25
 
 
 @dataclass(eq=False, repr=False)
@@ -37,7 +46,7 @@ class PCA(DecodingModel):
     n_components: a count, or a share of the variance between 0 and 1. None keeps 95% of the
         variance, in 2 to 128 components.
     whiten: scale each code to unit variance. A component without variance stays zero.
-    solver: "exact" (SVD, in memory), "streamed" (the covariance, in one pass) or "randomized"
+    solver: "exact" (in memory), "streamed" (the covariance, in one pass) or "randomized"
         (a few passes, for wide data). "auto" chooses from the data's shape.
     """
 
@@ -50,7 +59,7 @@ class PCA(DecodingModel):
         "explained_variance_ratio",
         "noise_variance",
     )
-    _takes_sparse = True
+    _takes_sparse = _encodes_side_by_side = True
 
     n_components: int | float | None = None
     whiten: bool = False
@@ -72,14 +81,7 @@ class PCA(DecodingModel):
 
     def _choose_solver(self, n: int, width: int, team: Team) -> str:
         require_choice("solver", self.solver, SOLVERS)
-        if self.solver != "auto":
-            solver = self.solver
-        elif n * width * min(n, width) < 1e9 and team.size == 1:  # about a second's work
-            solver = "exact"
-        elif width <= min(2 * n, 2500):
-            solver = "streamed"
-        else:
-            solver = "randomized"
+        solver = _suited_solver(n, width, team) if self.solver == "auto" else self.solver
         size = {"exact": EXACT_BYTES * n * width, "streamed": STREAMED_BYTES * width**2}
         require_memory(
             size.get(solver, 0), f"The {solver} solver", f"Leave {option('solver')} at auto."
@@ -93,18 +95,24 @@ class PCA(DecodingModel):
         if run.team.size > 1:
             run.team.agree([rows.n, rows.features.to_meta()])
         if solver == "streamed":
+            may_be_exact = self.solver == "auto" and _is_small(rows.n, rows.width, run.team)
             sample = Sample(rows.n, sample_size, rng)
             if moments := _moments_in_one_pass(rows, sample, run.team):
                 kept = sample.rows()
+                kept = kept if kept.dtype.kind == "f" else kept.astype(float)
                 self._keep(spectrum.of_moments(moments, wanted, kept.dtype))
-                return kept
+                sums = summed_as(kept.dtype, rows.width)
+                if not may_be_exact or spectrum.survive_squaring(self.explained_variance_, sums):
+                    return kept
+            if may_be_exact:
+                solver = self.settings_["solver"] = "exact"
         found = survey(rows, sample_size, rng)
-        solve = spectrum.SOLVERS[solver]
+        solve = partial(spectrum.SOLVERS[solver], job=Job(found, wanted, rng, rows.n_threads))
         # Missing cells start at their column's mean, and are then predicted from the last fit.
         chunks = _completed(rows, found.has_gaps, lambda v: filled(v, found.mean) + found.mean)
-        self._keep(solve(chunks, found, wanted, rng))
+        self._keep(solve(chunks))
         for _ in range(REFILLS if found.has_gaps else 0):
-            self._keep(solve(_completed(rows, True, self._predicted), found, wanted, rng))
+            self._keep(solve(_completed(rows, True, self._predicted)))
         return found.sample
 
     def _keep(self, found: Spectrum) -> None:
@@ -131,10 +139,8 @@ class PCA(DecodingModel):
         size, rng = Reference.size_for(rows.width), np.random.default_rng(before.n if before else 0)
         found = survey(rows, size, rng)
         complete = self._predicted if before else lambda v: filled(v, found.mean) + found.mean
-        moments, sample = (
-            Moments.of_all(_completed(rows, found.has_gaps, complete)(False)),
-            found.sample,
-        )
+        moments = Moments.of(_completed(rows, found.has_gaps, complete)(False), rows.n_threads)
+        sample = found.sample
         if before:
             moments += before
             # The reference keeps old and new rows in proportion.
@@ -172,7 +178,17 @@ class PCA(DecodingModel):
         axes = self.components_.T * scales
         if is_sparse(values):
             return np.asarray(values @ axes - self.mean_ @ axes)
-        return self._centred(values) @ axes.astype(values.dtype)
+        # Rounding the mean leaves a rest that matters in float32 far from zero.
+        rounded, narrow = self.mean_.astype(values.dtype), axes.astype(values.dtype)
+        codes, step = np.empty((len(values), axes.shape[1]), values.dtype), rows_in_cache(len(axes))
+        for start in range(0, len(values), step):
+            some = slice(start, start + step)
+            np.matmul(values[some] - rounded, narrow, out=codes[some])
+        codes -= ((self.mean_ - rounded) @ axes).astype(values.dtype)
+        if np.isnan(codes).any():
+            gapped = np.isnan(codes).any(axis=1)
+            codes[gapped] = self._centred(values[gapped]) @ narrow
+        return codes
 
     def decode_rows(self, codes: np.ndarray) -> np.ndarray:
         return (codes * self._deviations()) @ self.components_ + self.mean_
@@ -215,6 +231,19 @@ def principal_scores(points: np.ndarray, count: int) -> np.ndarray:
     return PCA(count).fit(points).encode_rows(points)
 
 
+def _is_small(n: int, width: int, team: Team) -> bool:
+    return n * width * min(n, width) < SMALL and team.size == 1
+
+
+def _suited_solver(n: int, width: int, team: Team) -> str:
+    if _is_small(n, width, team):
+        return "exact" if n < width or n * width**2 < TINY else "streamed"
+    if width <= min(2 * n, WIDEST_STREAMED):
+        return "streamed"
+    can_be_held = n <= MOST_HELD_ROWS and n * width <= MOST_HELD_CELLS and team.size == 1
+    return "exact" if can_be_held else "randomized"
+
+
 def _completed(
     rows: Rows, has_gaps: bool, complete: Callable[[np.ndarray], np.ndarray]
 ) -> spectrum.Chunks:
@@ -227,13 +256,11 @@ def _completed(
 
 def _moments_in_one_pass(rows: Rows, sample: Sample, team: Team) -> Moments | None:
     """The rows' moments, or None if a cell is missing. The processes take the chunks in turn."""
-    moments = None
-    for number, values in enumerate(rows.chunks()):
-        sample.offer(values)
-        if number % team.size == team.rank:
-            moments = moments + Moments.of(values) if moments else Moments.of(values)
-            if np.isnan(moments.mean).any():
-                break
+    if isinstance(rows.features, ArrayFeatures):
+        rows = replace(rows, features=rows.features.keeping_bytes())
+    offered = side_effect(sample.offer, rows.chunks())
+    some, own = spy(islice(offered, team.rank, None, team.size))
+    moments = Moments.of(own, rows.n_threads) if some else None
     first, *others = filter(None, team.gather(moments))
     whole = sum(others, first)
     return None if np.isnan(whole.mean).any() else whole

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from veclearn.data.arrays import is_sparse
-from veclearn.features.moments import Moments
+from veclearn.features.moments import IN_FLIGHT, Moments, Survey
+from veclearn.machine import library_threads, side_by_side
 
 Axes = tuple[np.ndarray, np.ndarray]
 
 OVERSAMPLING = 20  # extra axes at least; the wanted ones converge faster among more
 MOST_PASSES = 50
 WIDEST_SOLVED_WHOLE = 512  # features, whose every axis is found sooner than SciPy is imported
+WIDEST_ON_ONE_THREAD = 1024  # features, up to which more threads gain little
 TOLERANCE = 5e-5  # relative growth of the captured variance in a pass
 
 
-def exact(centred: np.ndarray) -> Axes:
+def by_svd(centred: np.ndarray) -> Axes:
     """By the singular value decomposition, which loses no precision."""
     n, width = centred.shape
     # A tall matrix's R factor has the same singular values and axes, and is far smaller.
@@ -28,45 +31,55 @@ def exact(centred: np.ndarray) -> Axes:
 
 
 def from_moments(moments: Moments, count: int | None) -> Axes:
-    width = len(moments.mean)
-    covariance = moments.scatter / max(moments.n - 1, 1)
+    return top_axes(moments.scatter / max(moments.n - 1, 1), count)
+
+
+def top_axes(products: np.ndarray, count: int | None) -> Axes:
+    """A symmetric matrix's largest eigenvalues, `count` of them at least, and their vectors."""
+    width = len(products)
     if count and width > max(4 * count, WIDEST_SOLVED_WHOLE):
         from scipy import linalg
 
-        variances, axes = linalg.eigh(covariance, subset_by_index=(width - count, width - 1))
+        # SciPy has a BLAS of its own, whose threads spin on after their work.
+        with library_threads(1 if width <= WIDEST_ON_ONE_THREAD else None, "blas"):
+            variances, axes = linalg.eigh(products, subset_by_index=(width - count, width - 1))
     else:
-        variances, axes = np.linalg.eigh(covariance)
+        variances, axes = np.linalg.eigh(products)
     return np.maximum(variances[::-1], 0), axes.T[::-1]
 
 
 def randomised(
     chunks: Callable[[], Iterable[Any]],
-    mean: np.ndarray,
-    n: int,
+    found: Survey,
     count: int,
     rng: np.random.Generator,
+    n_threads: int,
 ) -> Axes:
     """Subspace iteration, a pass over the rows at a time, until the variance stops growing."""
-    width = len(mean)
+    width = len(found.mean)
     n_axes = min(width, count + max(OVERSAMPLING, count // 2))
-    basis = rng.standard_normal((width, n_axes))
+    product = rng.standard_normal((width, n_axes))
     captured = 0.0
     for _ in range(MOST_PASSES):
-        basis = np.linalg.qr(basis)[0]
+        basis = np.linalg.qr(product)[0]
+        work, most = partial(_scatter_times, basis, found.mean), 1 + IN_FLIGHT // basis.nbytes
         product = np.zeros_like(basis)
-        for values in chunks():
-            if is_sparse(values):
-                scores = values @ basis - mean @ basis
-                product += values.T @ scores - np.outer(mean, scores.sum(axis=0))
-            else:
-                centred = values - mean
-                product += centred.T @ (centred @ basis)
-        variances, rotation = np.linalg.eigh(basis.T @ product / (n - 1))
-        variances = np.maximum(variances[::-1], 0)
-        axes = (basis @ rotation).T[::-1]
+        with side_by_side(work, chunks(), n_threads, most) as parts:
+            for part in parts:
+                product += part
+        variances, rotation = top_axes(basis.T @ product / (found.n - 1), None)
         if variances[:count].sum() <= captured * (1 + TOLERANCE):
             break
         captured = variances[:count].sum()
         # A shift below the unwanted variances speeds up flat spectra.
-        basis = product - basis * (variances[-1] * (n - 1) / 2)
-    return variances[:count], axes[:count]
+        product -= basis * (variances[-1] * (found.n - 1) / 2)
+    return variances[:count], rotation[:count] @ basis.T
+
+
+def _scatter_times(basis: np.ndarray, mean: np.ndarray, values: Any) -> np.ndarray:
+    """Some centred rows' X'X times the basis. Sparse ones stay sparse."""
+    if is_sparse(values):
+        scores = values @ basis - mean @ basis
+        return values.T @ scores - np.outer(mean, scores.sum(axis=0))
+    centred = values - mean
+    return centred.T @ (centred @ basis)
