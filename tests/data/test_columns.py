@@ -251,3 +251,60 @@ def test_labels_in_one_column_of_an_npz_file_are_details():
 def test_a_table_of_only_sparse_columns_is_learned():
     cells = np.where(np.eye(3)[[0, 1, 2] * 4], np.arange(12)[:, None] + 0.5, np.nan)
     assert set(roles(pl.DataFrame(cells, list("abc"))).values()) == {"number"}
+
+
+ODD_COLUMNS = {
+    "point": lambda i: f"{i / 7:.2f}",
+    "comma": lambda i: f"{i / 7:.2f}".replace(".", ","),
+    "gaps": lambda i: f"{i * i % 17}" if i % 3 else "",
+    "late": lambda i: "" if i < 25 else f"{i}.5",
+    "na": lambda i: "NA" if i == 31 else f"{i}.25",
+    "grouped": lambda i: f"{i + 1}.234,5",
+    "counter": lambda i: f"{i + 1}",
+    "account no": lambda i: f"{100_003 + 7 * i}",
+    "postal": lambda i: f"{i % 3:05}",
+    "month": lambda i: f"{i % 12 + 1:02}.2021",
+    "tick": lambda i: "1" if i % 4 else "",
+    "constant": lambda i: "0.1",
+    "empty": lambda i: "",
+    "word": lambda i: "abc"[i % 3],
+}
+
+
+@pytest.mark.parametrize("block", [900, 2**23])
+def test_columns_that_are_read_together_are_read_as_each_alone(block, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", block)
+    monkeypatch.setattr("veclearn.data.files.BLOCK", 450)
+    table = pl.DataFrame({name: list(map(cell, range(40))) for name, cell in ODD_COLUMNS.items()})
+    table.write_csv("t.csv", separator=";", quote_style="never")
+    alone = vl.PCA(3).fit("t.csv")
+    codes = alone.transform("t.csv")
+    monkeypatch.setattr("veclearn.data.tables.cells._WIDE", 2)
+    together = vl.PCA(3).fit("t.csv")
+    assert together.features_ == alone.features_ and together.settled_ == alone.settled_
+    assert alone.settled_.decimal.items() >= {("point", "."), ("comma", ",")}
+    np.testing.assert_array_equal(together.transform("t.csv"), codes)
+
+
+@pytest.mark.parametrize("cell", ["x1", "inf", "1e200"])
+def test_a_bad_cell_in_a_wide_table_is_named(cell):
+    rows = np.random.default_rng(0).normal(size=(60, 120)).round(2).astype(str)
+    rows[50, 110] = cell
+    pl.DataFrame(rows, [f"c{j}" for j in range(120)], orient="row").write_csv("t.csv")
+    with pytest.raises(InputError, match=f"line 52, column 'c110': '{cell}'"):
+        vl.PCA(2).fit("t.csv")
+
+
+@pytest.mark.parametrize(("kept", "passes"), [(2**26, 1), (1000, 2)])
+def test_a_fit_reads_a_file_twice_only_if_its_cells_are_too_many(kept, passes, monkeypatch):
+    monkeypatch.setattr("veclearn.data.tables.table._SMALL", 0)
+    monkeypatch.setattr("veclearn.data.tables.table._KEPT", kept)
+    monkeypatch.setattr(delimited, "_BLOCK", 900)
+    monkeypatch.setattr("veclearn.data.files.BLOCK", 450)
+    heads, head = [], delimited._head
+    monkeypatch.setattr(delimited, "_head", lambda block: heads.append(block) or head(block))
+    rows = np.random.default_rng(0).normal(size=(300, 3)).round(2)
+    pl.DataFrame(rows, list("abc")).write_csv("t.csv")
+    model = vl.PCA(2, scale=False).fit("t.csv")
+    assert len(heads) == passes
+    np.testing.assert_allclose(model.components_, vl.PCA(2).fit(rows).components_)

@@ -1,7 +1,7 @@
 """The kinds of column: how each becomes features, and comes back."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -40,7 +40,7 @@ class Quantity:
         return [self.name]
 
     def to_meta(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def read(self, cells: Cells, name: str) -> np.ndarray:
         if self.kind == "time":
@@ -82,7 +82,7 @@ class Vector:
         return [f"{self.name}[{i}]" for i in range(self.length)]
 
     def to_meta(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def read(self, cells: Cells, name: str) -> np.ndarray:
         return cells.lists(name, self.length)
@@ -111,7 +111,7 @@ class Tick:
         return [self.name]
 
     def to_meta(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def encode(self, cells: Cells, name: str) -> np.ndarray:
         text = values.present(values.as_text(cells[name]), values.MISSING_NUMBER)

@@ -1,5 +1,6 @@
 """A pass over a column that decides how to learn from it, or why not to."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,43 +13,12 @@ from veclearn.features import guess
 from veclearn.features.columns import Category, Column, Quantity, Tick, Vector
 from veclearn.features.guess import Guess
 from veclearn.features.levels import MOST_LEVELS, Levels, Spellings
-from veclearn.features.moments import ROUNDING
+from veclearn.features.tally import Tally
 
 _MOST_STEPS = 15  # of a scale such as 1, 2, 3, 4, 5+
 _MOST_NUMBERED = 60  # things that are numbered from 1, as districts are
-
-
-class _Tally:
-    """Counts, means and spreads of one or more numbers a row, leaving out rows of NaN."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.mean = self.squares = np.float64(0)
-        self.low, self.high = np.inf, -np.inf
-        self.whole = self.counts_up = self.round = True
-
-    def add(self, found: np.ndarray) -> None:
-        gaps = np.isnan(found if found.ndim == 1 else found.sum(axis=1))
-        found = found[~gaps] if gaps.any() else found
-        if not len(found):
-            return
-        self.whole = self.whole and bool((found == np.rint(found)).all())
-        self.counts_up = self.counts_up and self.whole and found.ndim == 1
-        if self.counts_up:
-            start = self.high + 1 if self.count else found[0]
-            self.counts_up = bool((found == start + np.arange(len(found))).all())
-        self.round = self.round and self.whole and bool((found[:100] % 100 == 0).mean() > 0.5)
-        self.low, self.high = min(self.low, found.min()), max(self.high, found.max())
-        count, shift = self.count + len(found), found.mean(axis=0) - self.mean
-        self.squares += found.var(axis=0) * len(found) + shift**2 * self.count * len(found) / count
-        self.count, self.mean = count, self.mean + shift * len(found) / count
-
-    def centre_and_scale(self) -> tuple[float, float]:
-        mean = float(np.mean(self.mean))
-        # Constant means equal to within rounding, however small or large the unit is.
-        if self.high - self.low <= ROUNDING * abs(mean):
-            return float(self.low), max(abs(mean), 1.0)
-        return mean, float(np.mean(self.squares) / self.count) ** 0.5 or 1.0
+_NUMBER = Guess("number")
+_MISSING_TEXT = values.MISSING - {"na"}  # which can be a level
 
 
 class Profile:
@@ -64,8 +34,8 @@ class Profile:
         self._start()
 
     def _start(self) -> None:
-        self.tally = _Tally()
-        self.spellings = Spellings(values.EMPTY if self.as_category else values.MISSING - {"na"})
+        self.tally = Tally()
+        self.spellings = Spellings(values.EMPTY if self.as_category else _MISSING_TEXT)
         self.years: set[int] = set()  # if any has two digits
         self.is_boolean = self.is_code = self.has_fractions = False
 
@@ -83,10 +53,17 @@ class Profile:
             except CellError as fault:
                 self.fault = fault
 
+    def add_plain(self, cells: Cells, tally: Tally) -> None:
+        """As `add`, for cells that are all bare numbers without leading zeros, with their tally."""
+        if self.guess in (None, _NUMBER) and tally.count and not (self.fault or self.is_code):
+            cells.numbers(self.name)  # which settles the decimal mark, in the columns' order
+            self.guess, self.tally = _NUMBER, self.tally.then(tally)
+        else:
+            self.add(cells)
+
     def _add_numbers(self, cells: Cells, kind: Guess) -> None:
-        column, tally = cells[self.name], self.tally
-        found = self._reader(kind).read(cells, self.name)
-        tally.add(found)
+        column, found = cells[self.name], self._reader(kind).read(cells, self.name)
+        self.tally = tally = self.tally.then(Tally.of(found))
         if kind.kind == "number":
             if self.plain and not self.has_fractions:
                 self.has_fractions = bool((found % 1 > 0).any())
@@ -224,3 +201,19 @@ class Profile:
         return (is_open_ended or levels.distinct <= 0.5) and len(text) <= (
             _MOST_NUMBERED if from_one else _MOST_STEPS
         )
+
+
+def add_to_each(profiles: Iterable[Profile], cells: Cells) -> None:
+    """A wide table's columns of bare numbers are tallied together."""
+    tallies: dict[str, Tally] = {}
+    if cells.wide is not None:
+        plain, places = cells.wide
+        has_zeros = plain.have(r"^0\d").tolist()  # as codes and months have
+        places = {name: j for name, j in places.items() if not has_zeros[j]}
+        found = Tally.of_each(plain.numbers[list(places.values())])
+        tallies = dict(zip(places, found, strict=True))
+    for profile in profiles:
+        if profile.name in tallies:
+            profile.add_plain(cells, tallies[profile.name])
+        else:
+            profile.add(cells)

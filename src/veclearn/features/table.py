@@ -29,7 +29,7 @@ from veclearn.features.columns import (
     column_from_meta,
     places_of,
 )
-from veclearn.features.profile import Profile
+from veclearn.features.profile import Profile, add_to_each
 from veclearn.progress import Callback, Progress, silent
 
 # The reasons for leaving a column out that were the user's.
@@ -98,7 +98,7 @@ class TableFeatures(Features):
     def columns_in(self, table: Table) -> list[Column]:
         """Our columns, under the table's names for them."""
         named = zip(self.columns, self._names_in(table), strict=True)
-        return [replace(column, name=name) for column, name in named]
+        return [c if c.name == name else replace(c, name=name) for c, name in named]
 
     def _names_in(self, table: Table) -> list[str]:
         """The table's name for each of our columns: by name, or by place if it has no header."""
@@ -228,10 +228,9 @@ def _profiles(
     profiles: dict[str, Profile] = {}
     n_rows = 0
     for cells in table:
-        for name in (name for name in cells.frame.columns if name not in skipped):
-            if name not in profiles:
-                profiles[name] = new_profile(name)
-            profiles[name].add(cells)
+        names = [name for name in cells.frame.columns if name not in skipped]
+        profiles |= {name: new_profile(name) for name in names if name not in profiles}
+        add_to_each((profiles[name] for name in names), cells)
         n_rows += len(cells.frame)
         report(Progress("surveying", n_rows, unit="rows"))
     if again := [profile for profile in profiles.values() if profile.starts_again()]:

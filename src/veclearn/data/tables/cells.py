@@ -10,10 +10,12 @@ import polars as pl
 
 from veclearn.data.tables import dates, values
 from veclearn.data.tables.origin import Origin
+from veclearn.data.tables.plain import PlainColumns
 from veclearn.data.tables.spelling import DateOrder, DecimalMark, Question, Unanswered
 from veclearn.errors import AmbiguousError, InputError
 
 _LARGEST = 1e140  # beyond which a sum of squares can overflow
+_WIDE = 100  # columns of text, from which a call for each costs more than reading them all
 _MOST_FAULTS = 20  # that one message spells out
 
 
@@ -63,6 +65,10 @@ class Cells:
         """A column; JSON can leave one out of a stretch of rows."""
         found = self.frame.get_column(name, default=None)
         return pl.Series(name, [None] * len(self.frame), pl.String) if found is None else found
+
+    def size(self) -> int:
+        """In bytes, roughly. Polars leaves out the 16 that locate each text."""
+        return int(self.frame.estimated_size()) + 16 * self.frame.width * self.frame.height
 
     def slice(self, start: int, length: int) -> "Cells":
         if start == 0 and length >= len(self.frame):
@@ -128,18 +134,38 @@ class Cells:
     def _order(self) -> DateOrder:
         return DateOrder(self.origin, self._first_texts)
 
+    @cached_property
+    def wide(self) -> tuple[PlainColumns, dict[str, int]] | None:
+        """Many columns of text read together, and the places of those that are plain numbers."""
+        if self.frame.width < _WIDE or self.typed is not None or not len(self.frame):
+            return None
+        texts = [column for column in self.frame.get_columns() if column.dtype == pl.String]
+        if len(texts) < _WIDE:
+            return None
+        plain = self._decimal.read_plain(texts)
+        is_sound = plain.is_plain & ~(np.abs(plain.numbers) > _LARGEST).any(axis=1)
+        return plain, {texts[j].name: j for j in np.flatnonzero(is_sound).tolist()}
+
     def numbers(self, name: str, unit: str | None = None) -> np.ndarray:
         """Text may have the `unit` behind its number."""
+        if self.wide is not None and name in self.wide[1]:
+            plain, places = self.wide
+            if (found := self._decimal.take_plain(name, plain, places[name])) is not None:
+                return found
         cells = self[name]
         if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-            found = cells.cast(pl.Float64)
+            found = cells.cast(pl.Float64).to_numpy()
         elif cells.dtype == pl.Duration:
-            found = cells.dt.total_microseconds() / 1e6
+            found = (cells.dt.total_microseconds() / 1e6).to_numpy()
         else:
-            found = self._numbers_in_text(name, unit)
+            text = self.untyped(name)
+            found = self._decimal.take_plain(name, self._decimal.read_plain([text]), 0)
+            if found is None:
+                found = self._numbers_in_text(name, text, unit).to_numpy()
             if (typed := self._typed(name)) is not None:
-                found = cells.cast(pl.Float64, strict=False).zip_with(typed, found)
-        return self._finite(name, found.to_numpy())
+                as_typed = cells.cast(pl.Float64, strict=False).to_numpy()
+                found = np.where(typed.to_numpy(), as_typed, found)
+        return self._finite(name, found)
 
     def _finite(self, name: str, found: np.ndarray) -> np.ndarray:
         if (beyond := np.abs(found) > _LARGEST).any():
@@ -149,10 +175,7 @@ class Cells:
             raise CellError(name, cause, "Correct or empty the cell, or name it with --missing.")
         return found
 
-    def _numbers_in_text(self, name: str, unit: str | None) -> pl.Series:
-        text = self.untyped(name)
-        if (plain := self._decimal.plain_numbers(name, text)) is not None:
-            return plain
+    def _numbers_in_text(self, name: str, text: pl.Series, unit: str | None) -> pl.Series:
         text = values.present(text, values.MISSING_NUMBER)
         factors: pl.Series | float = 1.0
         if unit:

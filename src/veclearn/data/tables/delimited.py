@@ -26,6 +26,7 @@ from veclearn.paths import PathLike
 
 _BLOCK = 2**23
 _HEAD = 2**18  # characters from which the dialect and the header are found
+_LONG_LINE = 2**15  # characters, which is thousands of columns
 
 
 def read_delimited(path: PathLike, origin: Origin) -> Iterator[Cells]:
@@ -37,7 +38,10 @@ def _blocks(pieces: Iterable[str]) -> Iterator[str]:
     """Whole lines, each with its end. The last block has a whole piece, so it is never tiny."""
     pending: list[str] = []
     for piece in pieces:
-        if sum(map(len, pending[:-1])) >= _BLOCK and (cut := pending[-1].find("\n") + 1):
+        # A block costs some calls for each column, so very long lines come in larger ones.
+        has_long_lines = len(piece) > _HEAD and piece.count("\n", 0, _HEAD) < _HEAD // _LONG_LINE
+        size = 4 * _BLOCK if has_long_lines else _BLOCK
+        if sum(map(len, pending[:-1])) >= size and (cut := pending[-1].find("\n") + 1):
             yield "".join([*pending[:-1], pending[-1][:cut]])
             pending = [pending[-1][cut:]]
         pending.append(piece)
@@ -70,7 +74,9 @@ class _DelimitedFile:
         splitter = Splitter(find_dialect(head, origin.reading))
         origin.separator, origin.quote = splitter.dialect.separator, splitter.dialect.quote
         rows = self._first_rows(splitter, head)
-        cells = [[_original(cell) for cell in row.cells] for row in rows]
+        cells = [row.cells for row in rows]
+        if any("'" in line for line in head):
+            cells = [list(map(_original, row)) for row in cells]
         if not any(cell.strip() for row in cells for cell in row):
             raise self._no_table("empty")
         layout = find_layout(cells, [row.line + 1 for row in rows], origin)
@@ -111,7 +117,7 @@ class _Body:
             if regular and not (is_last and regular.rest):
                 cells = Cells(regular.frame, regular.lines[:-1] + line, self.origin)
                 if self.width > 1:
-                    cells = replace(cells, frame=cells.frame.fill_null("")).filter(~regular.blank)
+                    cells = cells.filter(~regular.blank)
                 line, rest = line + int(regular.lines[-1]), regular.rest
             else:
                 lines = _lines(block)

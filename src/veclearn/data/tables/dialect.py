@@ -74,8 +74,9 @@ def find_dialect(lines: list[str], reading: Reading) -> Dialect:
     lines = [re.sub(r'\\"(?![,;\t|]"|\n)', "", line) for line in lines]  # escaped quotes
     dialect = Dialect(_separator(lines, quote, reading), quote)
     # Stray quotes that join two rows give a cell with both a separator and a line end.
-    cells = (cell for row in dialect.first_rows(lines) for cell in row)
-    quoted = any((dialect.delimiter in cell) != ("\n" in cell) for cell in cells)
+    rows = dialect.first_rows(lines) if any(quote in line for line in lines) else []
+    delimiter = dialect.delimiter
+    quoted = any((delimiter in cell) != ("\n" in cell) for row in rows for cell in row)
     return replace(dialect, quotes_on_purpose=quoted)
 
 
@@ -83,7 +84,7 @@ def _quote(lines: list[str]) -> str:
     """Weka and Python put single quotes round cells."""
     single = re.compile(r"(^|[,;\t]) ?'[^']*'([,;\t]|$)")
     some = lines[:HEAD_ROWS]
-    mostly = 2 * sum(bool(single.search(line)) for line in some) > len(some)
+    mostly = 2 * sum("'" in line and bool(single.search(line)) for line in some) > len(some)
     return "'" if mostly and not any('"' in line for line in some) else '"'
 
 

@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 class Regular(NamedTuple):
-    """A block's whole rows. A blank line is a row of nulls."""
+    """A block's whole rows. In a single column, a blank line is a null."""
 
     frame: pl.DataFrame
     lines: np.ndarray  # where each row starts, and then the line after the last
@@ -143,6 +143,7 @@ class Splitter:
                 separator=dialect.delimiter,
                 quote_char=dialect.quote,
                 schema=dict.fromkeys(names, pl.String),
+                empty_string_is_null=len(names) == 1,
             ).slice(1)
         except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
             return None

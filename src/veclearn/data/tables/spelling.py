@@ -1,6 +1,6 @@
 """Cells that can be read in two ways, as 1.200 and 01/02/03 can: the evidence, or a question."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -10,6 +10,7 @@ import polars as pl
 from veclearn.data.source import plain_name
 from veclearn.data.tables import dates, values
 from veclearn.data.tables.origin import Origin
+from veclearn.data.tables.plain import PlainColumns
 
 _THREE_DECIMALS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 
@@ -55,9 +56,12 @@ class Question:
         """What such a cell means nearly everywhere, if that can be said."""
         raise NotImplementedError
 
+    def known(self, name: str) -> str | None:
+        return self.stated or self.answered.get(name)
+
     def answer(self, name: str, text: pl.Series) -> str | None:
         """The column's spelling, or None if it makes no difference to these cells."""
-        if found := self.stated or self.answered.get(name) or self._decide(name, text):
+        if found := self.known(name) or self._decide(name, text):
             self.answered[name] = found
         return found
 
@@ -140,26 +144,18 @@ class DecimalMark(Question):
                 return {mark: found}
         return super().possible(text)
 
-    def plain_numbers(self, name: str, text: pl.Series) -> pl.Series | None:
-        """The quick way, if all cells are empty or as programs write numbers, and none is open."""
-        known = self.stated or self.answered.get(name)
-        if known == ",":
-            if text.str.contains(".", literal=True).any():
-                return None
-            text = text.str.replace(",", ".", literal=True)
-        found = text.cast(pl.Float64, strict=False)
-        gaps = found.null_count() - text.null_count()
-        if gaps and gaps != (text == "").sum():
-            return None
-        return found if known or self._has_no_open_point(name, text) else None
+    def read_plain(self, columns: Sequence[pl.Series]) -> PlainColumns:
+        """The quick way, which settles nothing until a column is taken."""
+        return PlainColumns(columns, [self.known(column.name) for column in columns])
 
-    def _has_no_open_point(self, name: str, text: pl.Series) -> bool:
-        first = [cell for cell in text.head(30) if cell and "." in cell]
-        if not first and not text.str.contains(".", literal=True).any():
-            return True
-        if any(len(cell.partition(".")[2]) != 3 or cell.startswith("0.") for cell in first):
-            self.answered[name] = "."
-        return name in self.answered
+    def take_plain(self, name: str, plain: PlainColumns, place: int) -> np.ndarray | None:
+        """A column's numbers, if the quick way gave them."""
+        known, mark = self.known(name), plain.marks[place]
+        if not plain.is_plain[place] or (known and mark and known != mark):
+            return None
+        if mark and not known:
+            self.answered[name] = mark
+        return plain.numbers[place]
 
     def shown_by(self, text: pl.Series) -> str | None:
         if text.cast(pl.Float64, strict=False).null_count() == 0:

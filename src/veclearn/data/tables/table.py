@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from more_itertools import consume, peekable
 
 from veclearn.data import suffixes
 from veclearn.data.reading import Reading, Settled
@@ -19,6 +20,7 @@ from veclearn.errors import AmbiguousError, InputError, listed
 from veclearn.paths import PathLike, split_member, suffix
 
 _SMALL = 2**22  # bytes of a file whose cells are kept, since parsing it again would cost more
+_KEPT = 2**26  # bytes of the cells of a larger one, which are kept if they prove to be no more
 
 
 class Part:
@@ -53,13 +55,22 @@ class Part:
 
     def _chunks(self) -> Iterator[Cells]:
         marks = self.origin.reading.missing_marks()
-        return (cells.emptied(marks) if marks else cells for cells in self._read(self.origin))
+        kept, size = [], 0
+        for cells in self._read(self.origin):
+            if len(cells.frame):
+                cells = cells.emptied(marks) if marks else cells
+                kept.append(cells)
+                size += cells.size()
+                if size > _KEPT and not self._keep:
+                    kept.clear()
+                yield cells
+        if size <= _KEPT or self._keep:
+            self._kept = kept
 
     def __iter__(self) -> Iterator[Cells]:
         if self._keep and self._kept is None:
-            self._kept = list(self._chunks())
-        chunks = self._chunks() if self._kept is None else self._kept
-        return (cells for cells in chunks if len(cells.frame))
+            consume(self._chunks())
+        return self._chunks() if self._kept is None else iter(self._kept)
 
 
 class Table(Source):
@@ -69,6 +80,7 @@ class Table(Source):
     has_columns = True
     frame: Any = None  # as the user gave it
     frame_library: str | None = None
+    _begun: Iterator[Cells] | None = None  # the pass that gave `first`, which the next takes up
 
     def __init__(
         self, name: str, parts: list[Part], reading: Reading, files: Sequence[PathLike] = ()
@@ -103,7 +115,7 @@ class Table(Source):
             return self
         other = copy.copy(self)
         other.reading, other.parts = reading, [part.reread(reading) for part in self.parts]
-        for found in ("first", "names", "_id_index"):
+        for found in ("first", "names", "_id_index", "_begun"):
             vars(other).pop(found, None)
         return other
 
@@ -126,7 +138,8 @@ class Table(Source):
 
     @cached_property
     def first(self) -> Cells:
-        found = next(iter(self.parts[0]), None)
+        self._begun = chunks = peekable(self.parts[0])
+        found = chunks.peek(None)
         if found is None:
             causes = " ".join([f"{self.name} has no rows of data.", *self.remarks])
             raise InputError(f"{causes} Give a table with some.")
@@ -154,7 +167,8 @@ class Table(Source):
 
     def __iter__(self) -> Iterator[Cells]:
         names = self.names
-        yield from self.parts[0]
+        begun, self._begun = self._begun, None
+        yield from self.parts[0] if begun is None else begun
         for cells in (cells for part in self.parts[1:] for cells in part):
             own = cells.frame.columns
             if own == names:
