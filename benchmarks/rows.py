@@ -1,5 +1,6 @@
 """The autoencoder, PCA and kernel PCA beside their peers."""
 
+import time
 from pathlib import Path
 
 import measure
@@ -59,25 +60,37 @@ def small_tables(data: Path) -> None:
         )
 
 
+def falling_spectrum(rows: int, width: int, dtype: type) -> np.ndarray:
+    rng, rank = np.random.default_rng(0), min(rows, width, 200)
+    scores = (
+        rng.standard_normal((rows, rank), np.float32) / np.arange(1, rank + 1, dtype="f") ** 0.7
+    )
+    mixed = scores @ rng.standard_normal((rank, width), np.float32)
+    return (mixed + rng.random((rows, width), np.float32)).astype(dtype)
+
+
 def pca(mnist: dict[str, np.ndarray]) -> None:
-    measure.heading("PCA of MNIST to 50", "Seconds", "Variance captured")
-    for x in (flat(mnist["x_train"]), flat(mnist["x_train"]).astype(float)):
-        models = {"scikit-learn": decomposition.PCA(50), "veclearn": vl.PCA(50)}
-        if x.dtype == float:
-            models |= {
-                "IncrementalPCA": decomposition.IncrementalPCA(50),
-                "veclearn, randomised": vl.PCA(50, solver="randomized"),
-            }
-        for name, model in models.items():
-            seconds = min(
-                measure.timed(model.fit, x)[0]
-                for _ in range(3 if name in ("scikit-learn", "veclearn") else 1)
-            )
-            measure.row(
-                f"{name}, {x.dtype}",
-                f"{seconds:.2f}",
-                f"{model.explained_variance_ratio_.sum():.5f}",
-            )
+    """The best of three, in turns. A pause lets the last run's BLAS threads stop spinning."""
+    pixels = mnist["x_train"].reshape(len(mnist["x_train"]), -1)
+    inputs = {
+        "MNIST to 50, float32": (lambda: flat(pixels), 50),
+        "MNIST to 50, float64": (lambda: pixels / 255, 50),
+        "MNIST to 50, uint8": (lambda: pixels, 50),
+        "1,000,000 x 10 to 3": (lambda: falling_spectrum(10**6, 10, np.float32), 3),
+        "3,000 x 2,000 to 20": (lambda: falling_spectrum(3000, 2000, np.float32), 20),
+        "400 x 4,096 to 50": (lambda: falling_spectrum(400, 4096, np.float32), 50),
+    }
+    measure.heading("PCA", "fit", "scikit-learn's", "fit_transform", "scikit-learn's")
+    for name, (make, dim) in inputs.items():
+        x, models = make(), (vl.PCA(dim), decomposition.PCA(dim))
+        jobs = [getattr(model, verb) for verb in ("fit", "fit_transform") for model in models]
+        seconds = np.empty((3, len(jobs)))
+        for turn, job in np.ndindex(seconds.shape):
+            time.sleep(0.1)
+            seconds[turn, job] = measure.timed(jobs[job], x)[0]
+        ours, theirs = (model.explained_variance_ratio_.sum() for model in models)
+        assert ours > theirs - 1e-4
+        measure.row(name, *(f"{best:.3f}" for best in seconds.min(axis=0)))
 
 
 def kernel_pca(mnist: dict[str, np.ndarray], folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,20 +22,28 @@ class DecodingModel(RowModel):
     """A subclass also sets `mean_` and fills in `decode_rows`, and then meets `Decodes`."""
 
     mean_: np.ndarray = field(init=False)
+    _reference: Reference | np.ndarray = field(init=False)
 
     def decode_rows(self, codes: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def _finish(self, sample: np.ndarray) -> None:
         super()._finish(sample)
-        self._sample = sample[: Reference.size_for(sample.shape[1])].copy()
-        vars(self).pop("reference_", None)
+        self._reference = sample[: Reference.size_for(sample.shape[1])].copy()
 
-    @cached_property
+    @property
     def reference_(self) -> Reference:
-        """Made when it is first asked for, as codes alone do without it."""
-        codes = self.encode_rows(self._sample)
-        return Reference.of(self._sample, codes, self.decode_rows(codes), self.features_)
+        """Made of the sample when it is first asked for, as codes alone do without it."""
+        found = self._reference
+        if isinstance(found, np.ndarray):
+            codes = self.encode_rows(found)
+            found = Reference.of(found, codes, self.decode_rows(codes), self.features_)
+            self._reference = found
+        return found
+
+    @reference_.setter
+    def reference_(self, reference: Reference) -> None:
+        self._reference = reference
 
     def inverse_transform(self, codes: Any) -> Any:
         """Codes back in the input's form and units: a frame, an array or an array of images.
