@@ -17,6 +17,10 @@ class AmbiguousError(InputError):
     """A file can be read in two ways, and an option must say which."""
 
 
+class DownloadError(InputError):
+    """A pretrained model cannot be fetched."""
+
+
 class OptionError(VeclearnError, ValueError):
     """An option is out of range, or does not suit the data."""
 

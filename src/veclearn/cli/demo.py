@@ -12,7 +12,7 @@ import click
 
 from veclearn.cli import options
 from veclearn.cli.options import example
-from veclearn.errors import InputError, MissingExtraError
+from veclearn.errors import DownloadError, MissingExtraError
 
 if TYPE_CHECKING:
     from veclearn.views.report import Section, Step
@@ -99,7 +99,7 @@ def _run_section(app: click.Command, title: str, script: str) -> Section:
     try:
         for line in script.strip().splitlines():
             steps.append(_run_step(app, line.strip()))
-    except (MissingExtraError, InputError) as error:  # the second, if a download fails
+    except (DownloadError, MissingExtraError) as error:
         click.secho(f"Skipped. {error}", fg="yellow")
         return Section(title, steps, skipped=str(error))
     return Section(title, steps)

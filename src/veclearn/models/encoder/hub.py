@@ -10,7 +10,7 @@ from typing import Any
 import huggingface_hub as hub
 from huggingface_hub import errors
 
-from veclearn.errors import InputError
+from veclearn.errors import DownloadError, InputError
 from veclearn.models.encoder.folder import Folder
 from veclearn.paths import PathLike
 from veclearn.progress import Callback, Progress, remark
@@ -54,7 +54,7 @@ def find_folder(start_from: PathLike, report: Callback) -> Folder:
         if cached and not revision:
             remark(report, f"The hub cannot be asked for {name}'s pooling, so the mean is taken.")
             return cached
-        raise InputError(
+        raise DownloadError(
             f"Cannot download {name}: {_cause(error)}. Where the network reaches it, run "
             f"`hf download {name}{f' --revision {revision}' if revision else ''} --local-dir "
             "FOLDER`, bring that folder, and give it with --from FOLDER."
@@ -94,7 +94,8 @@ def _snapshot(name: str, config: str) -> Folder:
 
 
 def _downloaded(name: str, revision: str | None, report: Callback) -> Folder:
-    listing = hub.model_info(name, revision=revision)
+    # Without a timeout, a firewall that drops packets would be waited for without end.
+    listing = hub.model_info(name, revision=revision, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
     files = [file.rfilename for file in listing.siblings or []]
     if "config.json" not in files:
         raise InputError(f"{name} has no config.json, so it is no transformer. Choose another.")
