@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import ndimage
 
+from veclearn.data.images.files import read_pictures
 from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.text import corpus
@@ -125,3 +126,9 @@ def striped_stack(seed=0):
     rng = np.random.default_rng(seed)
     shots = scenes(1, 96) + rng.normal(0, 5, (6, 96, 96)) + rng.normal(0, 8, (6, 1, 96))
     return np.where(rng.random(shots.shape) < 0.003, 500, shots)
+
+
+def read_picture(path):
+    """The frames of a file whose pages are all alike."""
+    (picture,) = read_pictures(path)
+    return picture

@@ -11,9 +11,10 @@ import pytest
 import samples
 import tifffile
 from PIL import Image, ImageSequence
+from samples import read_picture
 
 import veclearn as vl
-from veclearn.data.images.files import read_picture, read_pictures
+from veclearn.data.images.files import read_pictures
 from veclearn.errors import OutputError
 
 FILES = Path(__file__).parents[1] / "fixtures" / "images"

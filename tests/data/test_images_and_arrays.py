@@ -12,10 +12,10 @@ import pytest
 import samples
 import tifffile
 from PIL import Image, ImageOps
+from samples import read_picture
 from scipy import sparse
 
 import veclearn as vl
-from veclearn.data.images.files import read_picture
 from veclearn.errors import InputError
 
 COLOUR = samples.scenes(6, 24, channels=3)
@@ -144,10 +144,10 @@ WITHOUT_CODECS = """
 import sys; sys.modules["imagecodecs"] = None
 from pathlib import Path
 import numpy as np
-from veclearn.data.images.files import read_picture
+from veclearn.data.images.files import read_pictures
 for path in sorted(Path().glob("*.*")):
     try:
-        np.save(f"read/{path.name}", read_picture(path).upright().frames)
+        np.save(f"read/{path.name}", read_pictures(path)[0].upright().frames)
     except ImportError as error:
         print(error)
 """

@@ -6,10 +6,9 @@ import pytest
 import samples
 import tifffile
 from PIL import Image
-from samples import psnr, with_noise
+from samples import psnr, read_picture, with_noise
 
 import veclearn as vl
-from veclearn.data.images.files import read_picture
 from veclearn.data.open import open_images
 from veclearn.data.reading import Reading
 from veclearn.errors import InputError, OptionError, OutputError

@@ -54,11 +54,6 @@ class Items:
     def usable_points(self) -> np.ndarray:
         return self.points if self.usable.all() else self.points[self.usable_rows()]
 
-    def usable_pretrained(self) -> np.ndarray | None:
-        if self.pretrained is None:
-            return None
-        return self.pretrained[self.usable_rows()].astype(np.float32)
-
     @cached_property
     def _trained(self) -> set[str]:
         return set(map(plain_name, self.embedder.roles().trained))

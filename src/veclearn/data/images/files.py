@@ -64,14 +64,6 @@ def read_pictures(path: PathLike) -> list[Picture]:
     return [read_part(path, part) for part in find_parts(path)]
 
 
-def read_picture(path: PathLike, at_least: int | None = None) -> Picture:
-    """The frames of a file whose pages are all alike."""
-    parts = [part for part in find_parts(path) if part.is_item]
-    if len(parts) > 1:
-        raise InputError(f"{path} has pages of several sizes or kinds. Give a single image.")
-    return read_part(path, parts[0], at_least)
-
-
 def is_writable(path: PathLike) -> bool:
     return _is_written(suffixes.IMAGES.get(Path(path).suffix.lower()))
 
