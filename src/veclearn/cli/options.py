@@ -145,5 +145,6 @@ def reading(command: Callable[..., None]) -> Any:
 
 def refuse_unsuited(options: dict[str, Any], suited_to: str) -> None:
     """An option is never ignored in silence."""
-    for name in given(**options):
-        raise click.UsageError(f"--{name.replace('_', '-')} is for {suited_to}.")
+    if names := list(given(**options)):
+        flag = "-n" if names[0] == "n" else f"--{names[0].replace('_', '-')}"
+        raise click.UsageError(f"{flag} is for {suited_to}.")
