@@ -47,7 +47,7 @@ class Design:
 
         if self.shape and self.patterns:
             return ImageNetwork(
-                self.shape, self.dim, self.hidden, self.main, self.patterns, self.maps
+                self.shape, self.dim, self.hidden, self.main, self.patterns, self.maps, matcher
             )
         return AutoencoderNetwork(self.width, self.dim, self.hidden, self.shape, self.main)
 
@@ -60,6 +60,13 @@ class Design:
     def from_meta(cls, meta: dict[str, Any]) -> Self:
         sizes = meta["width"], meta["dim"], meta["hidden"], meta["shape"], meta["main"]
         return cls(*sizes, meta.get("patterns", 0), meta.get("maps", 0))
+
+
+def matcher(*arguments: Any) -> np.ndarray:
+    """The CPU's kernel for many images' patches. Numba is loaded only if it is called."""
+    from veclearn.kernels.patches import pooled_matches
+
+    return pooled_matches(*arguments)
 
 
 def default_dim(sample: np.ndarray, n: int, is_convolved: bool) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from veclearn import store
-from veclearn.models.rows.autoencoder_design import PATTERNS
+from veclearn.models.rows.autoencoder_design import PATTERNS, matcher
 from veclearn.models.rows.neighbour_graph import nearest_trained, principal_points
 from veclearn.models.rows.pca import PCA
 from veclearn.networks import devices
@@ -78,7 +78,7 @@ class Setup:
         network.start_from(linear.components_, linear.explained_variance_)
         examples = self.examples
         if self.aims.neighbour_weight and shape:
-            judge = likeness.Likeness(shape, PATTERNS).to(network.project.device)
+            judge = likeness.Likeness(shape, PATTERNS, matcher).to(network.project.device)
             self._learn(judge)
             examples = self._with_neighbours(start.describe_all(judge, examples, self.run.report))
         elif self.aims.neighbour_weight:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from veclearn.networks.images.layout import Layout
-from veclearn.networks.images.patches import Patches
+from veclearn.networks.images.patches import Matcher, Patches
 from veclearn.networks.images.subspace import leading_axes
 from veclearn.networks.images.views import distorted
 
@@ -26,10 +26,10 @@ FAINT = 0.1  # a spread between images, against that between views, which is not
 
 
 class Likeness(nn.Module):
-    def __init__(self, shape: Sequence[int], patterns: int) -> None:
+    def __init__(self, shape: Sequence[int], patterns: int, matcher: Matcher | None = None) -> None:
         super().__init__()
         self.layout = Layout(shape)
-        self.patches = Patches(shape, patterns)
+        self.patches = Patches(shape, patterns, matcher)
         width = len(self.patches.pooling) * patterns
         self.alignment = nn.Buffer(torch.zeros(()))
         self.centre = nn.Buffer(torch.zeros(width))

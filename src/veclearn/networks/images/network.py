@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from veclearn.networks.autoencoder import DETAIL_SPREAD, MAIN_SPREAD, Coder, dense_layers
 from veclearn.networks.images import likeness
 from veclearn.networks.images.layout import Layout, as_images, as_rows
+from veclearn.networks.images.patches import Matcher
 
 GRID = 8  # places along a side, at which the convolutions work; a code holds little that is finer
 ENCODER_BLOCKS, DECODER_BLOCKS = 2, 4  # what two cores train in about a minute
@@ -71,13 +72,14 @@ class ImageNetwork(Coder):
         main: int,
         patterns: int,
         maps: int,
+        matcher: Matcher | None = None,
     ) -> None:
         super().__init__()
         self.main, self.is_map = main, main == dim
         width = math.prod(shape)
         self.axes = nn.Buffer(torch.zeros(width, MAP_AXES if self.is_map else dim - main))
         self.spread = nn.Buffer(torch.ones(()))  # the usual length of a row's components
-        self.likeness = likeness.Likeness(shape, patterns)
+        self.likeness = likeness.Likeness(shape, patterns, matcher)
         self.detail_spread = DETAIL_SPREAD if main else MAIN_SPREAD
         self.before = None if self.is_map else Corrector(shape, maps, ENCODER_BLOCKS)
         self.after = Corrector(shape, maps, DECODER_BLOCKS)

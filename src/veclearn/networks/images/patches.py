@@ -1,12 +1,10 @@
 """Features from small patterns that are learned from the images (Coates, Lee and Ng 2011)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from scipy import sparse
-from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -22,6 +20,10 @@ CONTRAST_FLOOR = WHITENING_FLOOR = 0.1
 THRESHOLD = 0.7  # deviations of a match; weaker ones are chance, and count for nothing
 # Patches at a time: what stays in a core's cache, and what keeps a card busy.
 CPU_PATCHES, GPU_PATCHES = 2**12, 2**19
+MANY_PATCHES = 2**17  # fewer, as a query has, are not worth loading a kernel for
+
+# `kernels.patches.pooled_matches`, which this layer cannot import, and so is handed.
+Matcher = Callable[..., np.ndarray]
 
 
 def _pooling(places: int) -> Tensor:
@@ -34,17 +36,18 @@ def _pooling(places: int) -> Tensor:
 class Patches(nn.Module):
     """How strongly each pattern shows in each cell of an image, as (n, cells, patterns)."""
 
-    def __init__(self, shape: Sequence[int], count: int) -> None:
+    def __init__(self, shape: Sequence[int], count: int, matcher: Matcher | None = None) -> None:
         super().__init__()
+        self.matcher = matcher
         height, width, channels = shape
         widest = max(2, math.isqrt(MOST_VALUES // channels))
         self.side = min(SIDE, widest, math.ceil(min(height, width) / 2))
         self.stride = [math.ceil(side / MOST_PLACES) for side in (height, width)]
-        down, across = (
+        self.down, self.across = (
             _pooling((side - self.side) // stride + 1)
             for side, stride in zip((height, width), self.stride, strict=True)
         )
-        self.pooling = nn.Buffer(torch.kron(down, across), persistent=False)
+        self.pooling = nn.Buffer(torch.kron(self.down, self.across), persistent=False)
         self.patterns = nn.Buffer(torch.zeros(count, channels, self.side, self.side))
         self.biases = nn.Buffer(torch.zeros(count))
         self.floor = nn.Buffer(torch.ones(()))
@@ -52,19 +55,34 @@ class Patches(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         if torch.onnx.is_in_onnx_export():  # a graph cannot loop over a batch of any size
             return self._pooled(images)
+        places = self.pooling.shape[1]
+        is_plain = images.is_cpu and images.dtype == torch.float32 and not images.requires_grad
+        if self.matcher and is_plain and len(images) * places >= MANY_PATCHES:
+            return self._pooled_by(self.matcher, images)
         at_once = CPU_PATCHES if images.is_cpu else GPU_PATCHES
-        parts = images.split(max(1, at_once // self.pooling.shape[1]))
-        return torch.cat([self._pooled(part) for part in parts])
+        return torch.cat([self._pooled(part) for part in images.split(max(1, at_once // places))])
 
-    def _pooled(self, images: Tensor) -> Tensor:
+    def _gains(self, images: Tensor) -> Tensor:
+        """(n, rows, columns): what evens out each patch's contrast."""
+
         def patch_means(values: Tensor) -> Tensor:
-            return F.avg_pool2d(values.mean(1, keepdim=True), self.side, self.stride).flatten(1)
+            return F.avg_pool2d(values.mean(1, keepdim=True), self.side, self.stride)[:, 0]
 
         variances = (patch_means(images.square()) - patch_means(images).square()).clamp_min(0)
-        gains = (variances + self.floor).rsqrt()[:, :, None]
+        return (variances + self.floor).rsqrt()
+
+    def _pooled(self, images: Tensor) -> Tensor:
+        gains = self._gains(images).flatten(1)[:, :, None]
         matches = F.conv2d(images, self.patterns, stride=self.stride).flatten(2).transpose(1, 2)
         strengths = torch.addcmul(self.biases, matches, gains).relu_()  # (n, places, patterns)
         return (self.pooling @ strengths).sqrt()
+
+    def _pooled_by(self, matcher: Matcher, images: Tensor) -> Tensor:
+        """As `_pooled`, which spends most of its time in writing and reading the strengths."""
+        pixels, patterns = (values.permute(0, 2, 3, 1) for values in (images, self.patterns))
+        given = pixels, self._gains(images), patterns, self.biases, self.down, self.across
+        pooled = matcher(*(part.numpy() for part in given), self.stride, torch.get_num_threads())
+        return torch.from_numpy(pooled).sqrt_()
 
     def learn(self, images: Tensor, rng: np.random.Generator) -> None:
         """The patterns are k-means centres of patches, evened out in contrast and whitened."""
@@ -97,9 +115,10 @@ class Patches(nn.Module):
 
 def _spherical_kmeans(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Centres of length 1. Each is added to its own update, so that none is ever left empty."""
-    centres = normalize(rng.standard_normal((count, points.shape[1]), np.float32))
+    rows = torch.from_numpy(points)
+    drawn = rng.standard_normal((count, points.shape[1]), np.float32)
+    centres = F.normalize(torch.from_numpy(drawn))
     for _ in range(KMEANS_ROUNDS):
-        matches = points @ centres.T
-        members = (matches.max(axis=1), (matches.argmax(axis=1), np.arange(len(points))))
-        centres = normalize(centres + sparse.csr_array(members, shape=matches.T.shape) @ points)
-    return centres
+        matches, nearest = (rows @ centres.T).max(1)
+        centres = F.normalize(centres.index_add(0, nearest, rows * matches[:, None]))
+    return centres.numpy()
