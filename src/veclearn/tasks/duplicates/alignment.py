@@ -156,12 +156,14 @@ def _aligned(image: np.ndarray, target: np.ndarray, box: np.ndarray) -> tuple[np
         across * along,
     ]
     terms = np.reshape([*moves, tone, tone**2, np.ones_like(tone)], (7, -1)).astype(float)
-    solver = np.linalg.solve(terms @ terms.T + 1e-6 * np.eye(7), terms)
+    solver = np.linalg.inv(terms @ terms.T + 1e-6 * np.eye(7))[:4] @ terms
+    at_rest, spread = solver @ target.ravel(), target.std()
     for _ in range(8):
         seen = _sampled(image, box, side)
-        seen = (seen - seen.mean()) * (target.std() / (seen.std() + 1e-6))
-        shifts = np.clip(solver[:4] @ seen.ravel() - solver[:4] @ target.ravel(), -1.5, 1.5)
-        box = box - shifts * np.diff(box)[[0, 0, 2, 2]] / side
+        seen -= seen.mean()
+        seen *= spread / (np.linalg.norm(seen) / side + 1e-6)
+        shifts = (solver @ seen.ravel() - at_rest).clip(-1.5, 1.5)
+        box = box - shifts * (box[1::2] - box[::2]).repeat(2) / side
         if np.abs(shifts).max() < 0.03 or np.abs(box - 0.5).max() > 0.65:
             break
     return box, _cosine(seen, tone)

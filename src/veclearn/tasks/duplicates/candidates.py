@@ -60,14 +60,16 @@ class _Partners:
     def __init__(self, count: int) -> None:
         self.rows = np.arange(count, dtype=np.int32)[:, None].repeat(MOST_PARTNERS, axis=1)
         self.scores = np.zeros(self.rows.shape, np.float32)
+        self.floors = np.zeros(count, np.float32)  # each item's lowest score
 
     def offer(self, rows: np.ndarray, others: np.ndarray, scores: np.ndarray) -> None:
         """No row may come twice."""
-        worst = self.scores[rows].argmin(axis=1)
-        is_new = (self.rows[rows] != others[:, None]).all(axis=1)
-        taken = is_new & (scores > self.scores[rows, worst])
-        self.rows[rows[taken], worst[taken]] = others[taken]
-        self.scores[rows[taken], worst[taken]] = scores[taken]
+        taken = np.flatnonzero(scores > self.floors[rows])
+        taken = taken[(self.rows.take(rows[taken], axis=0) != others[taken, None]).all(axis=1)]
+        rows = rows[taken]
+        worst = self.scores.take(rows, axis=0).argmin(axis=1)
+        self.rows[rows, worst], self.scores[rows, worst] = others[taken], scores[taken]
+        self.floors[rows] = self.scores.take(rows, axis=0).min(axis=1)
 
     def pairs(self) -> np.ndarray:
         rows, places = np.nonzero(self.scores)

@@ -1,6 +1,7 @@
 """How two cells of one column compare, and how unlikely that is by chance."""
 
 from enum import IntEnum
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -46,14 +47,15 @@ class _Ranked:
         self.collision = equal_pairs / (self.total * (self.total - 1))
 
     def compare(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ranks, present = self.ranks[pairs], self.present[pairs]
-        same = (ranks[:, 0] == ranks[:, 1]) & present.all(axis=1)
-        matches = np.where(same | ~present.any(axis=1), Match.SAME, Match.DIFFERENT)
-        matches[present[:, 0] != present[:, 1]] = Match.MISSING
-        counts = self.counts[ranks[:, 0]]
+        (one, other), (has_one, has_other) = self.ranks[pairs].T, self.present[pairs].T
+        same = (one == other) & has_one & has_other
+        matches = np.where(same | ~(has_one | has_other), Match.SAME, Match.DIFFERENT)
+        matches[has_one != has_other] = Match.MISSING
+        counts, evidence = self.counts[one[same]], np.zeros(len(pairs))
         chances = np.maximum(counts - 1, 1) / (self.total - 1)
         chances = np.where(counts <= FEW, np.minimum(chances, self.collision), chances)
-        return matches, np.where(same, -np.log(chances), 0)
+        evidence[same] = -np.log(chances)
+        return matches, evidence
 
 
 class TextCells(_Ranked):
@@ -87,26 +89,32 @@ class NumberCells(_Ranked):
         self.ordered = np.sort(values[self.present])
         self.spread = float(np.std(self.ordered)) if len(self.ordered) else 0.0
 
+    @cached_property
+    def _decimals(self) -> np.ndarray:
+        """Of each distinct value."""
+        return _decimals(np.unique(self.ordered))
+
     def compare(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         matches, evidence = super().compare(pairs)
         values = self.values[pairs]
         gaps = np.abs(values[:, 0] - values[:, 1])
         near = np.flatnonzero((matches == Match.DIFFERENT) & (gaps <= self.spread))
         values, gaps = values[near], gaps[near]
-        decimals = _decimals(values)
-        half_steps = 0.5001 * 10.0 ** -decimals.min(axis=1)
-        coarse = np.take_along_axis(values, decimals.argmin(axis=1)[:, None], axis=1)[:, 0]
-        is_rounded = (decimals[:, 0] != decimals[:, 1]) & (gaps <= half_steps)
+        one, other = self._decimals[self.ranks[pairs[near]]].T
+        fewer, more = np.minimum(one, other), np.maximum(one, other)
+        half_steps, coarse = 0.5001 * 10.0**-fewer, np.where(one <= other, *values.T)
+        is_rounded = (one != other) & (gaps <= half_steps)
         # One whole number in ten ends in a zero, so it takes two to look rounded.
-        is_round = (decimals.min(axis=1) < -1) & (gaps <= 0.02 * np.abs(coarse))
-        is_rounded &= (decimals.max(axis=1) > 0) | is_round
-        is_rounded |= (decimals.min(axis=1) > 3) & (gaps <= 1e-7 * np.abs(coarse))  # as float32
-        reach = np.maximum(np.minimum(half_steps, self.spread), gaps)
+        is_round = (fewer < -1) & (gaps <= 0.02 * np.abs(coarse))
+        is_rounded &= (more > 0) | is_round
+        is_rounded |= (fewer > 3) & (gaps <= 1e-7 * np.abs(coarse))  # as float32
+        reach = np.maximum(np.minimum(half_steps, self.spread), gaps)[is_rounded]
+        coarse = coarse[is_rounded]
         within = np.searchsorted(self.ordered, coarse + reach, "right")
         within -= np.searchsorted(self.ordered, coarse - reach)
         rounded = near[is_rounded]
         matches[rounded] = Match.ROUNDED
-        evidence[rounded] = -np.log(np.maximum(within[is_rounded] - 1, 1) / (self.total - 1))
+        evidence[rounded] = -np.log(np.maximum(within - 1, 1) / (self.total - 1))
         return matches, evidence
 
     def mistyped(self, pairs: np.ndarray) -> np.ndarray:

@@ -114,21 +114,24 @@ class RowCollection:
 
 
 def _read_columns(table: Table, report: Callback) -> dict[str, Column]:
-    """In one pass for the columns of numbers, and one for the others."""
+    """In one pass, unless a column that starts with numbers turns out to hold others."""
     numbers: dict[str, list[np.ndarray]] = {name: [] for name in table.names}
+    texts: dict[str, list[pl.Series]] = {}
     done = 0
     for cells in table:
         for name in list(numbers):
-            if (found := _numbers(cells, name)) is None:
-                del numbers[name]
-            else:
+            if (found := _numbers(cells, name)) is not None:
                 numbers[name].append(found)
-        done += len(cells.frame)
-        report(Progress("reading", done, None, "rows"))
-    texts: dict[str, list[pl.Series]] = {name: [] for name in table.names if name not in numbers}
-    for cells in table if texts else ():
+            elif not numbers.pop(name):
+                texts[name] = []
         for name, parts in texts.items():
             parts.append(as_text(cells[name]))
+        done += len(cells.frame)
+        report(Progress("reading", done, None, "rows"))
+    late = [name for name in table.names if name not in numbers and name not in texts]
+    for cells in table if late else ():
+        for name in late:
+            texts.setdefault(name, []).append(as_text(cells[name]))
     return {
         name: TextCells(pl.concat(texts.pop(name)))
         if name in texts

@@ -32,19 +32,20 @@ class Windows:
         edges = np.arange(SIDE + 1) / SIDE
         inside = np.clip((edges - spans[:, :1]) / sizes[:, None], 0, 1)[:, None]
         frequencies = np.arange(terms)[:, None]
-        integrals = inside * np.sinc(
-            frequencies * inside
-        )  # of each cosine, up to each pixel's edge
+        # Of each cosine, up to each pixel's edge.
+        integrals = inside * np.sinc(frequencies * inside)
         self.cosines = np.diff(integrals).astype(np.float32)  # (spans, terms, SIDE)
         # Photos' terms fall with their frequency, and the lowest few would drown the others.
         self.weights = np.hypot(frequencies, frequencies.T).ravel().astype(np.float32)
 
     def describe(self, square: np.ndarray, count: int | None = None) -> np.ndarray:
         """(windows, terms squared), each of length 1, for the first `count` windows."""
-        spans, terms, _ = self.cosines.shape
-        rows = self.cosines.reshape(-1, SIDE) @ (square - np.float32(square.mean()))
-        rows = rows.reshape(spans, terms, SIDE)[self.down[:count]]
-        found = rows @ self.cosines[self.across[:count]].transpose(0, 2, 1)
+        spans, places = np.unique([self.down[:count], self.across[:count]], return_inverse=True)
+        cosines = self.cosines[spans].reshape(-1, SIDE)
+        # Every pair of spans in one product is quicker than a small product for each window.
+        every = cosines @ (square - np.float32(square.mean())) @ cosines.T
+        down, across = places.reshape(2, -1)
+        found = every.reshape(len(spans), -1, len(spans), self.cosines.shape[1])[down, :, across]
         return unit(found.reshape(len(found), -1) * self.weights)
 
 
