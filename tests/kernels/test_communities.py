@@ -2,6 +2,7 @@ import numpy as np
 from scipy import sparse
 
 from veclearn.kernels.communities import move_nodes
+from veclearn.tasks.cluster.louvain import NODE, Edges
 
 
 def moved_by_numpy(weights, masses, price, order, labels):
@@ -15,19 +16,28 @@ def moved_by_numpy(weights, masses, price, order, labels):
     return labels
 
 
+def random_weights(rng):
+    half = np.triu(rng.random((40, 40)) * (rng.random((40, 40)) < 0.3), 1)
+    return half + half.T
+
+
 def test_moving_nodes_matches_numpy():
     rng = np.random.default_rng(0)
-    half = rng.random((40, 40)) * (rng.random((40, 40)) < 0.15)  # some nodes have a loop
-    weights = half + half.T
-    masses, order, labels = weights.sum(axis=1), rng.permutation(40), rng.integers(9, size=40)
+    weights = random_weights(rng)
+    masses, order = weights.sum(axis=1), rng.permutation(40).astype(NODE)
+    labels, edges = rng.integers(9, size=40, dtype=NODE), Edges.of(sparse.csr_array(weights))
     price, before = 1.5 / masses.sum(), labels.copy()
-    graph, totals, scratch = (
-        sparse.csr_array(weights),
-        np.bincount(labels, masses, 40),
-        np.zeros(40),
-    )
-    edges = graph.indptr.astype(np.int64), graph.indices.astype(np.int64), graph.data
-    moved = move_nodes(*edges, masses, price, order, labels, totals, scratch)
+    totals, (links, linked) = np.bincount(labels, masses, 40), edges.scratch()
+    moved = move_nodes(*edges, masses, price, order, labels, totals, links, linked)
     np.testing.assert_array_equal(labels, moved_by_numpy(weights, masses, price, order, before))
     np.testing.assert_allclose(totals, np.bincount(labels, masses, 40), atol=1e-9)
-    assert moved == np.sum(labels != before) > 10 and not scratch.any()
+    assert moved == np.sum(labels != before) > 10 and not links.any()
+
+
+def test_joining_groups_matches_numpy():
+    rng = np.random.default_rng(0)
+    weights, labels = random_weights(rng), rng.permutation(40) % 13
+    starts, ends, found = Edges.of(sparse.csr_array(weights)).between(labels)
+    members = np.eye(13)[labels]
+    twin = members.T @ weights @ members * (1 - np.eye(13))
+    np.testing.assert_allclose(sparse.csr_array((found, ends, starts), (13, 13)).toarray(), twin)

@@ -20,8 +20,9 @@ MOST_MERGED = 1000  # groups, since merging takes the cube of their number
 
 def counted_groups(graph: Graph, count: int) -> np.ndarray:
     """The best of k-means and of the levels that are just fine enough, merged down to the count."""
-    levels = [labels for labels in graph.levels if count <= count_of(labels) <= MOST_MERGED]
-    candidates = [_merged(graph.points, labels, count) for labels in levels[-LEVELS_TRIED:]]
+    levels = graph.levels_with(count, LEVELS_TRIED) if count <= MOST_MERGED else []
+    levels = [labels for labels in levels if count_of(labels) <= MOST_MERGED]
+    candidates = [_merged(graph.points, labels, count) for labels in levels]
     by_kmeans = _completed(graph.points, group(graph.points, count).labels, count)
     if not candidates:
         return by_kmeans

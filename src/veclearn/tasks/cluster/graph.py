@@ -1,5 +1,6 @@
-"""A graph of nearest neighbours, and its communities by the Louvain method."""
+"""A graph of nearest neighbours, and its communities from fine to coarse."""
 
+from bisect import bisect_left
 from functools import cached_property
 
 import numpy as np
@@ -7,19 +8,16 @@ from scipy import sparse
 
 from veclearn.machine import Threads, thread_count
 from veclearn.neighbours import Neighbours, closeness_matrix
-from veclearn.tasks.cluster.partitions import count_of, members, without_gaps
+from veclearn.tasks.cluster.partitions import count_of
 
 NEIGHBOURS = 15
 FINEST, COARSEST = 32.0, 1e-3  # resolutions; plain modularity has 1
 STRAY = 5  # times as far from its neighbours as they are from theirs
-MOST_PASSES = 20
-SETTLED = 500  # nodes have settled when fewer than one in this many move
 
 
 class Graph:
     def __init__(self, points: np.ndarray, step: float = 2**0.5) -> None:
         """Of two points or more. `step` is the ratio of one level's resolution to the next's."""
-        self.step = step
         # Among few points, a small group would have most of its neighbours outside it.
         k = int(np.clip(len(points) ** 0.5 + 1, 2, NEIGHBOURS))
         squares, rows = Neighbours(points).own_neighbours(k)
@@ -27,38 +25,54 @@ class Graph:
         self.weights = sparse.csr_array(weights + weights.T)
         self.points = _with_strays_moved(points, squares[:, -1], rows)
         self.degrees = self.weights.sum(axis=1)
-
-    def communities(self, resolution: float) -> np.ndarray:
-        """A higher resolution gives more and smaller ones."""
-        price = resolution / self.degrees.sum()
-        return _louvain(self.weights, self.degrees, price, np.random.default_rng(0))
+        self._resolutions = [FINEST]
+        while self._resolutions[-1] > COARSEST:
+            self._resolutions.append(self._resolutions[-1] / step)
+        self._levels: dict[int, np.ndarray] = {}
 
     @cached_property
     def levels(self) -> list[np.ndarray]:
         """Communities from fine to coarse, until no edge is left between them."""
-        resolutions, levels = [FINEST], []
-        while resolutions[-1] > COARSEST:
-            resolutions.append(resolutions[-1] / self.step)
+        levels = []
         with Threads(thread_count(None)) as threads:
-            for labels in threads.map(self.communities, resolutions):
+            for labels in threads.map(self._level, range(len(self._resolutions))):
                 levels.append(labels)
                 if not self.cut(labels):
                     break
         return levels
 
+    def levels_with(self, count: int, most: int) -> list[np.ndarray]:
+        """The coarsest few of the `levels` that have at least `count` groups."""
+
+        def is_too_coarse(number: int) -> bool:
+            labels = self._level(number)
+            return count_of(labels) < count or not self.cut(labels)
+
+        last = bisect_left(range(len(self._resolutions) - 1), True, key=is_too_coarse)
+        with Threads(thread_count(None)) as threads:
+            levels = list(threads.map(self._level, range(max(last - most, 0), last + 1)))
+        return [labels for labels in levels if count_of(labels) >= count][-most:]
+
+    def _level(self, number: int) -> np.ndarray:
+        from veclearn.tasks.cluster.louvain import Edges, louvain  # which loads Numba
+
+        if number not in self._levels:
+            price = self._resolutions[number] / self.degrees.sum()
+            self._levels[number] = louvain(
+                Edges.of(self.weights), self.degrees, price, np.random.default_rng(0)
+            )
+        return self._levels[number]
+
     def cut(self, labels: np.ndarray) -> float:
         """The share of the edges' weight that lies between groups."""
-        heads, tails = self._edges.coords
-        return float(self._edges.data[labels[heads] != labels[tails]].sum() / self.degrees.sum())
+        own = labels.repeat(np.diff(self.weights.indptr))
+        crosses = own != labels.take(self.weights.indices)
+        return float(self.weights.data[crosses].sum() / self.degrees.sum())
 
     def chance_cut(self, labels: np.ndarray) -> float:
         """The `cut` of random groups of these sizes."""
         masses = np.bincount(labels, self.degrees)
         return float(1 - np.sum((masses / masses.sum()) ** 2))
-
-    @cached_property
-    def _edges(self) -> sparse.coo_array:
-        return self.weights.tocoo()
 
 
 def _with_strays_moved(points: np.ndarray, reaches: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -70,38 +84,3 @@ def _with_strays_moved(points: np.ndarray, reaches: np.ndarray, rows: np.ndarray
     moved = points.copy()
     moved[strays] = np.median(points[rows[strays]], axis=1)
     return moved
-
-
-def _between_groups(weights: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array:
-    """The graph whose nodes are the groups."""
-    groups = members(labels)
-    return sparse.csr_array(groups @ weights @ groups.T)
-
-
-def _louvain(
-    weights: sparse.csr_array, masses: np.ndarray, price: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Nodes gather in groups, those gather in turn, and then the nodes may move once more."""
-    labels = _settled(weights, masses, price, np.arange(len(masses)), rng)
-    if count_of(labels) == len(labels):
-        return labels
-    gathered = _louvain(_between_groups(weights, labels), np.bincount(labels, masses), price, rng)
-    return _settled(weights, masses, price, gathered[labels], rng)
-
-
-def _settled(
-    weights: sparse.csr_array,
-    masses: np.ndarray,
-    price: float,
-    labels: np.ndarray,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    from veclearn.kernels.communities import move_nodes
-
-    n = len(labels)
-    edges = weights.indptr.astype(np.int64), weights.indices.astype(np.int64), weights.data
-    order, totals, scratch = rng.permutation(n), np.bincount(labels, masses, n), np.zeros(n)
-    for _ in range(MOST_PASSES):
-        if move_nodes(*edges, masses, price, order, labels, totals, scratch) <= n // SETTLED:
-            break
-    return without_gaps(labels)

@@ -1,11 +1,23 @@
-"""k-means."""
+"""k-means. scikit-learn's takes longer to import than this takes to run on most inputs."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from veclearn.tasks.cluster.partitions import by_distance, largest_first
+from veclearn.tasks.cluster.partitions import (
+    by_distance,
+    centres_of,
+    largest_first,
+    squared_distances,
+    squared_lengths,
+    without_gaps,
+)
+
+STARTS, LITTLE_WORK = 4, 1e6  # the best of several is taken, under so many points times groups
+MOST_ROUNDS = 100
+SETTLED = 300  # points have settled when fewer than one in this many move
+SEEDING_POINTS = 8192  # or three to a group, among which the first centres are chosen
+_CACHED_DISTANCES = 2**17
 
 
 @dataclass(frozen=True)
@@ -16,17 +28,49 @@ class Groups:
 
 def group(points: np.ndarray, count: int) -> Groups:
     """Duplicate points can make fewer groups."""
-    from sklearn.cluster import KMeans, MiniBatchKMeans
-    from sklearn.exceptions import ConvergenceWarning
-
-    work = len(points) * count
-    method = (
-        KMeans(count, n_init=4 if work < 1e6 else 1, random_state=0)
-        if work < 2e7
-        else MiniBatchKMeans(count, batch_size=4096, random_state=0)
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of duplicate rows
-        found = method.fit_predict(points)
-    labels = largest_first(found)
-    distances = np.linalg.norm(points - method.cluster_centers_[found], axis=1)
+    points = points - points.mean(axis=0, dtype=float)
+    points = (points / (np.abs(points).max() or 1)).astype(np.float32)
+    rng, tried = np.random.default_rng(0), []
+    for _ in range(STARTS if len(points) * count < LITTLE_WORK else 1):
+        labels = lloyd(points, _seeds(points, count, rng), MOST_ROUNDS)
+        tried.append((labels, squared_lengths(points - centres_of(points, labels)[labels])))
+    labels, distances = min(tried, key=lambda found: found[1].sum())
+    labels = largest_first(labels)
     return Groups(labels, by_distance(labels, distances))
+
+
+def lloyd(points: np.ndarray, centres: np.ndarray, rounds: int) -> np.ndarray:
+    """Each point's group, once the centres have moved to their points' means, round after round."""
+    labels = nearest(points, centres)
+    for _ in range(rounds):
+        before, labels = labels, nearest(points, centres_of(points, labels))
+        if np.count_nonzero(labels != before) <= len(points) // SETTLED:
+            break
+    return labels
+
+
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The groups of the points that have the same nearest centre."""
+    halves, found = squared_lengths(centres) / 2, []
+    step = max(_CACHED_DISTANCES // len(centres), 256)
+    for start in range(0, len(points), step):
+        scores = points[start : start + step] @ centres.T
+        scores -= halves
+        found.append(scores.argmax(axis=1))
+    return without_gaps(np.concatenate(found))
+
+
+def _seeds(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-means++: each is the best of a few points, drawn by their distances to the rest."""
+    points = points[rng.permutation(len(points))[: max(SEEDING_POINTS, 3 * count)]]
+    chosen, draws = [0], 2 + int(np.log(count))
+    distances, lengths = squared_distances(points[:1], points)[0], squared_lengths(points)
+    for _ in range(count - 1):
+        sums = np.cumsum(distances, dtype=float)
+        drawn = np.searchsorted(sums, rng.random(draws) * sums[-1])
+        after = -2 * points[drawn] @ points.T + lengths + lengths[drawn, None]
+        np.clip(after, 0, distances, out=after)
+        best = after.sum(axis=1).argmin()
+        chosen.append(drawn[best])
+        distances = after[best]
+    return points[chosen]

@@ -11,7 +11,7 @@ def count_of(labels: np.ndarray) -> int:
 
 
 def without_gaps(labels: np.ndarray) -> np.ndarray:
-    return np.unique(labels, return_inverse=True)[1]
+    return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])
 
 
 def largest_first(labels: np.ndarray) -> np.ndarray:
@@ -30,7 +30,9 @@ def members(labels: np.ndarray, count: int | None = None) -> sparse.csr_array:
 
 
 def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return members(labels) @ points / np.bincount(labels)[:, None].astype(points.dtype)
+    n, sizes = len(labels), np.bincount(labels)
+    groups = sparse.csc_array((np.ones(n, np.float32), labels, np.arange(n + 1)), (len(sizes), n))
+    return groups @ points / sizes[:, None].astype(points.dtype)
 
 
 def by_distance(labels: np.ndarray, distances: np.ndarray) -> list[np.ndarray]:

@@ -10,19 +10,16 @@ from typing import Self
 import numpy as np
 from scipy import sparse, special
 
-from veclearn.features.bags import text_counts
 from veclearn.neighbours import Neighbours
 from veclearn.tasks.cluster.graph import Graph
 from veclearn.tasks.cluster.partitions import centres_of, count_of, members, without_gaps
+from veclearn.tasks.word_votes import Voters, vote_shares
 
 ROUNDS = 10
 MOST_REFINED = 300  # groups; more are too small to learn from
 FLOOR = 0.1  # is added to each opinion's shares, so that none has a veto
 SOFTNESS = 0.3  # of the discriminant, which is too sure of itself in many dimensions
 NEARBY_POWER, WORDS_POWER = 2, 3  # how much they count, beside 1 for the discriminant
-USUAL_TEXTS = 5  # of all groups, are added to each word's, so that a rare word says little
-HALF_HEEDED = 20  # the number of texts at which a word has half its weight
-QUIET_VOTE = 0.2  # for all groups by their sizes, which is all that a text of vague words says
 SEEDS = 512  # of the cells that stand in for the graph
 
 
@@ -43,7 +40,11 @@ class Judge:
         within += (np.trace(within) / len(within) + 1e-12) * np.eye(len(within))
         weights = np.linalg.solve(within, centres.T).astype(np.float32)
         shares = (np.bincount(labels) / len(labels)).astype(np.float32)
-        votes = None if words is None else _word_votes(words, labels, shares)
+        votes = None
+        if words is not None:
+            voters = Voters(words)
+            tallies = (members(labels) @ voters.holds.T).T.toarray()
+            votes = voters.votes(voters.chances(tallies, shares), shares)
         return cls(weights, -np.sum(centres.T * weights, axis=0) / 2, votes, shares)
 
     def decide(
@@ -53,18 +54,8 @@ class Judge:
         by_code = special.softmax(SOFTNESS * (points @ self.weights + self.offsets), axis=1)
         belief = (nearby + FLOOR) ** NEARBY_POWER * (by_code + FLOOR)
         if words is not None:
-            sums = words @ self.votes + QUIET_VOTE * self.shares
-            belief *= (sums / sums.sum(axis=1, keepdims=True) + FLOOR) ** WORDS_POWER
+            belief *= (vote_shares(words @ self.votes, self.shares) + FLOOR) ** WORDS_POWER
         return np.asarray(belief.argmax(axis=1))
-
-
-def _word_votes(words: sparse.csr_array, labels: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """A word votes for the groups of its texts, and loudly if they are unlike those of all."""
-    counts = text_counts(words)[:, None]
-    tallies = (members(labels) @ words.sign()).T.toarray()
-    chances = (tallies + USUAL_TEXTS * shares) / (counts + USUAL_TEXTS)
-    divergences = np.sum(chances * np.log(chances / shares), axis=1, keepdims=True)
-    return np.ascontiguousarray(counts / (counts + HALF_HEEDED) * divergences**2 * chances)
 
 
 def _nearby(graph: Graph, labels: np.ndarray) -> np.ndarray:

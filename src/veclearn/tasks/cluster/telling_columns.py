@@ -1,6 +1,7 @@
 """The columns and values that tell a group of rows from the others, as the table spells them."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,13 +16,14 @@ from veclearn.features.columns import Column, Quantity, Vector
 from veclearn.features.table import ColumnChoice, TableFeatures
 from veclearn.models.protocols import model_of
 from veclearn.models.rows.base import RowModel
+from veclearn.tasks.cluster.partitions import NO_GROUP
 from veclearn.tasks.items import Items
 
 CONSIDERED = 6  # columns of each group
 FAINT = 0.2  # a score runs from 0 to 1, for a column that alone tells the group from all others
 MIDDLE_WEIGHT = 0.8  # "high" and "low" are easier to grasp than a range in the middle
 FEW_VALUES = 2  # a column of so few numbers is read as categories
-Said = tuple[float, str]  # with its score
+Said = tuple[np.ndarray, Callable[[int], str]]  # a score for each group, and the words for one
 
 
 def _shortened(cell: str) -> str:
@@ -35,28 +37,44 @@ def _shortened(cell: str) -> str:
 class _Amounts:
     name: str
     cells: pl.Series
-    ranks: np.ndarray  # from 0 to 1, or NaN for an empty cell
+    rows: np.ndarray  # those that are not empty, from the lowest value to the highest
+    ranks: np.ndarray  # theirs, from 0 to 1
     ends: tuple[str, str]
 
-    def about(self, rows: np.ndarray) -> Said:
-        """The middle half of the values. Its score is how far they lie from the others."""
-        rows = rows[~np.isnan(self.ranks[rows])]
-        others = self.cells.count() - len(rows)
-        if not len(rows) or others <= 0:
-            return 0, ""
-        rows = rows[np.argsort(self.ranks[rows], kind="stable")]
-        # The area under the ROC curve, from -1 to 1.
-        lead = 2 * (self.ranks[rows].mean() - 0.5) * (len(rows) + others) / others
-        quarter = len(rows) // 4
-        low, high = (_shortened(self.cells[int(rows[at])]) for at in (quarter, -1 - quarter))
-        span = low if low == high else f"{low} to {high}"
-        # A group in the middle leads nowhere, but few of the others may lie among its values.
-        first, last = self.ranks[rows[[len(rows) // 10, -1 - len(rows) // 10]]]
-        among = (self.ranks >= first) & (self.ranks <= last)
-        narrowness = among[rows].mean() - (among.sum() - among[rows].sum()) / others
-        if abs(lead) < MIDDLE_WEIGHT * narrowness:
-            return MIDDLE_WEIGHT * narrowness, f"{self.name} {span}"
-        return abs(lead), f"{self.ends[int(lead > 0)]} {self.name} ({span})"
+    def about(self, labels: np.ndarray, count: int) -> Said:
+        """The middle half of a group's values. Its score is how far they lie from the others."""
+        own = labels[self.rows]
+        places = np.flatnonzero(own != NO_GROUP)
+        places = places[np.argsort(own[places].astype(np.min_scalar_type(count)), kind="stable")]
+        if not len(places):
+            return np.zeros(count), str
+        own, ranks = own[places], self.ranks[places]  # by group, and within each by value
+        sizes = np.bincount(own, minlength=count)
+        stops, others = np.cumsum(sizes), len(self.rows) - sizes
+
+        def inner(share: int) -> np.ndarray:
+            """Each group's first and last place, without such a part of it at either end."""
+            ends = [stops - sizes + sizes // share, stops - 1 - sizes // share]
+            return np.clip(ends, 0, len(places) - 1)
+
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # The area under the ROC curve, from -1 to 1.
+            leads = 2 * (np.bincount(own, ranks, count) / sizes - 0.5) * len(self.rows) / others
+            # A group in the middle leads nowhere, but few of the others may lie among its values.
+            first, last = ranks[inner(10)]
+            among = np.searchsorted(self.ranks, last, "right") - np.searchsorted(self.ranks, first)
+            inside = np.bincount(own, (ranks >= first[own]) & (ranks <= last[own]), count)
+            middles = MIDDLE_WEIGHT * (inside / sizes - (among - inside) / others)
+        quartiles = self.rows[places[inner(4)]].T.tolist()
+
+        def phrase(group: int) -> str:
+            low, high = (_shortened(self.cells[row]) for row in quartiles[group])
+            span = low if low == high else f"{low} to {high}"
+            if abs(leads[group]) < middles[group]:
+                return f"{self.name} {span}"
+            return f"{self.ends[int(leads[group] > 0)]} {self.name} ({span})"
+
+        return np.where((sizes > 0) & (others > 0), np.maximum(abs(leads), middles), 0), phrase
 
 
 @dataclass(frozen=True)
@@ -70,15 +88,19 @@ class _Categories:
         keys = values.category_keys(cells).fill_null("")
         return cls(name, cells, keys.rank("dense").to_numpy().astype(int))
 
-    def about(self, rows: np.ndarray) -> Said:
-        """A value that most of the group has. Its score is by how much fewer of the others do."""
-        everywhere = np.bincount(self.levels)
-        own = np.bincount(self.levels[rows], minlength=len(everywhere))
-        level = int(own.argmax())
-        inside = own[level] / len(rows)
-        outside = (everywhere[level] - own[level]) / max(len(self.levels) - len(rows), 1)
-        spelled = self.cells[int(rows[np.argmax(self.levels[rows] == level)])]
-        return inside - outside if inside > 0.5 else 0, f"{self.name}: {spelled or 'empty'}"
+    def about(self, labels: np.ndarray, count: int) -> Said:
+        """A value that most of a group has. Its score is by how much fewer of the others do."""
+        rows, everywhere = np.flatnonzero(labels != NO_GROUP), np.bincount(self.levels)
+        pairs = labels[rows] * len(everywhere) + self.levels[rows]
+        _, firsts, tallies = np.unique(pairs, return_index=True, return_counts=True)
+        firsts = rows[firsts]  # a row for each value of each group
+        sizes = np.bincount(labels[rows])[labels[firsts]]
+        elsewhere = everywhere[self.levels[firsts]] - tallies
+        leads = tallies / sizes - elsewhere / np.maximum(len(labels) - sizes, 1)
+        is_most = 2 * tallies > sizes
+        groups, scores, shown = labels[firsts[is_most]], np.zeros(count), np.zeros(count, int)
+        scores[groups], shown[groups] = leads[is_most], firsts[is_most]
+        return scores, lambda group: f"{self.name}: {self.cells[int(shown[group])] or 'empty'}"
 
 
 class TellingColumns:
@@ -104,12 +126,12 @@ class TellingColumns:
 
     def parts(self, labels: np.ndarray, count: int) -> list[list[str]]:
         """For each group, what its rows have in common, the most telling first."""
-        return [self._of_group(np.flatnonzero(labels == number)) for number in range(count)]
-
-    def _of_group(self, rows: np.ndarray) -> list[str]:
-        said = [column.about(rows) for column in self._columns] if len(rows) else []
-        said.sort(key=lambda one: -one[0])
-        return [text for score, text in said[:CONSIDERED] if score > FAINT]
+        said = [column.about(labels, count) for column in self._columns]
+        parts = []
+        for group, scores in enumerate(np.reshape([own for own, _ in said], (-1, count)).T):
+            best = np.argsort(-scores, kind="stable")[:CONSIDERED]
+            parts.append([said[column][1](group) for column in best[scores[best] > FAINT]])
+        return parts
 
 
 def _columns(items: Items, table: Table) -> list[Column]:
@@ -135,4 +157,6 @@ def _summary(
     if amounts.drop_nulls().n_unique() <= FEW_VALUES:
         return _Categories.of(name, cells)
     ranks = (amounts.rank().to_numpy() - 0.5) / amounts.count()
-    return _Amounts(name, cells, ranks, ("low", "high") if column.is_number else ("early", "late"))
+    rows = np.argsort(ranks, kind="stable")[: amounts.count()]  # NaN is sorted last
+    ends = ("low", "high") if column.is_number else ("early", "late")
+    return _Amounts(name, cells, rows, ranks[rows], ends)

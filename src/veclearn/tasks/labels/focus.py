@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse, special
 
 from veclearn.algebra import principal_axes
-from veclearn.features.bags import text_counts
+from veclearn.tasks.word_votes import Voters, vote_shares
 
 DIM = 160  # of the joined codes, since the search for neighbours takes most of the time
 WORD_WEIGHT, READOUT_WEIGHT = 0.7, 0.5  # beside a code of length 1
@@ -21,9 +21,6 @@ READOUT_DIRECTIONS = 32  # the ridge penalty halves the part of the direction of
 # The spread labels count as this many given ones in a word's classes. So a word that several
 # labelled texts of one class share overrules a model that cannot tell it from its like.
 SPREAD_AS_LABELS = 2
-USUAL_TEXTS = 5  # of all classes, are added to each word's, so that a rare word says little
-HALF_HEEDED = 20  # the number of texts at which a word has half its weight
-QUIET_VOTE = 0.2  # for all classes by their sizes, which is all that a text of vague words says
 WORD_ROUNDS = 3
 # Between rounds, the powers of what the words say and of the first spread, and their floors.
 WORDS_POWER, SPREAD_POWER, WORDS_FLOOR, SPREAD_FLOOR = 2, 0.5, 0.01, 0.02
@@ -52,7 +49,7 @@ class Focus:
         readout = _readout(points, spread)
         word_votes, shares = None, None
         if words is not None:
-            word_votes, shares = _word_votes(words, spread, rows, classes)
+            word_votes, shares = _learn_from_words(words, spread, rows, classes)
         joined = _joined(points, readout, shares)
         centre = joined.mean(axis=0)
         joined -= centre
@@ -60,7 +57,7 @@ class Focus:
         return cls(readout, word_votes, spread.mean(axis=0), centre, axes), joined @ axes
 
     def apply(self, points: np.ndarray, words: sparse.csr_array | None) -> np.ndarray:
-        shares = None if words is None else _shares(words @ self.word_votes, self.class_sizes)
+        shares = None if words is None else vote_shares(words @ self.word_votes, self.class_sizes)
         return np.asarray((_joined(points, self.readout, shares) - self.centre) @ self.axes)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -89,28 +86,20 @@ def _readout(points: np.ndarray, spread: np.ndarray) -> np.ndarray:
     return np.asarray(axes @ weights / length, np.float32)
 
 
-def _word_votes(
+def _learn_from_words(
     words: sparse.csr_array, spread: np.ndarray, rows: np.ndarray, classes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's vote for each class, and each text's shares of its words' votes.
-
-    A word votes for the classes of the texts that hold it, and loudly if they are unlike those of
-    all texts: by the square of the Kullback-Leibler divergence.
-    """
-    holds, counts = words.sign().T, text_counts(words)[:, None]
-    given = holds[:, rows] @ spread[rows]
-    heeded = counts / (counts + HALF_HEEDED)
+    """Each word's vote for each class, and each text's shares of its words' votes."""
+    voters = Voters(words)
+    given = voters.holds[:, rows] @ spread[rows]
     current = spread
     for _ in range(WORD_ROUNDS):
         usual = current.mean(axis=0) + 1e-9
-        by_spread = (holds @ current + USUAL_TEXTS * usual) / (counts + USUAL_TEXTS)
-        tallies = given + SPREAD_AS_LABELS * by_spread
-        chances = tallies / tallies.sum(axis=1, keepdims=True)
-        divergences = special.rel_entr(chances, usual).sum(axis=1, keepdims=True)
-        votes = heeded * divergences**2 * chances
+        tallies = given + SPREAD_AS_LABELS * voters.chances(voters.holds @ current, usual)
+        votes = voters.votes(tallies / tallies.sum(axis=1, keepdims=True), usual)
         sums = words @ votes
-        sums[rows] = _without_own_label(words[rows], classes, tallies, usual, heeded[:, 0])
-        shares = _shares(sums, spread.mean(axis=0))
+        sums[rows] = _without_own_label(words[rows], classes, tallies, usual, voters.heeded[:, 0])
+        shares = vote_shares(sums, spread.mean(axis=0))
         current = (shares + WORDS_FLOOR) ** WORDS_POWER * (spread + SPREAD_FLOOR) ** SPREAD_POWER
         current /= current.sum(axis=1, keepdims=True)
         current[rows] = spread[rows]
@@ -139,8 +128,3 @@ def _without_own_label(
     sums = weights @ tallies
     sums[np.arange(len(classes)), classes] -= weights.sum(axis=1)
     return np.maximum(sums, 0)
-
-
-def _shares(sums: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
-    sums = sums + QUIET_VOTE * class_sizes
-    return np.asarray(sums / sums.sum(axis=1, keepdims=True), np.float32)

@@ -3,12 +3,11 @@
 The constants are empirical; each has a comment on what it trades off.
 """
 
-import warnings
-
 import numpy as np
 from scipy import sparse, special
 
-from veclearn.algebra import conjugate_gradients, one_blas_thread
+from veclearn.algebra import conjugate_gradients
+from veclearn.tasks.labels.regression import logistic_regression
 
 LEAK = 0.003  # what fades at each step of a walk, so that parts with no label stay neutral
 # Conjugate gradients stop at this share of the first squared residual. Smaller only costs time.
@@ -22,7 +21,6 @@ TYPICAL_QUANTILE = 0.75  # of items, by that gap; the largest gaps are at the la
 # The linear model has its full weight from one label in this many items. With fewer, the graph
 # knows more that a plane does not.
 ITEMS_PER_LABEL = 20
-INVERSE_PENALTY = 20  # scikit-learn's C. Larger fits the few labels closer, and is surer of itself.
 
 # More rounds or steps of voting clean up more stray items, but wear away small classes.
 SHARPENINGS, VOTING_STEPS = 10, 3
@@ -72,21 +70,6 @@ def smoothed(
     return votes
 
 
-def linear(points: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Logistic regression on the labels alone, as (dim + 1, classes) with the intercepts last.
-
-    `points` have mean square length 1.
-    """
-    from sklearn.linear_model import LogisticRegression  # which a saved classifier does without
-
-    model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=300)
-    # It warns that there are many classes for so few labels, and if it stops early.
-    with one_blas_thread(), warnings.catch_warnings(action="ignore"):
-        model.fit(points[rows], classes)
-    planes = np.vstack([model.coef_.T, model.intercept_]).astype(np.float32)
-    return np.hstack([-planes / 2, planes / 2]) if planes.shape[1] == 1 else planes
-
-
 def propagate(
     points: np.ndarray,
     graph: sparse.csr_array,
@@ -94,11 +77,11 @@ def propagate(
     classes: np.ndarray,
     support: float = 1.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each item's chance of each class, and the `linear` model. Every class must have a label.
+    """Each item's chance of each class, and the linear model. Every class must have a label.
 
     With no `support` for the graph, the flow is left out, and the neighbours' votes count little.
     """
-    planes = linear(points, rows, classes)
+    planes = logistic_regression(points[rows], classes)
     by_planes = points @ planes[:-1] + planes[-1]
     probabilities = (1 - support) * special.softmax(by_planes, axis=1)
     if support:

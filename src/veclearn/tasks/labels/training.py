@@ -1,6 +1,5 @@
 """The steps from items with some labels to a `Judge`."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -167,9 +166,8 @@ class _BySpreading:
             return Fold(asked, signs[: len(asked)], self.classes[asked], signs[len(asked) :])
 
         folds = [fold(splits[0])]  # alone, as it makes the graph that the others share
-        # Threads leave the BLAS limits and warning filters that they set in any order.
-        quiet = warnings.catch_warnings(action="ignore")
-        with one_blas_thread(), quiet, Threads(thread_count(None)) as threads:
+        # Threads leave the BLAS limits that they set in any order.
+        with one_blas_thread(), Threads(thread_count(None)) as threads:
             for found in threads.map(fold, splits[1:]):
                 folds.append(found)
                 report(Progress("learning the classes", 1 + len(folds), 1 + len(splits)))

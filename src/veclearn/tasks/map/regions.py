@@ -3,18 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from veclearn.data.text.column import table_of
 from veclearn.data.text.source import Texts
 from veclearn.progress import Callback, without_remarks
 from veclearn.tasks.cluster import Grouper, Namer
+from veclearn.tasks.cluster.kmeans import lloyd, nearest
+from veclearn.tasks.cluster.partitions import centres_of
 from veclearn.tasks.map.colouring import Colouring
 from veclearn.tasks.map.content import MapContent
 
 PARTS = (40, 250, 1200)  # of the whole map, at each depth below the groups
 FEWEST_ITEMS = 20  # of a part
-_SAMPLED, _ROUNDS = 2000, 5
+_SAMPLED, _ROUNDS = 2000, 4
 
 
 class Region(NamedTuple):
@@ -58,17 +59,10 @@ def _parts(
     """By a few rounds of k-means on the map, so that each lies in one place."""
     if (count := round(len(rows) / size)) < 2:
         return [rows]
-    sample = places[rng.permutation(rows)[:_SAMPLED]]
-    centres = sample[:count]
-    for _ in range(_ROUNDS):
-        centres = np.array(
-            [sample[own].mean(axis=0) for own in _members(_nearest(centres, sample))]
-        )
-    return [rows[own] for own in _members(_nearest(centres, places[rows]))]
-
-
-def _nearest(centres: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return np.asarray(KDTree(centres).query(points)[1])
+    points = places[rows] - places[rows].mean(axis=0)
+    sample = points[rng.permutation(len(rows))[:_SAMPLED]]
+    centres = centres_of(sample, lloyd(sample, sample[:count], _ROUNDS))
+    return [rows[own] for own in _members(nearest(points, centres))]
 
 
 def _regions(
