@@ -9,8 +9,6 @@ from veclearn.cli.options import example
 from veclearn.data.reading import Reading
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from veclearn.tasks.labels.classify import Classified
 
 LISTED = 10  # of the doubtful labels
@@ -41,27 +39,20 @@ def classify(
     reading: Reading,
 ) -> None:
     """A label for every item, from a few known ones. MODEL can be an index or a file of codes."""
-    from veclearn.cli.table_job import TableJob
     from veclearn.progress import reporting
-    from veclearn.tasks.labels.classify import label_items
-    from veclearn.tasks.labels.known import known_labels
-    from veclearn.tasks.sorting import copy_into_folders
+    from veclearn.tasks.destinations import Destinations
+    from veclearn.tasks.labels.classify import classify_by_reading
 
-    job = TableJob(model, source, labels, output, overwrite, sort_into, save)
+    to = Destinations(output, sort_into, save, overwrite)
     with reporting(True) as report:
-        items = job.items(reading, report)
-        result = label_items(items, known_labels(items, labels, report), report)
-        job.write(table := result.table())
-        if save:
-            result.save(save)
-        copy_into_folders(items.source, table["label"], sort_into, report)
+        result = classify_by_reading(model, source, labels, reading, report, to)
     if result.labelling.accuracy is None:
         printing.tell("An accuracy needs two labels in some class.")
-    printing.print_facts(_facts(result, table, as_json), as_json)
+    printing.print_facts(_facts(result, as_json), as_json)
 
 
-def _facts(result: "Classified", table: "pl.DataFrame", as_json: bool) -> dict[str, Any]:
-    found = result.labelling
+def _facts(result: "Classified", as_json: bool) -> dict[str, Any]:
+    found, table = result.labelling, result.table
     facts: dict[str, Any] = {"items": len(table)} | found.facts()
     if not as_json and found.accuracy:
         facts["accuracy"] = "{:.2f}, probably between {:.2f} and {:.2f}".format(*found.accuracy)

@@ -54,12 +54,8 @@ def duplicates(
     else:
         click.echo(f"No copies among {len(items):,} items.")
 
-    if groups and opened.has_pictures:
-        from veclearn.views.sheets import save_sheet
-
-        tiles, width = _tiles(_first(table, DRAWN_GROUPS, DRAWN))
-        path = save_sheet(opened, tiles, output, job.outputs, width)
-        printing.tell(f"The images are shown in {path}.")
+    if groups:
+        job.draw(items, *_tiles(_first(table, DRAWN_GROUPS, DRAWN)))
 
 
 def _first(table: pl.DataFrame, groups: int, members: int) -> pl.DataFrame:

@@ -82,27 +82,17 @@ def _label(
     as_json: bool,
     reading: Reading,
 ) -> None:
-    from veclearn.data.suffixes import WRITTEN_TABLES
-    from veclearn.data.write import write_table
-    from veclearn.outputs import Outputs
     from veclearn.progress import reporting
-    from veclearn.tasks.items import Items
-    from veclearn.tasks.labels.predict import open_classifier, open_new, predicted
-    from veclearn.tasks.sorting import copy_into_folders, require_sortable
+    from veclearn.tasks.destinations import Destinations
+    from veclearn.tasks.labels.predict import open_classifier, predict_by_reading
 
     classifier = open_classifier(path)
     is_text = _is_typed_text(given) and classifier.model and classifier.model.reads == "texts"
     if is_text and (output or " " not in given):
         printing.tell(f"There is no file {given}, so that is taken as one text.")
-    embedder, source = open_new(classifier, [given] if is_text else given, reading)
-    if output:
-        Outputs([path, given, *source.files], overwrite).file(output, WRITTEN_TABLES)
-    require_sortable(source, sort_into)
+    to = Destinations(output or None, sort_into, overwrite=overwrite)
     with reporting(True) as report:
-        table = predicted(classifier, Items.of(embedder, source, report), report)
-        if output:
-            write_table(output, [table])
-        copy_into_folders(source, table["label"], sort_into, report)
+        table = predict_by_reading(classifier, [given] if is_text else given, reading, report, to)
     if not (output or sort_into):
         printing.print_rows(table.to_dicts(), as_json)
         return

@@ -2,26 +2,26 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
-from veclearn import store
 from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.errors import InputError, listed
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import model_of
-from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
 from veclearn.progress import Callback, Shown, remark, reporting
+from veclearn.tasks.destinations import Destinations
 from veclearn.tasks.items import Items
 from veclearn.tasks.labels.judge import NONE
 from veclearn.tasks.labels.known import Known, known_labels
 from veclearn.tasks.labels.labelling import FOLDS, Labelling
 from veclearn.tasks.labels.saved import SavedClassifier
-from veclearn.tasks.sorting import copy_into_folders, require_sortable
+from veclearn.tasks.sorting import copy_into_folders
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Classified:
     known: Known
     labelling: Labelling  # of the items, and then of any examples from outside them
 
+    @cached_property
     def table(self) -> pl.DataFrame:
         """An item without a usable code keeps its given label, and otherwise has none."""
         found, given, n = self.labelling, self.known.labels, len(self.items)
@@ -78,6 +79,21 @@ def label_items(items: Items, known: Known, report: Callback, cv: int = FOLDS) -
     return Classified(items, known, Labelling.of(pool, labels, report, cv=cv))
 
 
+def classify_by_reading(
+    model: ModelLike, data: Any, labels: Any, reading: Reading, report: Callback, to: Destinations
+) -> Classified:
+    embedder = as_embedder(model)
+    source = embedder.open(data, reading)
+    outputs = to.checked(source, model, labels)
+    items = Items.of(embedder, source, report)
+    result = label_items(items, known_labels(items, labels, report), report)
+    to.write(result.table, outputs)
+    if to.classifier is not None:
+        result.save(to.classifier)
+    copy_into_folders(source, result.table["label"], to.sort_into, report)
+    return result
+
+
 def classify(
     model: ModelLike,
     data: Any = None,
@@ -98,16 +114,9 @@ def classify(
     """
     if labels is None:
         raise InputError("classify needs labels. With an index, pass them as `labels=`.")
-    embedder = as_embedder(model)
-    source = embedder.open(data, Reading(id=id, text_column=text_column, **reading))
-    if save is not None:
-        Outputs([model, labels, *source.files], overwrite).of_kind(save, store.CLASSIFIER)
-    require_sortable(source, sort_into, labels)
+    answers = Reading(id=id, text_column=text_column, **reading)
     with reporting(progress) as report:
-        items = Items.of(embedder, source, report)
-        result = label_items(items, known_labels(items, labels, report), report)
-        table = result.table()
-        if save is not None:
-            result.save(save)
-        copy_into_folders(source, table["label"], sort_into, report)
-    return table
+        result = classify_by_reading(
+            model, data, labels, answers, report, Destinations(None, sort_into, save, overwrite)
+        )
+    return result.table

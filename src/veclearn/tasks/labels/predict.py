@@ -14,11 +14,12 @@ from veclearn.models.protocols import Embedder
 from veclearn.models.saved import fingerprint_of
 from veclearn.paths import PathLike, is_path
 from veclearn.progress import Callback, Shown, reporting
+from veclearn.tasks.destinations import Destinations
 from veclearn.tasks.items import Items
 from veclearn.tasks.labels.classify import label_column
 from veclearn.tasks.labels.pool import Pool
 from veclearn.tasks.labels.saved import SavedClassifier
-from veclearn.tasks.sorting import copy_into_folders, require_sortable
+from veclearn.tasks.sorting import copy_into_folders
 
 
 def open_classifier(classifier: Any) -> SavedClassifier:
@@ -29,7 +30,7 @@ def open_classifier(classifier: Any) -> SavedClassifier:
     return classifier.to_saved()
 
 
-def open_new(classifier: SavedClassifier, data: Any, reading: Reading) -> tuple[Embedder, Source]:
+def _open_new(classifier: SavedClassifier, data: Any, reading: Reading) -> tuple[Embedder, Source]:
     """An index of the same model has its codes already."""
     if isinstance(data, IndexedModel) or (is_path(data) and store.kind_of(data) == store.INDEX):
         index = as_embedder(data)
@@ -53,7 +54,7 @@ def open_new(classifier: SavedClassifier, data: Any, reading: Reading) -> tuple[
     return codes, codes.open(None, reading)
 
 
-def predicted(classifier: SavedClassifier, items: Items, report: Callback) -> pl.DataFrame:
+def _predicted(classifier: SavedClassifier, items: Items, report: Callback) -> pl.DataFrame:
     judge = classifier.judge
     if items.codes.shape[1] != judge.dim:
         raise InputError(
@@ -73,6 +74,17 @@ def predicted(classifier: SavedClassifier, items: Items, report: Callback) -> pl
     return pl.concat(parts).insert_column(0, items.names.alias("item"))
 
 
+def predict_by_reading(
+    classifier: SavedClassifier, data: Any, reading: Reading, report: Callback, to: Destinations
+) -> pl.DataFrame:
+    embedder, source = _open_new(classifier, data, reading)
+    outputs = to.checked(source, classifier.path, None, data)
+    table = _predicted(classifier, Items.of(embedder, source, report), report)
+    to.write(table, outputs)
+    copy_into_folders(source, table["label"], to.sort_into, report)
+    return table
+
+
 def predict(
     classifier: Any,
     data: Any,
@@ -88,9 +100,6 @@ def predict(
     `classifier` is a `FewLabelClassifier`, or the file of one. `sort_into` copies files by label.
     """
     opened = open_classifier(classifier)
-    embedder, source = open_new(opened, data, Reading(id=id, text_column=text_column, **reading))
-    require_sortable(source, sort_into)
+    answers = Reading(id=id, text_column=text_column, **reading)
     with reporting(progress) as report:
-        table = predicted(opened, Items.of(embedder, source, report), report)
-        copy_into_folders(source, table["label"], sort_into, report)
-    return table
+        return predict_by_reading(opened, data, answers, report, Destinations(sort_into=sort_into))

@@ -22,7 +22,11 @@ class SavedClassifier:
     model: Embedder | None  # None if it takes codes
     settled: Settled  # how its items were read, as later ones will be
     facts: dict[str, Any]
-    name: str = "The classifier"
+    path: PathLike | None = None
+
+    @property
+    def name(self) -> str:
+        return "The classifier" if self.path is None else str(self.path)
 
     def saved_model(self) -> store.Saved | None:
         return None if self.model is None else saved_form(self.model)
@@ -52,7 +56,7 @@ class SavedClassifier:
                 model_from(model, path, tokenizer) if model else None,
                 Settled.from_meta(meta["reading"]),
                 meta["facts"],
-                str(path),
+                path,
             )
 
     def described(self) -> dict[str, Any]:

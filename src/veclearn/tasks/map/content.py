@@ -116,7 +116,7 @@ def _colour_by_labels(
     if is_page and known.labels.drop_nulls().n_unique() < 2 and known.examples is None:
         return  # a page can go on from one class
     result = label_items(items, known, report)
-    predicted = Colouring.of_categories(result.table()["label"], values.EMPTY, content.most_levels)
+    predicted = Colouring.of_categories(result.table["label"], values.EMPTY, content.most_levels)
     content.colour("label by classify" if is_page else "predicted label", predicted)
     content.judge = result.labelling.judge
 
