@@ -46,8 +46,7 @@ class Likeness(nn.Module):
 
     def _features(self, cells: Tensor) -> Tensor:
         anywhere = cells.square().mean(1, keepdim=True).sqrt()
-        weighed = anywhere + self.position_weight() * (cells - anywhere)
-        return F.normalize(weighed.flatten(1))
+        return F.normalize(torch.lerp(anywhere, cells, self.position_weight()).flatten(1))
 
     def describe(self, rows: Tensor) -> Tensor:  # (n, width) -> (n, DIM), of length 1
         features = self._features(self.patches(self.layout.images(rows)))

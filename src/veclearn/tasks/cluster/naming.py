@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from veclearn.data.text.column import table_of
 from veclearn.data.text.source import Texts
@@ -50,9 +51,7 @@ class Namer:
     def _after_items(self, typical: Sequence[np.ndarray]) -> list[str]:
         source, names = self._items.source, self._items.names
         if isinstance(source, Vocabulary):
-            # The most frequent of the typical words, as a vocabulary is in that order.
-            heads = (np.sort(rows[: max(SHOWN_WORDS, len(rows) // 4)]) for rows in typical)
-            return [", ".join(names.gather(rows[:SHOWN_WORDS])) for rows in heads]
+            return after_words(names, typical)
         firsts = np.array([rows[0] for rows in typical])
         if source.are_files:
             return [str(name) for name in names.gather(firsts)]
@@ -61,6 +60,12 @@ class Namer:
             return likes
         quotes = (" ".join(text.split())[:LONGEST_QUOTE] for text in source.texts_of(firsts))
         return [quote or like for quote, like in zip(quotes, likes, strict=True)]
+
+
+def after_words(words: pl.Series, typical: Sequence[np.ndarray]) -> list[str]:
+    """Each group's name from the most frequent of its typical words, which come first."""
+    heads = (np.sort(rows[: max(SHOWN_WORDS, len(rows) // 4)]) for rows in typical)
+    return [", ".join(words.gather(rows[:SHOWN_WORDS])) for rows in heads]
 
 
 def _enough(parts: list[list[str]], usual: int) -> list[list[str]]:

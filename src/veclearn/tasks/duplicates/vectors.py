@@ -2,9 +2,8 @@
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
-from veclearn.data.arrays import blocks
+from veclearn.data.arrays import blocks, is_sparse
 from veclearn.data.stored.files import digests
 from veclearn.progress import Callback
 from veclearn.tasks.duplicates.candidates import near_points, projected, unique_pairs
@@ -56,7 +55,7 @@ class VectorCollection:
 def _row_digests(values: np.ndarray) -> np.ndarray:
     found = []
     for block in blocks(values, "The array"):
-        if sparse.issparse(block):
+        if is_sparse(block):
             block = block.sorted_indices()
             parts = (np.split(part, block.indptr[1:-1]) for part in (block.indices, block.data))
             found.append(digests(a.tobytes() + b.tobytes() for a, b in zip(*parts, strict=True)))

@@ -10,6 +10,7 @@ _NEAREST = 24
 # Each pile gives its nearest, which is far quicker than sorting and misses few of the nearest.
 _PILES = 64
 _CACHED_DISTANCES = 2**19
+_LEAST_DISTANCE = 1e-3  # squared, so that an equal row does not get an endless weight
 
 
 class Donors:
@@ -30,7 +31,7 @@ class Donors:
         near = self.numbers[np.concatenate(list(map(self._candidates, parts)))]
         donors = self.rows[near]
         differences = (donors - terms[:, None, rows.shape[1] :]) * ~gaps[:, None]
-        distances = np.einsum("ijk,ijk->ij", differences, differences) + 1e-3
+        distances = np.einsum("ijk,ijk->ij", differences, differences) + _LEAST_DISTANCE
         # A donor that lacks the same cells has nothing to give, and may be the row itself.
         distances[~(gaps[:, None] & ~self.lacking[near]).any(axis=2)] = 1e30
         return donors, distances

@@ -7,10 +7,9 @@ from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from veclearn.data import suffixes
-from veclearn.data.arrays import Array
+from veclearn.data.arrays import Array, is_sparse
 from veclearn.data.open import open_table
 from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.data.source import Source
@@ -142,7 +141,7 @@ def fill_by_reading(
             "for images or wider rows. Fit one on the table's columns."
         )
     source = _as_it_was(embedder.open(data, reading))
-    if isinstance(source, Array) and sparse.issparse(source.values):
+    if isinstance(source, Array) and is_sparse(source.values):
         raise InputError(
             f"{source.name} is sparse, so it has no empty cells. Give an array with NaN."
         )

@@ -58,11 +58,8 @@ class Classified:
         return pl.DataFrame([item, *pl.DataFrame(ours), *details])
 
     def save(self, path: PathLike) -> None:
-        found, model, settled = (
-            self.labelling,
-            model_of(self.items.embedder),
-            self.items.source.settled(),
-        )
+        found, model = self.labelling, model_of(self.items.embedder)
+        settled = self.items.source.settled()
         SavedClassifier(found.judge, found.classes, model, settled, found.facts()).write(path)
 
 

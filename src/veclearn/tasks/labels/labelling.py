@@ -66,10 +66,8 @@ class Labelling:
         )
         labelling._judge_all(pool, report)
         labelling.found[trained.taught], labelling.doubts[trained.taught] = NONE, np.nan
-        labelling.found[trained.asked], labelling.doubts[trained.asked] = (
-            trained.found,
-            trained.doubts,
-        )
+        labelling.found[trained.asked] = trained.found
+        labelling.doubts[trained.asked] = trained.doubts
         tried = labelling.tried()
         np.add.at(labelling.confusion, (labelling.found[tried], given[tried]), 1)
         return labelling

@@ -9,13 +9,7 @@ from veclearn.algebra import one_blas_thread
 from veclearn.machine import Threads, thread_count
 from veclearn.progress import Callback, Progress, remark
 from veclearn.tasks.labels.accuracy import Accuracy, estimate_accuracy
-from veclearn.tasks.labels.calibration import (
-    LABELLED,
-    TRUSTS,
-    Calibration,
-    Fold,
-    calibrate,
-)
+from veclearn.tasks.labels.calibration import LABELLED, TRUSTS, Calibration, Fold, calibrate
 from veclearn.tasks.labels.crowding import lone_labels
 from veclearn.tasks.labels.evidence import Evidence
 from veclearn.tasks.labels.familiarity import Familiarity

@@ -48,19 +48,14 @@ def page_columns(items: Items, rows: np.ndarray, names: Sequence[str]) -> list[P
     details = source.details() if names and not table else pl.DataFrame()
     columns = []
     for name, header in zip(names, headers, strict=True):
+        numbers, is_date = None, False
         if table:
             cells = pl.concat([values.as_text(_rounded(block[name])) for block in blocks])
             numbers, is_date = _read(blocks, name)
-        elif (
-            isinstance(source, Texts) and name == "text"
-        ):  # of which a document's details have less
-            cells, numbers, is_date = pl.Series(source.texts_of(np.arange(len(items)))), None, False
+        elif isinstance(source, Texts) and name == "text":  # a document's details have less of it
+            cells = pl.Series(source.texts_of(np.arange(len(items))))
         else:
-            cells, numbers, is_date = (
-                values.as_text(_rounded(details[name])),
-                source.numbers(name),
-                False,
-            )
+            cells, numbers = values.as_text(_rounded(details[name])), source.numbers(name)
         own = None if numbers is None else numbers[rows]
         columns.append(_column(PageColumn(name, header, is_date=is_date), cells.gather(rows), own))
     return columns
@@ -97,11 +92,8 @@ def _column(column: PageColumn, cells: pl.Series, numbers: np.ndarray | None) ->
     is_large, different = len(cells) > FEW_ITEMS, cells.n_unique()
     repeats = different <= min(PAGE_LEVELS, max(20, len(cells) // 2))
     is_short = not cells.str.len_chars().gt(100).any()
-    if (
-        repeats
-        and is_short
-        and (numbers is None or (are_categories(numbers) and not column.is_date))
-    ):
+    are_amounts = numbers is not None and (column.is_date or not are_categories(numbers))
+    if repeats and is_short and not are_amounts:
         column = replace(column, categories=Colouring.of_categories(cells, most=PAGE_LEVELS))
     if numbers is not None:
         column = replace(

@@ -172,9 +172,8 @@ def _colour_unasked(content: MapContent) -> None:
             content.by_columns.add("folder")
     elif content.is_vocabulary and len(content.rows) >= 60 and content.most_levels == MOST_LEVELS:
         from veclearn.tasks.cluster import group
+        from veclearn.tasks.cluster.naming import after_words
 
         groups = group(content.items.usable_points(), min(MOST_LEVELS, len(content.rows) // 20))
-        # A cluster is named after the most frequent of its typical words.
-        typical = (np.sort(rows[: max(3, len(rows) // 4)])[:3] for rows in groups.typical)
-        names = [", ".join(content.names.gather(rows)) for rows in typical]
+        names = after_words(content.names, groups.typical)
         content.colourings["cluster"] = Colouring(groups.labels, names)

@@ -7,6 +7,7 @@ from veclearn.algebra import principal_axes
 NEIGHBOURS = 10
 # Weak at first, so that groups can form; then strong, which unfolds each and keeps more neighbours.
 EARLY_SHARE, LATE_REPULSION = 0.25, 8.0
+WIDEST_SOLVED = 1024  # numbers of a code, up to which its covariance is the quick way to a start
 FEWEST = 30  # items that have a neighbourhood to speak of
 
 
@@ -29,7 +30,7 @@ def by_neighbours(points: np.ndarray, near: np.ndarray) -> np.ndarray:
 
     near, rng = near[:, : n // 4], np.random.default_rng(0)
     sample = points[:: 1 + n // 10_000]
-    if points.shape[1] <= 1024:  # without the time that scikit-learn takes to import
+    if points.shape[1] <= WIDEST_SOLVED:
         axes = (points @ principal_axes(sample - sample.mean(axis=0))[1][:, :2]).astype(float)
     else:
         axes = main_axes(points)

@@ -128,10 +128,8 @@ def _require_room(columns: list[PageColumn], source: Source) -> None:
 
 def _place_of(name: str, columns: list[PageColumn], content: MapContent) -> int:
     """A colouring's column, which is added if it is no detail."""
-    made, details = (
-        PageColumn.of_colouring(name or "colour", content.colourings[name]),
-        [c.name for c in columns if c.header],
-    )
+    made = PageColumn.of_colouring(name or "colour", content.colourings[name])
+    details = [c.name for c in columns if c.header]
     if (own := match_column(name, details)) is None or name not in content.by_columns:
         columns.append(made)
         return len(columns) - 1
