@@ -18,15 +18,13 @@ from veclearn import store
 from veclearn.data import files, suffixes
 from veclearn.data.reading import Reading
 from veclearn.data.source import Reads, Source, match_column
-from veclearn.data.text.documents import Documents
-from veclearn.data.text.folders import folder_kind
-from veclearn.data.text.source import TextFiles, TextList, Texts
 from veclearn.errors import InputError, OptionError, listed, option
 from veclearn.paths import PathLike, is_path, split_member, suffix
 
 if TYPE_CHECKING:
     from veclearn.data.images.source import Images
     from veclearn.data.tables.table import Table
+    from veclearn.data.text.source import Texts
 
 _ONLY_FOR_TABLES = ("decimal", "dates", "header", "separator", "missing")
 
@@ -67,6 +65,8 @@ def is_text_folder(data: Any) -> bool:
     """Whether this is a folder of documents, rather than one of images or of a table's parts."""
     if not (is_path(data) and os.path.isdir(data)) or files.parquet_parts(data):
         return False
+    from veclearn.data.text.folders import folder_kind
+
     return folder_kind(data) == "documents"
 
 
@@ -75,6 +75,8 @@ def open_documents(data: Any, reading: Reading) -> Texts:
 
     Only a plain text file that is given alone is then read by line.
     """
+    from veclearn.data.text.source import TextFiles
+
     data = with_paths_listed(data)
     if isinstance(data, TextFiles):
         paths = list(data.paths)
@@ -91,6 +93,9 @@ def open_texts(data: Any, reading: Reading) -> Texts:
 
     A string alone is a path, but not in a list. Files go by line unless a unit is known.
     """
+    from veclearn.data.text.documents import Documents
+    from veclearn.data.text.source import TextFiles, TextList, Texts
+
     data = with_paths_listed(data)
     if isinstance(data, TextFiles | Documents):
         reading = reading.over(data.reading)
@@ -123,6 +128,9 @@ def open_texts(data: Any, reading: Reading) -> Texts:
 
 
 def _open_text_files(paths: Sequence[PathLike], reading: Reading) -> Texts:
+    from veclearn.data.text.documents import Documents
+    from veclearn.data.text.source import TextFiles
+
     is_by_file = reading.known_unit() == "file"
     return Documents(paths, reading) if is_by_file else TextFiles(paths, reading)
 

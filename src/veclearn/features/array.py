@@ -86,9 +86,8 @@ class ArrayFeatures(Features):
         if self.whole_type == "bool":
             return found > 0.5
         limits = np.iinfo(self.whole_type)
-        largest = np.nextafter(
-            limits.max + 1.0, 0
-        )  # as a float, the largest int64 is one too large
+        # As a float, the largest int64 is one too large.
+        largest = np.nextafter(limits.max + 1.0, 0)
         return np.rint(found, dtype=float).clip(limits.min, largest).astype(self.whole_type)
 
     def keeping_whole(self) -> Self:

@@ -12,7 +12,7 @@ import numpy as np
 from more_itertools import ichunked, spy, takewhile_inclusive
 
 from veclearn.data.arrays import is_sparse
-from veclearn.features.rows import Rows, Sample, rows_in_cache
+from veclearn.features.rows import Rows, Sample, filled, rows_in_cache
 from veclearn.machine import side_by_side
 from veclearn.progress import remark
 
@@ -105,6 +105,10 @@ class Survey:
     variance: np.ndarray
     has_gaps: bool
     sample: np.ndarray
+
+    def with_means(self, values: np.ndarray) -> np.ndarray:
+        """In the place of missing cells."""
+        return filled(values, self.mean) + self.mean
 
 
 class ColumnSums:

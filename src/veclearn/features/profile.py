@@ -198,9 +198,8 @@ class Profile:
             return True
         from_one = 0 <= found.min() <= 1 and found.max() < MOST_LEVELS
         is_open_ended = text.str.contains(r"^\d+ ?\+$").any()
-        return (is_open_ended or levels.distinct <= 0.5) and len(text) <= (
-            _MOST_NUMBERED if from_one else _MOST_STEPS
-        )
+        most = _MOST_NUMBERED if from_one else _MOST_STEPS
+        return (is_open_ended or levels.distinct <= 0.5) and len(text) <= most
 
 
 def add_to_each(profiles: Iterable[Profile], cells: Cells) -> None:

@@ -79,7 +79,8 @@ class Sample:
 
     def offer(self, values: Any) -> None:
         first, last = np.searchsorted(self.sorted, [self.done, self.done + values.shape[0]])
-        self.parts.append(dense(values[self.sorted[first:last] - self.done]))
+        picked = dense(values[self.sorted[first:last] - self.done])
+        self.parts.append(picked if picked.dtype.kind == "f" else picked.astype(float))
         self.done += values.shape[0]
 
     def rows(self) -> np.ndarray:

@@ -81,9 +81,8 @@ class TableFeatures(Features):
         is_pandas = table.frame_library == "pandas"
         named = not is_pandas or all(isinstance(name, str) for name in table.frame.columns)
         whole = [column.name for column in used if plain and profiles[column.name].is_whole(n_rows)]
-        return cls(
-            used, table.names, left_out, id, scale, table.frame_library, named, whole
-        ), n_rows
+        features = cls(used, table.names, left_out, id, scale, table.frame_library, named, whole)
+        return features, n_rows
 
     def facts(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}

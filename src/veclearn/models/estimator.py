@@ -15,7 +15,6 @@ from more_itertools import spy
 
 from veclearn.data.reading import Reading
 from veclearn.data.source import Source
-from veclearn.data.text.source import TextList
 from veclearn.errors import InputError, OptionError, require_choice
 from veclearn.models.base import Model
 
@@ -90,6 +89,8 @@ class LightEstimator(Model):
 
 def open_for_fit(X: Any, reading: Reading, door: Callable[[Any, Reading], S]) -> S:
     """A bare column of texts has no use for the options that pick one, as in a pipeline."""
+    from veclearn.data.text.source import TextList
+
     if isinstance(X, list | tuple) and X and all(map(_names_a_file, X)):
         raise InputError(
             f"Strings in a list are texts, but these name files. Write [Path({X[0]!r}), ...]."

@@ -41,15 +41,12 @@ def read_frame(frame: pl.DataFrame, origin: Origin) -> Iterator[Cells]:
 
 def _rows_for(numbers: int, frame: pl.DataFrame) -> int:
     """How many rows hold so many numbers."""
-    lists = (
-        c.head(100).cast(pl.List(c.dtype.inner))
-        for c in frame
-        if isinstance(c.dtype, pl.List | pl.Array)
-    )
-    return 1 + numbers // max(
-        1,
-        frame.width + sum(int(c.list.len().fill_null(0).to_numpy().max(initial=0)) for c in lists),
-    )
+    width = frame.width
+    for column in frame:
+        if isinstance(column.dtype, pl.List | pl.Array):
+            lengths = column.head(100).cast(pl.List(column.dtype.inner)).list.len()
+            width += int(lengths.fill_null(0).to_numpy().max(initial=0))
+    return 1 + numbers // max(1, width)
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:

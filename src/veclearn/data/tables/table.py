@@ -156,14 +156,13 @@ class Table(Source):
 
     def index(self) -> pl.Series | None:
         """A pandas frame's, as text, unless it only numbers the rows in their order."""
-        if self.frame_library != "pandas" or self.frame.index.tolist() == list(
-            range(len(self.frame))
-        ):
+        if self.frame_library != "pandas":
             return None
         index = self.frame.index
-        return values.as_text(readers.from_series(index.to_flat_index())).alias(
-            str(index.name or "index")
-        )
+        if index.tolist() == list(range(len(index))):
+            return None
+        names = values.as_text(readers.from_series(index.to_flat_index()))
+        return names.alias(str(index.name or "index"))
 
     def __iter__(self) -> Iterator[Cells]:
         names = self.names

@@ -13,7 +13,7 @@ from more_itertools import side_effect, spy
 from veclearn import store
 from veclearn.data.arrays import is_sparse
 from veclearn.data.reading import Reading
-from veclearn.errors import InputError, OptionError, option, require_choice
+from veclearn.errors import InputError, OptionError, option
 from veclearn.features.array import ArrayFeatures
 from veclearn.features.moments import Moments, summed_as, survey
 from veclearn.features.reference import Reference
@@ -22,21 +22,14 @@ from veclearn.machine import require_memory, thread_count
 from veclearn.models.protocols import Variances
 from veclearn.models.rows import spectrum
 from veclearn.models.rows.decoding import DecodingModel, sample_of
+from veclearn.models.rows.pca_choice import STREAMED_BYTES, choose_solver, is_small
 from veclearn.models.rows.spectrum import Job, Spectrum, Wanted
 from veclearn.progress import silent
 from veclearn.run import Run
 from veclearn.team import Team
 
-SOLVERS = ("auto", "exact", "streamed", "randomized")
 DEFAULT = Wanted(share=0.95, fewest=2, most=128)
 REFILLS = 4  # passes that estimate missing cells again
-# Bytes that a solver holds: three float64 copies of the rows, or five of their covariance.
-EXACT_BYTES, STREAMED_BYTES = 3 * 8, 5 * 8
-# In rows times features times the lesser of the two: about a millisecond's SVD, and a second's.
-TINY, SMALL = 1e6, 1e9
-WIDEST_STREAMED = 2500  # features, whose covariance takes about a second to solve
-# Wider rows are held and solved by their products with each other, up to so many rows and cells.
-MOST_HELD_ROWS, MOST_HELD_CELLS = 1500, 2**25
 
 
 @dataclass(eq=False, repr=False)
@@ -79,27 +72,18 @@ class PCA(DecodingModel):
             f"{asked!r}."
         )
 
-    def _choose_solver(self, n: int, width: int, team: Team) -> str:
-        require_choice("solver", self.solver, SOLVERS)
-        solver = _suited_solver(n, width, team) if self.solver == "auto" else self.solver
-        size = {"exact": EXACT_BYTES * n * width, "streamed": STREAMED_BYTES * width**2}
-        require_memory(
-            size.get(solver, 0), f"The {solver} solver", f"Leave {option('solver')} at auto."
-        )
-        return solver
-
     def _learn(self, rows: Rows, run: Run, seed: int | None) -> np.ndarray:
         wanted = self._wanted(min(rows.n, rows.width))
-        solver = self.settings_["solver"] = self._choose_solver(rows.n, rows.width, run.team)
+        solver = self.settings_["solver"] = choose_solver(self.solver, rows, run.team)
         rng, sample_size = np.random.default_rng(seed or 0), Reference.size_for(rows.width)
         if run.team.size > 1:
             run.team.agree([rows.n, rows.features.to_meta()])
         if solver == "streamed":
-            may_be_exact = self.solver == "auto" and _is_small(rows.n, rows.width, run.team)
+            # Gaps, or variances that a covariance blurs, send small data on to the exact solver.
+            may_be_exact = self.solver == "auto" and is_small(rows, run.team)
             sample = Sample(rows.n, sample_size, rng)
             if moments := _moments_in_one_pass(rows, sample, run.team):
                 kept = sample.rows()
-                kept = kept if kept.dtype.kind == "f" else kept.astype(float)
                 self._keep(spectrum.of_moments(moments, wanted, kept.dtype))
                 sums = summed_as(kept.dtype, rows.width)
                 if not may_be_exact or spectrum.survive_squaring(self.explained_variance_, sums):
@@ -109,7 +93,7 @@ class PCA(DecodingModel):
         found = survey(rows, sample_size, rng)
         solve = partial(spectrum.SOLVERS[solver], job=Job(found, wanted, rng, rows.n_threads))
         # Missing cells start at their column's mean, and are then predicted from the last fit.
-        chunks = _completed(rows, found.has_gaps, lambda v: filled(v, found.mean) + found.mean)
+        chunks = _completed(rows, found.has_gaps, found.with_means)
         self._keep(solve(chunks))
         for _ in range(REFILLS if found.has_gaps else 0):
             self._keep(solve(_completed(rows, True, self._predicted)))
@@ -138,7 +122,7 @@ class PCA(DecodingModel):
         require_memory(STREAMED_BYTES * rows.width**2, "partial_fit", remedy)
         size, rng = Reference.size_for(rows.width), np.random.default_rng(before.n if before else 0)
         found = survey(rows, size, rng)
-        complete = self._predicted if before else lambda v: filled(v, found.mean) + found.mean
+        complete = self._predicted if before else found.with_means
         moments = Moments.of(_completed(rows, found.has_gaps, complete)(False), rows.n_threads)
         sample = found.sample
         if before:
@@ -229,19 +213,6 @@ class PCA(DecodingModel):
 def principal_scores(points: np.ndarray, count: int) -> np.ndarray:
     """Points on their first components, as an array whatever scikit-learn's `set_config` says."""
     return PCA(count).fit(points).encode_rows(points)
-
-
-def _is_small(n: int, width: int, team: Team) -> bool:
-    return n * width * min(n, width) < SMALL and team.size == 1
-
-
-def _suited_solver(n: int, width: int, team: Team) -> str:
-    if _is_small(n, width, team):
-        return "exact" if n < width or n * width**2 < TINY else "streamed"
-    if width <= min(2 * n, WIDEST_STREAMED):
-        return "streamed"
-    can_be_held = n <= MOST_HELD_ROWS and n * width <= MOST_HELD_CELLS and team.size == 1
-    return "exact" if can_be_held else "randomized"
 
 
 def _completed(
