@@ -15,7 +15,7 @@ from PIL import Image
 import veclearn as vl
 from veclearn.cli.app import app
 from veclearn.models.denoiser.model import SIZES
-from veclearn.models.rows import autoencoder, pca
+from veclearn.models.rows import autoencoder, pca_choice
 from veclearn.models.words import word2vec
 from veclearn.tasks.map.content import LAYOUTS
 from veclearn.vectors.formats.write import FORMATS
@@ -268,7 +268,7 @@ def test_the_command_lines_choices_are_the_librarys():
         command = functools.reduce(lambda group, word: group.commands[word], words, app)
         return set(next(option for option in command.params if option.name == name).type.choices)
 
-    assert choices("solver", "fit", "pca") == set(pca.SOLVERS)
+    assert choices("solver", "fit", "pca") == set(pca_choice.SOLVERS)
     assert choices("architecture", "fit", "autoencoder") == set(autoencoder.ARCHITECTURES)
     assert choices("architecture", "fit", "word2vec") == set(word2vec.ARCHITECTURES)
     assert choices("loss", "fit", "word2vec") == set(word2vec.LOSSES)

@@ -7,9 +7,11 @@ from scipy.spatial.distance import pdist
 from sklearn import config_context, datasets, decomposition
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import veclearn as vl
@@ -282,3 +284,30 @@ def test_a_second_fit_leaves_nothing_of_the_first():
     model = vl.PCA(3).fit(DATA)
     assert model.reference_.rows.shape == DATA.shape
     assert model.fit(DATA[:50, :5]).reference_.rows.shape == (50, 5)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_set_output_transform_polars",
+        "check_global_output_transform_pandas",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_get_feature_names_out_error",
+    ],
+)
+def test_scikit_learns_contract_for_frames(check):
+    getattr(estimator_checks, check)("PCA", vl.PCA())
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_grid_search_over_a_pipeline(routing):
+    labels = (DATA - 7) @ decomposition.PCA(3).fit(DATA).components_[2] > 0
+    pipeline = make_pipeline(vl.PCA(), LogisticRegression()).set_output(transform="pandas")
+    with config_context(enable_metadata_routing=routing):
+        search = GridSearchCV(pipeline, {"pca__n_components": [2, 3]}, cv=2).fit(DATA, labels)
+    assert search.best_estimator_[1].feature_names_in_.tolist() == ["pca0", "pca1", "pca2"]
+    assert "PCA(n_components=3)" in repr(search.best_estimator_) and "PCA" in search._repr_html_()
