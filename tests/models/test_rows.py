@@ -311,3 +311,18 @@ def test_a_grid_search_over_a_pipeline(routing):
         search = GridSearchCV(pipeline, {"pca__n_components": [2, 3]}, cv=2).fit(DATA, labels)
     assert search.best_estimator_[1].feature_names_in_.tolist() == ["pca0", "pca1", "pca2"]
     assert "PCA(n_components=3)" in repr(search.best_estimator_) and "PCA" in search._repr_html_()
+
+
+@pytest.mark.parametrize("offset", [0, 1e4], ids=["as it is", "shifted"])
+def test_float32_near_the_origin_with_constant_columns_and_a_gap(offset):
+    rng = np.random.default_rng(0)
+    data = rng.random((3000, 300)) * np.geomspace(1, 0.01, 300) * (rng.random(300) < 0.8)
+    data[:, 7] += offset
+    data = data.astype(np.float32)
+    ours = vl.PCA(4, solver="streamed").fit(data)
+    theirs = decomposition.PCA(4, svd_solver="full").fit(data.astype(float))
+    np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-6)
+    codes, expected = ours.transform(data), theirs.transform(data.astype(float))
+    np.testing.assert_allclose(codes, expected, atol=1e-4)
+    data[0, -1] = np.nan
+    np.testing.assert_allclose(ours.transform(data), codes, atol=1e-3)

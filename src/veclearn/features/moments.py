@@ -12,7 +12,7 @@ import numpy as np
 from more_itertools import ichunked, spy, takewhile_inclusive
 
 from veclearn.data.arrays import is_sparse
-from veclearn.features.rows import Rows, Sample, filled, rows_in_cache
+from veclearn.features.rows import Rows, Sample, filled, needed_shift, rows_in_cache, shifted_by
 from veclearn.machine import side_by_side
 from veclearn.progress import remark
 
@@ -24,7 +24,7 @@ _JOINED = 64  # chunks whose means are kept before they are joined
 
 
 class _Products(NamedTuple):
-    """Of one chunk. Shifting it by nearly its mean keeps the digits that X'X would lose."""
+    """Of one chunk. Shifting it to near the origin keeps the digits that X'X would lose."""
 
     n: int
     shift: np.ndarray
@@ -34,15 +34,16 @@ class _Products(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
         n, width = values.shape
-        shift, step = values[:: 1 + n // 64].mean(axis=0, dtype=float), rows_in_cache(width)
+        some, step = values[:: 1 + n // 64].astype(float), rows_in_cache(width)
+        shift = some.mean(axis=0)
         if values.itemsize == 1:
             shift, step = np.rint(shift).astype(np.float32), _EXACT_ROWS
         else:
-            # A piece's products are written out whole, which only many rows make up for.
-            shift, step = shift.astype(summed_as(values.dtype, width)), max(step, 8 * width)
+            shift = needed_shift(shift, some.var(axis=0)).astype(summed_as(values.dtype, width))
+            step = max(step, 8 * width)  # only many rows make up for writing out their products
         sums, products = np.zeros(width), np.zeros(0)
         for start in range(0, n, step):
-            shifted = values[start : start + step] - shift
+            shifted = shifted_by(shift, values[start : start + step])
             sums += np.ones(len(shifted), shift.dtype) @ shifted
             own = shifted.T @ shifted
             products = np.add(products, own, dtype=float) if start else own
@@ -87,6 +88,9 @@ class Moments:
         moves = np.vstack([means - mean, rests])
         scatter += (moves.T * np.concatenate([counts, -counts])) @ moves
         return cls(int(counts.sum()), mean, scatter)
+
+    def variance(self) -> np.ndarray:
+        return np.diag(self.scatter) / max(self.n - 1, 1)
 
     def __add__(self, other: Moments) -> Moments:
         n, apart = self.n + other.n, other.mean - self.mean

@@ -16,6 +16,7 @@ from veclearn.machine import require_scratch
 from veclearn.progress import Callback, Progress, silent
 
 IN_MEMORY = 2**29  # bytes
+_NEAR = 2.5  # standard deviations from the origin, where squares are 7 times their variance
 
 
 @dataclass
@@ -89,7 +90,18 @@ class Sample:
 
 def rows_in_cache(width: int) -> int:
     """How many to take at a time, so that a changed copy of them stays in a core's cache."""
-    return max(2**16 // width, 64)
+    return max(2**16 // width, 256)  # fewer would make a slow matrix product
+
+
+def needed_shift(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """The mean, or zeros if the rows are so near the origin that centring would save no digit."""
+    return np.zeros_like(mean) if (mean**2 <= _NEAR**2 * variance).all() else mean
+
+
+def shifted_by(shift: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Rows less `shift`, which are the rows themselves where BLAS can take them as they are."""
+    is_ready = values.dtype == shift.dtype and values.flags.c_contiguous
+    return values if is_ready and not shift.any() else values - shift
 
 
 def filled(values: np.ndarray, mean: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from veclearn.errors import InputError, OptionError, option
 from veclearn.features.array import ArrayFeatures
 from veclearn.features.moments import Moments, summed_as, survey
 from veclearn.features.reference import Reference
-from veclearn.features.rows import Rows, Sample, filled, rows_in_cache
+from veclearn.features.rows import Rows, Sample, filled, needed_shift, rows_in_cache, shifted_by
 from veclearn.machine import require_memory, thread_count
 from veclearn.models.protocols import Variances
 from veclearn.models.rows import spectrum
@@ -162,13 +162,14 @@ class PCA(DecodingModel):
         axes = self.components_.T * scales
         if is_sparse(values):
             return np.asarray(values @ axes - self.mean_ @ axes)
-        # Rounding the mean leaves a rest that matters in float32 far from zero.
-        rounded, narrow = self.mean_.astype(values.dtype), axes.astype(values.dtype)
+        spread = self._moments.variance() if self._moments else np.zeros(len(axes))
+        shift = needed_shift(self.mean_, spread).astype(values.dtype)
+        narrow = axes.astype(values.dtype)
         codes, step = np.empty((len(values), axes.shape[1]), values.dtype), rows_in_cache(len(axes))
         for start in range(0, len(values), step):
             some = slice(start, start + step)
-            np.matmul(values[some] - rounded, narrow, out=codes[some])
-        codes -= ((self.mean_ - rounded) @ axes).astype(values.dtype)
+            np.matmul(shifted_by(shift, values[some]), narrow, out=codes[some])
+        codes -= ((self.mean_ - shift) @ axes).astype(values.dtype)  # with what rounding left
         if np.isnan(codes).any():
             gapped = np.isnan(codes).any(axis=1)
             codes[gapped] = self._centred(values[gapped]) @ narrow
@@ -202,12 +203,12 @@ class PCA(DecodingModel):
     def _from_saved(self, saved: store.Saved) -> None:
         super()._from_saved(saved)
         self.whiten = saved.meta["state"]["whiten"]
-        self._try_out()
         self._moments, width = None, len(self.mean_)
         if "scatter" in saved.arrays:
             scatter, upper = np.empty((width, width)), np.triu_indices(width)
             scatter[upper] = scatter.T[upper] = saved.arrays["scatter"]
             self._moments = Moments(saved.meta["state"]["rows"], self.mean_, scatter)
+        self._try_out()
 
 
 def principal_scores(points: np.ndarray, count: int) -> np.ndarray:

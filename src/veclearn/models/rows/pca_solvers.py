@@ -31,7 +31,15 @@ def by_svd(centred: np.ndarray) -> Axes:
 
 
 def from_moments(moments: Moments, count: int | None) -> Axes:
-    return top_axes(moments.scatter / max(moments.n - 1, 1), count)
+    """Constant features are left out, as the work grows with the cube of the others."""
+    varies = moments.variance() > 0
+    if not count or count > varies.sum() or varies.all():
+        squares, axes = top_axes(moments.scatter, count)
+    else:
+        squares, found = top_axes(moments.scatter[varies].compress(varies, axis=1), count)
+        axes = np.zeros((len(found), len(varies)))
+        axes[:, varies] = found
+    return squares / max(moments.n - 1, 1), axes
 
 
 def top_axes(products: np.ndarray, count: int | None) -> Axes:

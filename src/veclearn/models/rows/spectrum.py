@@ -87,7 +87,7 @@ def survive_squaring(variances: np.ndarray, sums: np.dtype) -> bool:
 
 
 def of_moments(moments: Moments, wanted: Wanted, dtype: np.dtype) -> Spectrum:
-    spread = np.diag(moments.scatter) / max(moments.n - 1, 1)
+    spread = moments.variance()
     variances, axes = pca_solvers.from_moments(moments, wanted.count)
     whole = Spectrum(moments.n, moments.mean, spread, variances, axes, moments)
     in_float32 = summed_as(dtype, len(spread)) == np.float32
