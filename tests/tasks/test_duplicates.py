@@ -292,3 +292,16 @@ def test_a_collection_with_nothing_to_compare_has_no_copies(words, texts):
 def test_the_input_is_never_the_output(cli, orchard_csv):
     vl.PCA(2).fit(orchard_csv).save("model")
     assert "orchard.csv" in cli.fails("duplicates", "model", orchard_csv, "-o", orchard_csv)
+
+
+def test_a_column_that_turns_from_numbers_to_words_is_compared_whole(tmp_path):
+    values = np.random.default_rng(0).normal(size=(60, 4)).round(5)
+    values[[40, 41]] = values[[3, 4]]
+    rooms = [str(100 + row) for row in range(60)]
+    rooms[40], rooms[41] = rooms[3], "attic"
+    table = pl.DataFrame(values).with_columns(room=pl.Series(rooms))
+    files = [tmp_path / "first.csv", tmp_path / "second.csv"]
+    table.head(30).write_csv(files[0])
+    table.tail(30).write_csv(files[1])
+    model = vl.PCA(2, drop=["room"]).fit(files)
+    assert sorted(vl.find_duplicates(model, files)["item"]) == [3, 40]

@@ -5,6 +5,7 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
 from veclearn.tasks.cluster import group
+from veclearn.tasks.cluster.graph import Graph
 from veclearn.tasks.labels.regression import INVERSE_PENALTY, logistic_regression
 
 
@@ -26,3 +27,11 @@ def test_kmeans_is_as_tight_as_scikit_learns_far_from_the_origin():
     inertia = sum(points[rows].var(axis=0).sum() * len(rows) for rows in typical)
     assert len(typical) == 12
     assert inertia < 1.02 * KMeans(12, n_init=4, random_state=0).fit(points).inertia_
+
+
+@pytest.mark.parametrize(("count", "gap"), [(2, 1), (7, 1), (3, 30), (12, 30), (599, 1)])
+def test_the_levels_near_a_count_are_those_that_a_sweep_finds(count, gap):
+    rng = np.random.default_rng(0)
+    points = gap * rng.normal(size=(5, 4))[rng.integers(5, size=600)] + rng.normal(size=(600, 4))
+    swept = [labels for labels in Graph(points).levels if labels.max() + 1 >= count]
+    np.testing.assert_array_equal(Graph(points).levels_with(count, 4), swept[-4:])

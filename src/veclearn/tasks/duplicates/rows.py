@@ -9,7 +9,7 @@ import polars as pl
 
 from veclearn.data.tables.cells import Cells
 from veclearn.data.tables.table import Table
-from veclearn.data.tables.values import as_text
+from veclearn.data.tables.values import MISSING_NUMBER, as_text, present
 from veclearn.errors import InputError
 from veclearn.features.guess import is_index_name
 from veclearn.progress import Callback, Progress, remark
@@ -22,7 +22,7 @@ COSTS = np.array([0, 0.3, 1.0, 2.0, 0])  # in evidence, by `Match`
 LIKENESS = np.array([1, 0.9, 0.5, 0.5, 0])
 CELLS_PER_GAP, TEXTS_PER_SLIP = 4, 5  # one of each is allowed in any row
 MOST_SKETCHED = 32  # columns
-_SAMPLED_PAIRS = 2**16
+_SAMPLED_PAIRS, _FIRST_CELLS = 2**16, 200
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|no|nr|num|number|serial|ref|row)\.?$|^id[\W_])|[a-z](Id|ID)$"
 )
@@ -141,6 +141,10 @@ def _read_columns(table: Table, report: Callback) -> dict[str, Column]:
 
 
 def _numbers(cells: Cells, name: str) -> np.ndarray | None:
+    if cells[name].dtype == pl.String:  # trying every spelling on a column of words is slow
+        first = present(cells[name].head(_FIRST_CELLS), MISSING_NUMBER)
+        if first.str.contains(r"^[\p{L} ]+$").any():
+            return None
     try:
         found = cells.numbers(name)
     except InputError:
