@@ -3,11 +3,12 @@
 import numpy as np
 
 from veclearn.kernels.compile import inline, kernel
-from veclearn.kernels.simd import LANES, get, if_above, load, splat, store
+from veclearn.kernels.simd import AVX512, LANES, get, if_above, load, splat, store
 from veclearn.machine import Threads
 
-# Three places by two vectors of patterns are as many sums as AVX2's registers hold.
-_PLACES, _PATTERNS = 3, 2 * LANES
+# Matched at once: eight registers of sums keep a core's multipliers busy, and leave it some others.
+_MOST_PLACES = 4
+_PLACES, _PATTERNS = _MOST_PLACES if AVX512 else 2, 2 * LANES
 
 
 def pooled_matches(
@@ -37,7 +38,7 @@ def pooled_matches(
     pooled = np.zeros((n, len(down) * len(across), count + spare), np.float32)
 
     def work(thread: int) -> None:
-        scratch = np.empty((gains.shape[2] + _PLACES, _PATTERNS), np.float32)
+        scratch = np.empty((gains.shape[2] + _MOST_PLACES, _PATTERNS), np.float32)
         own = slice(n * thread // n_threads, n * (thread + 1) // n_threads)
         fixed = taps, steps, blocks, biases, down, across
         _pool(images[own], gains[own], *fixed, scratch, pooled[own])
@@ -85,15 +86,19 @@ def _match_row(
         a = pixels[column * step :]
         b = pixels[min(column + 1, columns - 1) * step :]
         c = pixels[min(column + 2, columns - 1) * step :]
-        a0 = a1 = b0 = b1 = c0 = c1 = splat(0)
+        d = pixels[min(column + 3, columns - 1) * step :]
+        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
         for tap in range(len(taps)):
             low, high = load(block, tap * _PATTERNS), load(block, tap * _PATTERNS + LANES)
             offset = get(taps, tap)
-            x, y, z = splat(get(a, offset)), splat(get(b, offset)), splat(get(c, offset))
+            x, y = splat(get(a, offset)), splat(get(b, offset))
             a0, a1 = a0 + x * low, a1 + x * high
             b0, b1 = b0 + y * low, b1 + y * high
-            c0, c1 = c0 + z * low, c1 + z * high
-        for number, sums in enumerate((a0, a1, b0, b1, c0, c1)):
+            if _PLACES == _MOST_PLACES:
+                x, y = splat(get(c, offset)), splat(get(d, offset))
+                c0, c1 = c0 + x * low, c1 + x * high
+                d0, d1 = d0 + y * low, d1 + y * high
+        for number, sums in enumerate((a0, a1, b0, b1, c0, c1, d0, d1)):
             store(matches, column * _PATTERNS + number * LANES, sums)
 
 
