@@ -10,13 +10,13 @@ import numpy as np
 
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Reads, Source
-from veclearn.data.text.tokenizers import Tokenizer, words
 from veclearn.errors import InputError
 from veclearn.models.methods import METHODS
 from veclearn.neighbours import Metric
 
 if TYPE_CHECKING:
     from veclearn.data.text.source import Text
+    from veclearn.data.text.tokenizers import Tokenizer
     from veclearn.features.base import Features
     from veclearn.features.reference import Reference
     from veclearn.vectors.word_vectors import WordVectors
@@ -156,6 +156,8 @@ def model_of(embedder: Embedder) -> Embedder:
 
 def word_rule_of(embedder: Embedder) -> Tokenizer:
     """How tasks find the words of its texts."""
+    from veclearn.data.text.tokenizers import words
+
     return embedder.word_rule() if can(embedder, CutsText) else words
 
 

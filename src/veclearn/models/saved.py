@@ -1,37 +1,45 @@
 """Models to and from what a file holds, whether the file is their own, an index or a classifier."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from veclearn import store
-from veclearn.data.text.tokenizers import Tokenizer
 from veclearn.errors import InputError
 from veclearn.models.methods import METHODS
 from veclearn.models.protocols import Embedder
 from veclearn.paths import PathLike
 
+if TYPE_CHECKING:
+    from veclearn.data.text.tokenizers import Tokenizer
+
 
 def model_from(saved: store.Saved, path: PathLike, tokenizer: Tokenizer | None = None) -> Any:
     """A text model that was fitted with a function as its `tokenizer` needs it again."""
-    from veclearn.vectors.word_vectors import WordVectors
-
     if saved.kind == store.CHECKPOINT:
         raise InputError(f"{path} is a checkpoint, not a model. Finish its fit with --resume.")
     if saved.kind == store.CLASSIFIER:
         raise InputError(
             f"{path} is a classifier, which is for `veclearn predict`. Name a model or an index."
         )
-    if saved.kind not in (*METHODS, WordVectors.kind):
-        raise InputError(
-            f"{path} is a {saved.kind} model, which this veclearn lacks. Upgrade veclearn."
-        )
+    estimator = _class_of(saved.kind, path)
     if tokenizer is not None:
         parts = [part for part in ("words", "options") if part in saved.meta]
         told = {part: saved.meta[part] | {"tokenizer": tokenizer} for part in parts}
         saved = replace(saved, meta=saved.meta | told)
-    estimator = METHODS[saved.kind].estimator() if saved.kind in METHODS else WordVectors
     with store.explained(path):
         return estimator.from_saved(saved)
+
+
+def _class_of(kind: str, path: PathLike) -> Any:
+    if kind in METHODS:
+        return METHODS[kind].estimator()
+    from veclearn.vectors.word_vectors import WordVectors
+
+    if kind != WordVectors.kind:
+        raise InputError(f"{path} is a {kind} model, which this veclearn lacks. Upgrade veclearn.")
+    return WordVectors
 
 
 def saved_form(embedder: Embedder) -> store.Saved | None:
