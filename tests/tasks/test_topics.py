@@ -137,7 +137,7 @@ def test_words_place_the_texts_whose_codes_are_on_a_border(sample, monkeypatch):
 
 def test_items_outside_the_sample_are_placed_with_progress(monkeypatch):
     monkeypatch.setattr(grouping, "SAMPLE", 500)
-    monkeypatch.setattr("veclearn.tasks.cluster.codes.MOST_AT_ONCE", 700)
+    monkeypatch.setattr("veclearn.tasks.points.MOST_AT_ONCE", 700)
     points, labels = samples.blobs((1500, 900, 400, 200), width=150)
     reports = []
     assert adjusted_rand_score(labels, groups_of(points, progress=reports.append)) == 1

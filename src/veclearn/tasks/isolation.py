@@ -13,6 +13,7 @@ from veclearn.features.gaussian import Gaussian
 from veclearn.neighbours import Neighbours, unit
 from veclearn.progress import Callback, Progress, silent
 from veclearn.tasks.items import Items
+from veclearn.tasks.points import fingerprints
 
 FEWEST_ITEMS = 10
 SAMPLED, COMPARED = 8192, 2048  # items that give the covariance, and that are searched for nearest
@@ -48,7 +49,7 @@ def isolation_frame(items: Items, report: Callback = silent) -> pl.DataFrame:
     """An item without a usable code has no score, and is no outlier."""
     usable = items.usable_rows()
     # An odd item's copies would vouch for it.
-    _, firsts, copy_of = np.unique(_fingerprints(items.codes)[usable], True, True)
+    _, firsts, copy_of = np.unique(fingerprints(items, usable, report), True, True)
     if len(firsts) < FEWEST_ITEMS:
         raise InputError(
             f"With {items.embedder.noun}, items are compared with each other, and "
@@ -85,10 +86,3 @@ def _distances(items: Items, rows: np.ndarray, report: Callback) -> np.ndarray:
         found[start : start + _STEP] = (near * (apart + 1)) ** (1 / 6)
         report(Progress("scoring", start + len(some), len(rows), "items"))
     return found
-
-
-def _fingerprints(codes: np.ndarray) -> np.ndarray:
-    """A number for each code, which only its copies share."""
-    factors = np.random.default_rng(0).integers(2**63, size=codes.shape[1], dtype=np.uint64) | 1
-    parts = (codes[start : start + _STEP] for start in range(0, len(codes), _STEP))
-    return np.concatenate([part.astype(np.float32).view(np.uint32) @ factors for part in parts])

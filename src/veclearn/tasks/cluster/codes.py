@@ -8,56 +8,24 @@ from typing import Self
 import numpy as np
 
 from veclearn.algebra import principal_axes
-from veclearn.data.source import CELLS_AT_ONCE
 from veclearn.data.text.source import Texts, as_string
 from veclearn.models.protocols import word_rule_of
 from veclearn.neighbours import unit
-from veclearn.progress import Callback, Progress
+from veclearn.progress import Callback
 from veclearn.tasks.cluster.partitions import by_distance, squared_lengths
 from veclearn.tasks.items import Items
+from veclearn.tasks.points import parts_of, points_of
 
 DIM = 128  # more make the search for neighbours slower, and the groups no better
 SHAPED_BY, CENTRED_BY = 5000, 1000  # items, which give the shape of all and a group's centre
-ROUNDING = 1e-6  # of the codes' spread. Other tools' codes of one item differ in their last digits.
-MOST_AT_ONCE = 2**14  # items
 LONGEST_TEXT = 5000  # characters, by which a document has shown its subject
 FARTHEST = 1e6  # times the usual size of a code, whose squares still add up in float32
-
-
-def parts_of(items: Items, rows: np.ndarray, stage: str, report: Callback) -> Iterator[slice]:
-    """Stretches of `rows`, with a report after each."""
-    step = min(MOST_AT_ONCE, 1 + CELLS_AT_ONCE // items.codes.shape[1])
-    for start in range(0, len(rows), step):
-        yield slice(start, start + step)
-        report(Progress(stage, min(start + step, len(rows)), len(rows), "items"))
-
-
-def points_of(items: Items, rows: np.ndarray) -> np.ndarray:
-    """Some rows of `items.points`."""
-    codes = items.codes[rows].astype(np.result_type(items.codes.dtype, np.float32), copy=False)
-    return unit(codes) if items.embedder.metric == "cosine" else codes
 
 
 def words_of(items: Items, texts: Texts, rows: np.ndarray) -> Iterator[list[str]]:
     """For ascending rows."""
     wanted, words = np.bincount(rows).tolist(), word_rule_of(items.embedder)
     return (words(as_string(text)[:LONGEST_TEXT]) for text in compress(texts, wanted))
-
-
-def fingerprints(items: Items, rows: np.ndarray, report: Callback) -> np.ndarray:
-    """A number for each code, which only its copies share. Their order is as good as random."""
-    some = points_of(items, rows[:: 1 + len(rows) // SHAPED_BY]).astype(float)
-    spread = np.quantile(np.abs(some - np.median(some, axis=0)).max(axis=1), 0.99) or 1.0
-    # Each number is another chance for copies to be rounded apart, so wide codes are rounded more.
-    grain = 2 ** np.floor(np.log2(ROUNDING * some.shape[1] * spread))
-    factors = np.random.default_rng(0).integers(2**64, size=some.shape[1], dtype=np.uint64) | 1
-    found = np.empty(len(rows), np.uint64)
-    for part in parts_of(items, rows, "finding copies", report):
-        rounded = np.rint(points_of(items, rows[part]).astype(float) / grain) + 0.0  # without -0
-        bits = rounded.view(np.uint64)
-        bits ^= bits >> 32  # a product would lose the high bits, where round numbers differ
-        found[part] = bits @ factors
-    return found
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,6 @@ from veclearn.tasks.cluster.choice import natural_groups
 from veclearn.tasks.cluster.codes import (
     SHAPED_BY,
     Space,
-    fingerprints,
-    parts_of,
-    points_of,
     words_of,
 )
 from veclearn.tasks.cluster.counted import counted_groups
@@ -24,6 +21,7 @@ from veclearn.tasks.cluster.graph import Graph
 from veclearn.tasks.cluster.partitions import NO_GROUP, count_of, largest_first
 from veclearn.tasks.cluster.refining import Sorter, refined
 from veclearn.tasks.items import Items
+from veclearn.tasks.points import fingerprints, parts_of, points_of
 
 SAMPLE = 40_000  # different codes in the graph
 MOST_WORDS = 20_000

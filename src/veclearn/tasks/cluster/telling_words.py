@@ -14,9 +14,10 @@ from scipy import sparse
 from veclearn.data.text.source import Texts
 from veclearn.features.bags import Terms, text_counts
 from veclearn.progress import silent
-from veclearn.tasks.cluster.codes import parts_of, points_of, words_of
+from veclearn.tasks.cluster.codes import words_of
 from veclearn.tasks.cluster.partitions import members, squared_lengths
 from veclearn.tasks.items import Items
+from veclearn.tasks.points import parts_of, points_of
 
 MOST_TERMS = 50_000
 CONSIDERED = 12  # words of each group
