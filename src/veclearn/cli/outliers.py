@@ -3,9 +3,9 @@
 import click
 
 from veclearn.cli import options, printing
+from veclearn.cli.contact_sheet import draw_sheet
 from veclearn.cli.options import example
 from veclearn.data.reading import Reading
-from veclearn.errors import InputError
 
 DRAWN = 30  # images at least
 
@@ -52,17 +52,10 @@ def outliers(
     )
     printing.print_rows(with_details(tally.oddest.head(n), opened).to_dicts(), as_json)
     if output and opened.has_pictures:
-        from veclearn.views.sheets import save_sheet
-
         tiles = [
             (row, f"{score:.2f}{', outlier' if is_outlier else ''}\n{item}")
             for row, item, score, is_outlier in tally.oddest["row", "item", "score", "outlier"]
             .drop_nulls()
             .rows()
         ]
-        try:
-            path = save_sheet(opened, tiles, output, outputs)
-        except InputError as error:  # an index's scores need no files, but their pictures do
-            printing.tell(f"No images are shown: {error}")
-        else:
-            printing.tell(f"The oddest images are shown in {path}.")
+        draw_sheet(opened, tiles, output, outputs)
