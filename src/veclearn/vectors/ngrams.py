@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _WORDS_AT_ONCE = 2**14
-_BAGS_AT_ONCE = 256
+_NUMBERS_AT_ONCE = 2**18
 _FNV_OFFSET, _FNV_PRIME = 2166136261, 16777619
 
 
@@ -35,7 +35,8 @@ class Ngrams:
         owner = np.searchsorted(ends, at, "right") - 1
         code = np.full(len(at), _FNV_OFFSET, np.uint32)
         length = np.zeros(len(at), int)
-        owners, codes = [owner[:0]], [code[:0]]
+        first = at
+        firsts, codes = [first[:0]], [code[:0]]
         while len(at):
             # Bytes are sign-extended: a mistake of fastText's that its files depend on.
             code = (code ^ data[at].astype(np.uint32)) * np.uint32(_FNV_PRIME)
@@ -44,26 +45,33 @@ class Ngrams:
             last = at == ends[owner + 1]
             lone_mark = (length == 1) & (last | (at == ends[owner] + 1))  # just < or >
             whole = begins[at] & (length >= self.min_n) & ~lone_mark
-            owners.append(owner[whole])
+            firsts.append(first[whole])
             codes.append(code[whole])
             going = ~last & (length < self.max_n)
-            at, owner, code, length = at[going], owner[going], code[going], length[going]
-        owner = np.concatenate(owners)
-        found = np.concatenate(codes)[np.argsort(owner, kind="stable")] % np.uint32(self.buckets)
-        return np.bincount(owner, minlength=len(words)), found.astype(np.int32)
+            at, first, owner, code, length = (a[going] for a in (at, first, owner, code, length))
+        first = np.concatenate(firsts)
+        order = np.argsort(first, kind="stable")
+        found = np.concatenate(codes)[order] % np.uint32(self.buckets)
+        return np.diff(np.searchsorted(first[order], ends)), found.astype(np.int32)
 
 
 def bag_sums(table: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The sum of `table[rows[starts[w]:starts[w + 1]]]` for each w. A row of -1 is zero."""
+    """The sum of `table[rows[starts[w]:starts[w + 1]]]` for each w. A row of -1 is zero.
+
+    Rows are added one after another, as the kernels add them.
+    """
     sums = np.zeros((len(starts) - 1, table.shape[1]), np.float32)
-    for first in range(0, len(sums), _BAGS_AT_ONCE):
-        edges = starts[first : first + _BAGS_AT_ONCE + 1]
-        taken = rows[edges[0] : edges[-1]]
-        filled = np.flatnonzero(np.diff(edges))
-        if len(taken):
-            values = table[taken]
-            values[taken < 0] = 0
-            sums[first + filled] = np.add.reduceat(values, edges[filled] - edges[0])
+    kept = np.flatnonzero(rows >= 0)
+    rows, starts = rows[kept], np.searchsorted(kept, starts)
+    lengths = np.diff(starts)
+    order = np.argsort(lengths, kind="stable")
+    edges = np.flatnonzero(np.diff(lengths[order], prepend=0))
+    for alike in np.split(order, edges)[1:]:  # the bags of each length but 0
+        places = np.arange(lengths[alike[0]])[:, None]
+        step = 1 + _NUMBERS_AT_ONCE // (len(places) * table.shape[1])
+        for first in range(0, len(alike), step):
+            bags = alike[first : first + step]
+            sums[bags] = table[rows[starts[bags] + places]].sum(axis=0)
     return sums
 
 

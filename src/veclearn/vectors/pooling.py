@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Self
+from itertools import chain
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from more_itertools import constrained_batches
 
+from veclearn.data.source import Chunk, nonzero_rows
 from veclearn.data.text.source import Text
+from veclearn.vectors.ngrams import bag_sums
 from veclearn.vectors.table import WordTable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 WEIGHTINGS = ("frequency", "mean")
 SMOOTHING = 1e-3  # the frequency at which a word counts half
@@ -19,6 +24,11 @@ HALF_COUNT = 3000
 FEWEST_WORDS = 1000  # in a smaller vocabulary every word is frequent
 _COMMON_WORDS = 50_000  # the rest weigh too little to change what texts share
 _TOKENS_AT_ONCE = 2**15
+STRETCH = 128  # words that are added up in float32, whose sums lose digits as they grow
+
+
+def text_chunk(codes: np.ndarray, items: "pl.Series | None") -> Chunk:
+    return Chunk(codes, items, nonzero_rows(codes), is_checked=bool(np.isfinite(codes).all()))
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,7 @@ class Pooling:
     @classmethod
     def of(cls, table: WordTable, weighting: str) -> Self:
         """By frequency a word weighs a / (a + its frequency) (Arora et al. 2017)."""
-        first = table.words[:FEWEST_WORDS]
+        first = table.word_list.first(FEWEST_WORDS)
         alphabetical = table.counts is None and first == sorted(first)
         if weighting == "mean" or len(table) < FEWEST_WORDS or alphabetical:
             return cls(np.ones(len(table), np.float32), np.zeros(table.dim, np.float32))
@@ -49,21 +59,23 @@ class Pooling:
         return np.concatenate([self._pooled(table, batch) for batch in batches])
 
     def _pooled(self, table: WordTable, bags: Sequence[list[str]]) -> np.ndarray:
-        places: dict[str, int] = {}
-        numbered = np.array([places.setdefault(w, len(places)) for bag in bags for w in bag], int)
-        ends = np.cumsum([len(bag) for bag in bags]).tolist()
+        """The kernel `pool_rows` rounds alike, so a text's code is the same in any input."""
+        tokens = list(chain.from_iterable(bags))
+        places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
+        numbered = np.fromiter(map(places.__getitem__, tokens), int, len(tokens))
         vectors = table.lookup(list(places))
         rows = np.array([table.index.get(word, -1) for word in places], int)
         weights = np.where(rows >= 0, self.weights[rows], vectors.any(axis=1))
-        vectors = vectors - self.common
-        out = np.zeros((len(bags), table.dim), np.float32)
-        for i, (start, stop) in enumerate(pairwise([0, *ends])):
-            bag = numbered[start:stop]
-            if len(bag) > _TOKENS_AT_ONCE:  # a row for each of its tokens would take too much room
-                words, repeats = np.unique(bag, return_counts=True)
-                shares, own = weights[words] * repeats, vectors[words]
-            else:
-                shares, own = weights[bag], vectors[bag]
-            if total := shares.sum():
-                out[i] = shares @ own / total
-        return out
+        terms = weights[:, None] * (vectors - self.common)
+        counted = np.flatnonzero(weights[numbered])
+        numbered = numbered[counted]
+        edges = np.searchsorted(counted, np.cumsum([0, *map(len, bags)]))
+        owners = np.arange(len(bags)).repeat(np.diff(edges))
+        starts = np.flatnonzero((np.arange(len(numbered)) - edges[owners]) % STRETCH == 0)
+        stretches = bag_sums(terms, np.append(starts, len(numbered)), numbered)
+        sums = np.zeros((len(bags), table.dim))
+        for text, stretch in zip(owners[starts].tolist(), stretches, strict=True):
+            sums[text] += stretch
+        totals = np.bincount(owners, weights[numbered], len(bags))
+        shares = np.divide(1, totals, out=np.zeros(len(bags)), where=totals > 0)
+        return (sums * shares[:, None]).astype(np.float32)

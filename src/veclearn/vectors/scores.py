@@ -1,5 +1,7 @@
 """Analogy and word-pair scores, counted as gensim counts them."""
 
+import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -8,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from veclearn.data.files import read_lines
-from veclearn.errors import InputError, OptionError, require_count
+from veclearn.errors import InputError, OptionError, require_choice, require_count
+from veclearn.neighbours import unit
 from veclearn.paths import PathLike
 from veclearn.vectors import ranking
+from veclearn.vectors.marking import mark
 from veclearn.vectors.table import WordTable
 
 
@@ -31,11 +35,18 @@ def evaluate(
         raise OptionError("Word vectors are scored against a file: give --analogies or --pairs.")
     require_count(restrict=restrict)
     top = vectors.head(restrict)
-    folded = {word.upper(): word for word in reversed(top.words)}
+    require_choice("method", method.lower(), ranking.ANALOGY_METHODS)
+    folded = [word.upper() for word in top.words]
+    first_rows = dict(zip(reversed(folded), range(len(top) - 1, -1, -1), strict=True))
 
-    def known(words: list[str]) -> list[str] | None:
-        found = [folded.get(w.upper()) or folded.get(top.spelling(w).upper(), "") for w in words]
-        return found if found and all(found) else None
+    @functools.cache
+    def row_of(word: str) -> int | None:
+        row = first_rows.get(word.upper())
+        return first_rows.get(top.spelling(word).upper()) if row is None else row
+
+    def known(words: list[str]) -> list[Any] | None:
+        rows = list(map(row_of, words))
+        return rows if rows and None not in rows else None
 
     result = {}
     if analogies is not None:
@@ -44,7 +55,7 @@ def evaluate(
             raise InputError(
                 f"{analogies} holds no analogy questions. Each is a line of four words."
             )
-        result["analogies"] = _analogy_scores(top, questions, method)
+        result["analogies"] = _analogy_scores(top, folded, questions, method.lower())
     if pairs is not None:
         rated = [(known(words), rating) for words, rating in _pairs(pairs, encoding)]
         if not rated:
@@ -87,24 +98,25 @@ def _pairs(path: PathLike, encoding: str | None) -> Iterator[tuple[list[str], fl
 
 
 def _analogy_scores(
-    vectors: WordTable, questions: list[tuple[str, list[str] | None]], method: str
+    vectors: WordTable,
+    folded: list[str],
+    questions: list[tuple[str, list[int] | None]],
+    method: str,
 ) -> dict[str, Any]:
-    asked = [words[:3] for _, words in questions if words]
-    answers = iter(ranking.analogies(vectors, asked, 5, method))
+    asked = np.array([rows for _, rows in questions if rows], int)
+    cases: dict[str, list[int]] = {folded[row]: [] for row in set(asked.ravel().tolist())}
+    for row in itertools.compress(itertools.count(), map(cases.__contains__, folded)):
+        cases[folded[row]].append(row)
+    marks = iter(mark(vectors, asked, {rows[0]: rows for rows in cases.values()}, method).tolist())
     sections: dict[str, list[bool | None]] = {}
-    for name, words in questions:
-        right = None
-        if words:
-            *given, wanted = (word.upper() for word in words)
-            guesses = [guess.word.upper() for guess in next(answers)]
-            right = next((guess for guess in guesses if guess not in given), None) == wanted
-        sections.setdefault(name, []).append(right)
+    for name, rows in questions:
+        sections.setdefault(name, []).append(next(marks) if rows else None)
 
     def tally(names: list[str]) -> dict[str, Any]:
-        marks = [mark for name in names for mark in sections[name]]
-        scored = [mark for mark in marks if mark is not None]
+        every = [right for name in names for right in sections[name]]
+        scored = [right for right in every if right is not None]
         accuracy = sum(scored) / len(scored) if scored else None
-        return {"accuracy": accuracy, **_coverage(len(scored), len(marks))}
+        return {"accuracy": accuracy, **_coverage(len(scored), len(every))}
 
     result = tally(list(sections))
     if syntactic := [name for name in sections if name.lower().startswith("gram")]:
@@ -113,17 +125,21 @@ def _analogy_scores(
     return result | {"sections": {name: tally([name]) for name in sections}}
 
 
-def _pair_scores(vectors: WordTable, rated: list[tuple[list[str] | None, float]]) -> dict[str, Any]:
-    both = np.array([(ranking.cosine(vectors, *words), rating) for words, rating in rated if words])
+def _pair_scores(vectors: WordTable, rated: list[tuple[list[int] | None, float]]) -> dict[str, Any]:
+    both = np.array([(np.dot(*unit(vectors.vectors[rows])), r) for rows, r in rated if rows], float)
     result: dict[str, Any] = {"spearman": None, "pearson": None}
     if len(both) > 1 and np.ptp(both, axis=0).all():
-        from scipy import stats
-
         result = {
-            "spearman": float(stats.spearmanr(*both.T).statistic),
-            "pearson": float(stats.pearsonr(*both.T).statistic),
+            "spearman": float(np.corrcoef(*map(_ranks, both.T))[0, 1]),
+            "pearson": float(np.corrcoef(*both.T)[0, 1]),
         }
     return result | _coverage(len(both), len(rated))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Equal values share their mean rank. Loading SciPy for this would treble the time."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[places]
 
 
 def _coverage(scored: int, total: int) -> dict[str, Any]:

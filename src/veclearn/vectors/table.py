@@ -18,10 +18,14 @@ from veclearn.data.text.source import Text
 from veclearn.errors import InputError, UnknownWordError
 from veclearn.neighbours import Neighbours
 from veclearn.vectors.ngrams import Ngrams, SubwordTable
+from veclearn.vectors.sketch import Sketch
+from veclearn.vectors.word_list import PackedWords, WordList
 
 CUSTOM = "custom"  # in a file, for a tokenizer that was a Python function
 WORD_RULES = tuple(tokenizers.MARKED)
 LARGEST = 1e15  # in a file; the squared length of a vector with larger numbers can overflow
+SKETCHED_FROM = 2**27  # numbers; fewer are scanned in 20 ms, and need not load Numba
+SKETCHED_DIM = 64  # a shorter row is read as fast as its sketch is
 SUGGESTED_FROM = 50_000  # words, the most frequent, which a misspelling is compared with
 
 
@@ -30,12 +34,21 @@ def _folded(word: str) -> str:
     return unicodedata.normalize("NFC", word.casefold()).replace("’", "'")
 
 
+def require_numbers(values: np.ndarray) -> np.ndarray:
+    """For something that was computed from each of some vectors."""
+    if np.isnan(values).any():
+        raise InputError(
+            "Some word vectors are not numbers, so their file is damaged. Copy or fit it again."
+        )
+    return values
+
+
 class WordTable:
     """What the pooling, ranking, scoring and writing of `WordVectors` work on."""
 
     def __init__(
         self,
-        words: Sequence[str],
+        words: Sequence[str] | WordList,
         vectors: Any,
         *,
         counts: np.ndarray | None = None,
@@ -44,7 +57,9 @@ class WordTable:
         subwords: SubwordTable | None = None,
         lexicon: Lexicon | None = None,
     ) -> None:
-        self.words = tokenizers.all_well_formed(list(words))
+        if not isinstance(words, WordList):
+            words = WordList(tokenizers.all_well_formed(list(words)))
+        self.word_list = words
         self.vectors = vectors
         self.counts = counts
         self.tokenizer, self.phrases, self.subwords = tokenizer, phrases, subwords
@@ -52,6 +67,15 @@ class WordTable:
         self._is_earlier = False  # whether it was saved before models had a lexicon
         self.settled = Settled()  # about the text that they were learned from
         self.remarks: list[str] = []  # on what was odd about their file, for the user
+
+    @property
+    def words(self) -> list[str]:
+        return self.word_list.strings
+
+    @property
+    def index(self) -> dict[str, int]:
+        """Each word's row."""
+        return self.word_list.index
 
     @property
     def vectors(self) -> np.ndarray:
@@ -64,9 +88,9 @@ class WordTable:
     def vectors(self, vectors: Any) -> None:
         frozen = isinstance(vectors, np.ndarray) and not vectors.flags.writeable
         array = np.asarray(vectors, np.float32, copy=None if frozen else True)
-        if array.ndim != 2 or len(array) != len(self.words) or not array.size:
+        if array.ndim != 2 or len(array) != len(self) or not array.size:
             raise InputError(
-                f"{len(self.words)} words need an array with one row for each, "
+                f"{len(self)} words need an array with one row for each, "
                 f"not one of shape {array.shape}."
             )
         self._vectors = array
@@ -89,11 +113,6 @@ class WordTable:
     def dim(self) -> int:
         return int(self.vectors.shape[1])
 
-    @cached_property
-    def index(self) -> dict[str, int]:
-        """Each word's row."""
-        return dict(zip(reversed(self.words), range(len(self) - 1, -1, -1), strict=True))
-
     @property
     def frequencies(self) -> np.ndarray:
         """The counts or, without them, what Zipf's law gives for words in falling order."""
@@ -104,14 +123,18 @@ class WordTable:
     @cached_property
     def neighbours(self) -> Neighbours:
         index = Neighbours(self.vectors, "cosine")
-        if np.isnan(index.inverse_norms).any():
-            raise InputError(
-                "Some word vectors are not numbers, so their file is damaged. Copy or fit it again."
-            )
+        require_numbers(index.inverse_norms)
         return index
 
+    @cached_property
+    def sketch(self) -> Sketch | None:
+        """What speeds up single queries, if there are enough numbers for that to matter."""
+        if self.vectors.size < SKETCHED_FROM or self.dim < SKETCHED_DIM:
+            return None
+        return Sketch.of(self.vectors)
+
     def __len__(self) -> int:
-        return len(self.words)
+        return len(self.word_list)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.words)
@@ -120,20 +143,25 @@ class WordTable:
         return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self.spelling(word) in self.index
+        return isinstance(word, str) and self.row(word) is not None
 
     def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
         """One word's vector, or a row for each of several."""
         if not isinstance(words, str):
             return np.array([self[word] for word in words], np.float32).reshape(-1, self.dim)
-        row = self.index.get(self.spelling(words))
+        row = self.row(words)
         return self._unseen(words) if row is None else np.array(self.vectors[row])
+
+    def row(self, word: str) -> int | None:
+        """That of a query, however it is spelled."""
+        row = self.word_list.row(word)
+        return self.word_list.row(self.spelling(word)) if row is None else row
 
     def head(self, n: int | None) -> Self:
         """The n most frequent words."""
         if n is None or n >= len(self):
             return self
-        return self._with(self.words[:n])
+        return self._with(self.word_list.first(n))
 
     def replace_spaces(self, substitute: str) -> Self:
         """The same vectors with no spaces in their words, as other tools need them."""
@@ -146,14 +174,14 @@ class WordTable:
 
     def _with(self, words: list[str]) -> Self:
         other = copy.copy(self)
-        other.words = words
+        other.word_list = WordList(words)
         other.vectors = self.vectors[: len(words)]
         other.counts = None if self.counts is None else self.counts[: len(words)]
         return other
 
     def spelling(self, word: str) -> str:
         """A query as the vocabulary would spell it."""
-        if word in self.index or self.tokenizer in (None, CUSTOM):
+        if self.tokenizer in (None, CUSTOM) or self.word_list.row(word) is not None:
             return word
         if self.tokenizer == "words" and self.lexicon and not self.phrases:
             # Cut or not, Chinese comes to the same query, and cutting would load Numba.
@@ -189,7 +217,8 @@ class WordTable:
             return guessed
         import difflib
 
-        by_lower = {known.lower(): known for known in reversed(self.words[:SUGGESTED_FROM])}
+        common = self.word_list.first(SUGGESTED_FROM)
+        by_lower = {known.lower(): known for known in reversed(common)}
         near = [
             repr(by_lower[match]) for match in difflib.get_close_matches(word.lower(), by_lower)
         ]
@@ -211,7 +240,8 @@ class WordTable:
         Each of a list of tokens is only spelled as the vocabulary would spell it.
         """
         if not isinstance(text, str):
-            tokens = [self.spelling(token) for token in text]
+            index = self.index
+            tokens = [token if token in index else self.spelling(token) for token in text]
         elif self.tokenizer == CUSTOM:
             raise InputError(
                 "This model was fitted with a Python function as its tokenizer, which a file "
@@ -246,8 +276,10 @@ class WordTable:
             "tokenizer": CUSTOM if callable(self.tokenizer) else self.tokenizer,
             "ngrams": None,
         }
-        arrays = {"words": store.pack_strings(self.words), "vectors": self.vectors}
+        arrays = {"words": self.word_list.packed, "vectors": self.vectors}
         arrays |= lexicon_arrays(self.lexicon)
+        if self.sketch:
+            arrays |= store.prefixed("sketch", self.sketch.arrays())
         if self.counts is not None:
             arrays["counts"] = np.asarray(self.counts, np.int64)
         for number, pairs in enumerate(self.phrases):
@@ -271,7 +303,7 @@ class WordTable:
         packed = sorted(store.part("phrases", arrays).items())
         rounds = [store.unpack_strings(words) for _, words in packed]
         table = cls(
-            store.unpack_strings(arrays["words"]),
+            PackedWords(arrays["words"]),
             arrays["vectors"],
             counts=arrays.get("counts"),
             tokenizer=saved.meta["words"]["tokenizer"],
@@ -279,6 +311,8 @@ class WordTable:
             subwords=subwords,
             lexicon=lexicon_in(saved),
         )
+        if sketch := store.part("sketch", arrays):
+            table.sketch = Sketch(**sketch)
         table._is_earlier = table._lexicon is None
         table.settled = Settled.from_meta(saved.meta["reading"])
         return table

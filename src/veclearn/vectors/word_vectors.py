@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -14,8 +15,8 @@ from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Reads, Source, nonzero_rows
 from veclearn.data.text.lexicon import rule_of
-from veclearn.data.text.source import Text, Texts
-from veclearn.data.text.tokenizers import Tokenizer
+from veclearn.data.text.source import Block, Text, Texts, as_batch
+from veclearn.data.text.tokenizers import TOKENIZERS, Tokenizer
 from veclearn.errors import InputError, OptionError, require_choice, require_count
 from veclearn.neighbours import Metric
 from veclearn.outputs import Outputs
@@ -23,7 +24,7 @@ from veclearn.paths import PathLike
 from veclearn.vectors import ranking, scores
 from veclearn.vectors.formats.detect import read_vectors
 from veclearn.vectors.formats.write import write_vectors
-from veclearn.vectors.pooling import WEIGHTINGS, Pooling
+from veclearn.vectors.pooling import WEIGHTINGS, Pooling, text_chunk
 from veclearn.vectors.ranking import Neighbour
 from veclearn.vectors.table import WordTable
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
+KERNELS_FROM = 2**21  # characters, which Python pools in the time that Numba takes to start
 
 
 class Vocabulary(Source):
@@ -84,6 +86,8 @@ class WordVectors(WordTable):
         points = np.asarray(query, np.float32)
         if points.shape[-1] != self.dim or points.ndim > 2:
             raise InputError(f"A query vector needs {self.dim} numbers; got shape {points.shape}.")
+        if not np.isfinite(points).all():
+            raise InputError("A query vector holds values that are not finite numbers.")
         rows = np.atleast_2d(points)
         found = ranking.nearest(self, rows, [[]] * len(rows), n)
         return found[0] if points.ndim == 1 else found
@@ -123,7 +127,7 @@ class WordVectors(WordTable):
         if weighting == self.weighting:
             return self
         other = copy.copy(self)
-        other.weighting, other.index = weighting, self.index
+        other.weighting = weighting
         vars(other).pop("_pooling", None)
         return other
 
@@ -145,9 +149,15 @@ class WordVectors(WordTable):
         if not isinstance(source, Texts):
             yield Chunk(self.vectors, usable=nonzero_rows(self.vectors))
             return
-        for texts, items in source.batches():
-            codes = self._pooling.apply(self, texts)
-            yield Chunk(codes, items, nonzero_rows(codes))
+        is_large, blocks = _is_large(source.blocks())
+        has_rule = self.tokenizer in TOKENIZERS or (self.tokenizer is None and not self.phrases)
+        if is_large and has_rule:
+            from veclearn.vectors.bulk import pooled_chunks
+
+            yield from pooled_chunks(self, self._pooling, blocks)
+            return
+        for texts, items in map(as_batch, blocks):
+            yield text_chunk(self._pooling.apply(self, texts), items)
 
     def roles(self) -> ColumnRoles:
         return ColumnRoles()
@@ -161,7 +171,7 @@ class WordVectors(WordTable):
     def facts(self) -> dict[str, Any]:
         facts = {"kind": self.kind, "words": len(self), "dim": self.dim}
         reading = {"text_column": self.settled.text_column, "unit": self.settled.unit}
-        return facts | {"first_words": self.words[:8]} | reading
+        return facts | {"first_words": self.word_list.first(8)} | reading
 
     def token_vectors(self, text: Text) -> tuple[list[str], np.ndarray]:
         """A text's tokens and a vector for each, as taggers need them. Unknown words are zeros."""
@@ -222,6 +232,20 @@ class WordVectors(WordTable):
     def save(self, path: PathLike, format: str = "veclearn", *, overwrite: bool = False) -> None:
         """Write a model file, or one of the formats that `veclearn convert` offers."""
         write_vectors(self, path, format, Outputs(overwrite=overwrite))
+
+
+def _is_large(blocks: Iterator[Block]) -> tuple[bool, Iterator[Block]]:
+    """Whether there is enough text for the kernels, and all of the blocks again."""
+    seen, size = [], 0
+    for texts, items in blocks:
+        seen.append((texts, items))
+        if isinstance(texts, str):
+            size += len(texts)
+        else:
+            size += sum(len(text) + 1 for text in texts if isinstance(text, str))
+        if size >= KERNELS_FROM or not size:  # token lists gain nothing
+            break
+    return size >= KERNELS_FROM, itertools.chain(seen, blocks)
 
 
 def load_vectors(path: PathLike, *, limit: int | None = None) -> WordVectors:

@@ -11,7 +11,7 @@ from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import Source, find_column, match_column
 from veclearn.data.tables import values
 from veclearn.data.tables.table import Table
-from veclearn.data.text.source import Batch, Texts
+from veclearn.data.text.source import Batch, Block, Texts, batched
 from veclearn.errors import InputError, listed
 
 
@@ -52,6 +52,14 @@ class TextColumn(Texts):
             else:
                 texts = values.as_text(column).fill_null("")
             yield texts.to_list(), self.table.items_of(cells)
+
+    def blocks(self) -> Iterator[Block]:
+        """A table's chunks go by their cells, and can hold any amount of text."""
+        for texts, items in self.batches():
+            done = 0
+            for batch in batched(texts):
+                yield batch, None if items is None else items.slice(done, len(batch))
+                done += len(batch)
 
     def hold(self) -> None:
         """A table can be read again."""

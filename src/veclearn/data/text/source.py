@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from more_itertools import constrained_batches, consume
 
-from veclearn.data import files, suffixes
+from veclearn.data import suffixes
 from veclearn.data.files import well_formed
 from veclearn.data.reading import RAW_LINE, Reading, Settled
 from veclearn.data.source import Source
@@ -25,11 +26,31 @@ if TYPE_CHECKING:
 
 Text = str | list[str]
 Batch = tuple[Sequence[Text], "pl.Series | None"]  # with their names, if they have any
+# As a batch, but its texts may be one string of lines that each have their end.
+Block = tuple[str | Sequence[Text], "pl.Series | None"]
 CHARACTERS_AT_ONCE = 2**20
 
 
 def as_string(text: Text) -> str:
     return text if isinstance(text, str) else " ".join(text)
+
+
+def as_batch(block: Block) -> Batch:
+    texts, items = block
+    return texts.split("\n")[:-1] if isinstance(texts, str) else texts, items
+
+
+def batched(texts: Iterable[Text]) -> Iterator[list[Text]]:
+    batch: list[Text] = []
+    size = 0
+    for text in texts:
+        size += len(text) + 1
+        if size > CHARACTERS_AT_ONCE and batch:
+            yield batch
+            batch, size = [], len(text) + 1
+        batch.append(text)
+    if batch:
+        yield batch
 
 
 class Texts(Source):
@@ -43,6 +64,10 @@ class Texts(Source):
 
     def batches(self) -> Iterator[Batch]:
         return self._read() if self._held is None else iter(self._held)
+
+    def blocks(self) -> Iterator[Block]:
+        """The batches, without the work of splitting lines that were read together."""
+        return self.batches()
 
     def __iter__(self) -> Iterator[Text]:
         return (text for texts, _ in self.batches() for text in texts)
@@ -81,12 +106,6 @@ class Texts(Source):
 
     def native(self) -> list[Text]:
         return list(self)
-
-
-def _batched(texts: Iterable[Text]) -> Iterator[Sequence[Text]]:
-    return constrained_batches(
-        texts, CHARACTERS_AT_ONCE, get_len=lambda text: len(text) + 1, strict=False
-    )
 
 
 class TextFiles(Texts):
@@ -158,33 +177,59 @@ class TextFiles(Texts):
         return Settled(encoding=encoding, unit=self.unit)
 
     def _read(self) -> Iterator[Batch]:
-        if self.folder is None:
-            lines = (line for _, blocks in self._file_blocks() for line in files.lines_of(blocks))
-            yield from ((texts, None) for texts in _batched(lines))
-            return
-        import polars as pl
+        return map(as_batch, self._line_blocks())
 
-        for batch in constrained_batches(
-            self._named_lines(self.folder),
-            CHARACTERS_AT_ONCE,
-            get_len=lambda pair: len(pair[0]) + len(pair[1]),
-            strict=False,
+    def blocks(self) -> Iterator[Block]:
+        return self._line_blocks() if self._held is None else self.batches()
+
+    def _line_blocks(self) -> Iterator[Block]:
+        pieces = (
+            (path, lines) for path, blocks in self._file_blocks() for lines in _whole_lines(blocks)
+        )
+        done: Counter[PathLike] = Counter()
+        for group in constrained_batches(
+            pieces, CHARACTERS_AT_ONCE, get_len=lambda piece: len(piece[1]), strict=False
         ):
-            names, texts = zip(*batch, strict=True)
-            yield texts, pl.Series(names)
-
-    def _named_lines(self, folder: PathLike) -> Iterator[tuple[str, str]]:
-        for path, blocks in self._file_blocks():
-            file = item_name(Path(path).relative_to(folder))
-            for number, line in enumerate(files.lines_of(blocks), 1):
-                yield f"{file}:{number}", line
+            names = None if self.folder is None else _line_names(self.folder, group, done)
+            yield "".join(lines for _, lines in group), names
 
     def items(self) -> pl.Series | None:
         if self.folder is None:
             return None
         import polars as pl
 
-        return pl.concat([names for _, names in self.batches() if names is not None])
+        return pl.concat([names for _, names in self.blocks() if names is not None])
+
+
+def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
+    """A text in pieces that end with a line's end."""
+    pending: list[str] = []
+    for block in blocks:
+        start = 0
+        while start < len(block):
+            stop = start + CHARACTERS_AT_ONCE
+            if cut := block.rfind("\n", start, stop) + 1 or block.find("\n", stop) + 1:
+                yield "".join([*pending, block[start:cut]])
+                pending, start = [], cut
+            else:
+                pending.append(block[start:])
+                break
+    if pending:
+        yield "".join([*pending, "\n"])
+
+
+def _line_names(
+    folder: PathLike, pieces: Iterable[tuple[PathLike, str]], done: Counter[PathLike]
+) -> pl.Series:
+    """For pieces of files, of which `done` counts the lines that are named."""
+    import polars as pl
+
+    names = []
+    for path, lines in pieces:
+        file, first = item_name(Path(path).relative_to(folder)), done[path] + 1
+        done[path] += lines.count("\n")
+        names += [f"{file}:{number}" for number in range(first, done[path] + 1)]
+    return pl.Series(names)
 
 
 class TextList(Texts):
@@ -198,7 +243,7 @@ class TextList(Texts):
         self._texts = np.ravel(np.asarray(texts)) if is_column else texts
 
     def _read(self) -> Iterator[Batch]:
-        return ((texts, None) for texts in _batched(self._checked()))
+        return ((texts, None) for texts in batched(self._checked()))
 
     def _checked(self) -> Iterator[Text]:
         for number, item in enumerate(self._texts):

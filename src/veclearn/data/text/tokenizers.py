@@ -121,7 +121,9 @@ def _spaced(found: list[str], text: str, cut_han: HanCutter) -> list[str]:
         return found
     parts: list[str] = []
     for word in found:
-        if _USUAL_HAN.fullmatch(word):  # as `_segmented` would, but sooner
+        if word.isascii():
+            parts.append(word)
+        elif _USUAL_HAN.fullmatch(word):  # as `_segmented` would, but sooner
             parts += cut_han(word)
         else:
             parts += _segmented(word, cut_han) if _UNSPACED.search(word) else [word]
@@ -200,11 +202,18 @@ def all_well_formed(tokens: list[str]) -> list[str]:
     return tokens if well_formed(joined) is joined else list(map(well_formed, tokens))
 
 
+CASED = "words-1-cased"  # no model's rule: it frees the words of other tools from punctuation
 # By the names that model files hold. "words-1" is what "words" meant in format 1.
-TOKENIZERS: dict[str, Tokenizer] = {"words": words, "words-1": words_1, "whitespace": whitespace}
+TOKENIZERS: dict[str, Tokenizer] = {
+    "words": words,
+    "words-1": words_1,
+    CASED: functools.partial(words_1, lower=False),
+    "whitespace": whitespace,
+}
 CHOICES = ("words", "whitespace")  # for a new model
 # The word rules again, with each NUL kept as a token, so that many texts can be cut in one call.
 MARKED: dict[str, Callable[[str, HanCutter], list[str]]] = {
     "words": marked_words,
     "words-1": _marked_words_1,
+    CASED: functools.partial(_marked_words_1, lower=False),
 }
