@@ -9,7 +9,6 @@ from pathlib import Path
 import measure
 import numpy as np
 import polars as pl
-from gensim.models import KeyedVectors
 from word_tasks import scores, write_tokens
 
 import veclearn as vl
@@ -110,24 +109,6 @@ def junk(folder: Path) -> None:
     growth("word2vec, 20 million distinct tokens", *costs)
 
 
-def queries(folder: Path) -> None:
-    words = [f"w{i}" for i in range(2_000_000)]
-    array = np.random.default_rng(0).random((2_000_000, 300), np.float32)
-    vl.WordVectors(words, array).save(folder / "big")
-    seconds, ours = measure.timed(vl.load_vectors, folder / "big")
-    theirs = KeyedVectors(300)
-    theirs.vectors = array
-    theirs.index_to_key = words
-    theirs.key_to_index = {w: i for i, w in enumerate(words)}
-    measure.heading("2 million x 300", "Seconds to open", "First query", "Later queries")
-    for name, opened, ask in (
-        ("veclearn", seconds, ours.similar),
-        ("gensim", "-", theirs.most_similar),
-    ):
-        first, *later = (measure.timed(ask, word)[0] for word in words[:11])
-        measure.row(name, opened, first, float(np.median(later)))
-
-
 def workers(tokens: Path, folder: Path) -> None:
     measure.heading("word2vec, 5 epochs", "Seconds", "Analogy", "WordSim-353", "MB exchanged")
     fit = ["-m", "veclearn", "fit", "word2vec", tokens, "-o", folder / "m", *EQUAL]
@@ -162,7 +143,7 @@ def workers(tokens: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = ["text", "images", "table", "junk", "queries", "workers"]
+    parts = ["text", "images", "table", "junk", "workers"]
     args = measure.parser(__doc__, "a folder with wiki.txt.xz and mnist.npz", parts).parse_args()
     with measure.workspace() as folder:
         tokens = folder / "tokens.txt"
@@ -178,7 +159,6 @@ def main() -> None:
             lambda: images(args.data, folder),
             lambda: table(folder),
             lambda: junk(folder),
-            lambda: queries(folder),
             lambda: workers(tokens, folder),
         ]
         measure.heading(

@@ -20,6 +20,8 @@ def answer(model):
         return np.column_stack([model.predict_proba(items), model.unfamiliar(items)])
     if isinstance(model, vl.WordVectors) and "邵蕴" in model:
         return model.embed(["邵蕴道：看見老師和尚", "Snow Leopard 茨威格娃今天下雨"])
+    if isinstance(model, vl.WordVectors) and model.sketch:
+        return model.sketch.ceilings(np.linspace(-1, 2, model.dim) / model.dim**0.5)
     if isinstance(model, vl.WordVectors):
         return model.embed(TEXTS)
     if model.kind == "lm":

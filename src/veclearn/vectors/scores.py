@@ -130,8 +130,8 @@ def _pair_scores(vectors: WordTable, rated: list[tuple[list[int] | None, float]]
     result: dict[str, Any] = {"spearman": None, "pearson": None}
     if len(both) > 1 and np.ptp(both, axis=0).all():
         result = {
-            "spearman": float(np.corrcoef(*map(_ranks, both.T))[0, 1]),
-            "pearson": float(np.corrcoef(*both.T)[0, 1]),
+            "spearman": float(np.corrcoef([_ranks(column) for column in both.T])[0, 1]),
+            "pearson": float(np.corrcoef(both.T)[0, 1]),
         }
     return result | _coverage(len(both), len(rated))
 

@@ -44,7 +44,8 @@ def _by_the_rule(lines: str, rule: str, lexicon: Callable[[], Lexicon | None]) -
         return token_buffers.with_chinese(tokens, ended(runs), own) if runs else tokens
 
     def cut(run: str) -> list[str]:
-        return own.cut(run) if (own := lexicon()) else earlier_chinese.cut(run)
+        words = lexicon()
+        return words.cut(run) if words else earlier_chinese.cut(run)
 
     return token_buffers.token_buffer(lines, rule, cut)
 
