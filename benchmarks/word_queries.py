@@ -1,5 +1,6 @@
 """Using word vectors: `embed`, analogy tests, and neighbours among 2 million words."""
 
+import os
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -72,6 +73,7 @@ def neighbours(folder: Path) -> None:
     words = vl.WordVectors([f"w{i}" for i in range(len(array))], array)
     words.save(folder / "large")
     theirs = for_gensim(words, folder / "large.kv")
+    os.sync()  # or writing those files takes a core from the queries
     asked = [f"w{i}" for i in rng.integers(len(array), size=21)]
     costs = [
         best(measure.veclearn, "similar", folder / "large", asked[0]),
