@@ -151,7 +151,7 @@ def _ranked(
         )
     numbers = np.full(len(words), RARE, np.int32)
     numbers[order] = np.arange(len(order))
-    return [words[i] for i in order], counts[order], numbers
+    return [words[i] for i in order.tolist()], counts[order], numbers
 
 
 def _parts(ids: np.ndarray) -> Iterator[np.ndarray]:

@@ -27,7 +27,6 @@ from veclearn.run import Run, State
 
 MOST_PIECES = 256  # in a job, and with a seed in all the jobs that one worker cannot see
 FEWEST_PIECES = 4
-UNSEEDED_JOB = 32  # pieces; so few that no worker waits long for the last job of a round
 JOB_WORK = 6e9  # multiplications; bounds the wait for Ctrl-C when windows or vectors are huge
 FEWEST_NOISE_ROWS, MOST_NOISE_ROWS = 2**11, 2**18  # for one job
 SEEDED_NOISE_REUSE = 4  # a seeded job must copy its noise rows, so it uses fewer, this many times
@@ -142,10 +141,10 @@ class CpuTrainer(Trainer):
     def _round(self, threads: Threads, pieces: np.ndarray, rate: float) -> np.ndarray:
         """Without a seed, jobs are cut finer and go to whichever worker is free."""
         one_job_each = self.seeded or self.workers == 1
-        n_jobs = self.workers if one_job_each else max(self.workers, len(pieces) // UNSEEDED_JOB)
-        jobs = np.array_split(pieces, n_jobs)
-        seeds = self._rng(JOB_STREAM, self.done, self.team.rank).integers(2**63, size=(n_jobs, 3))
-        queue = iter(range(n_jobs))
+        jobs = (np.array_split if one_job_each else _shrinking_jobs)(pieces, self.workers)
+        rng = self._rng(JOB_STREAM, self.done, self.team.rank)
+        seeds = rng.integers(2**63, size=(len(jobs), 3))
+        queue = iter(range(len(jobs)))
 
         def work(worker: int) -> list[tuple[float, float]]:
             if one_job_each:
@@ -229,12 +228,14 @@ class CpuTrainer(Trainer):
         return lambda: kept
 
 
-def _most_job_words(job_pieces: int) -> int:
-    """The room that any job's words need.
+def _shrinking_jobs(pieces: np.ndarray, workers: int) -> list[np.ndarray]:
+    """Each is half a worker's share of what is left, so that none waits long for the last."""
+    cuts = [0]
+    while (left := len(pieces) - cuts[-1]) > FEWEST_PIECES:
+        cuts.append(cuts[-1] + max(left // (2 * workers), FEWEST_PIECES))
+    return np.split(pieces, cuts[1:])
 
-    `_round` cuts a round into one job for each worker, of `job_pieces` at most, or into
-    len(pieces) // UNSEEDED_JOB jobs, which rounding leaves under twice that size. `Corpus.pieces`
-    moves each cut forward by less than PIECE, so a piece is shorter than two.
-    """
-    pieces = max(job_pieces, 2 * UNSEEDED_JOB)
-    return kernels.subsample_room(pieces * 2 * PIECE, pieces)
+
+def _most_job_words(job_pieces: int) -> int:
+    """`Corpus.pieces` moves each cut forward by less than PIECE, so a piece is shorter than two."""
+    return kernels.subsample_room(job_pieces * 2 * PIECE, job_pieces)
