@@ -4,6 +4,7 @@ Each of the two has a core, a network namespace and an output folder of its own,
 It needs Linux, root, `ip`, `tc` and `taskset`. The namespaces are removed at the end.
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -18,9 +19,11 @@ import numpy as np
 import polars as pl
 
 import veclearn as vl
+from veclearn.data.files import read_lines
 
 ADDRESSES = ("10.0.0.1", "10.0.0.2")
 LINK = "link0"  # its name inside each namespace
+STARTING_WORDS = 20
 CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
@@ -100,11 +103,15 @@ def words(name: str, pair: Pair, text: Path, *options: object) -> None:
     measure.row(*cells, ", ".join(shown))
 
 
-def messages(data: Path, out: Path) -> Path:
-    """The three English sets as one table: 41,083 short texts."""
+def short_texts(data: Path, out: Path, count: int) -> Path:
+    """The 41,083 texts of the three English sets, and then the starts of Wikipedia's paragraphs."""
     names = ("banking", "stack", "agnews")
     tables = (vl.open_data(data / f"texts/{name}.csv.xz").details() for name in names)
-    pl.concat(table.select("text") for table in tables).write_csv(out)
+    messages = [text for table in tables for text in table["text"]]
+    paragraphs = (line.split()[:STARTING_WORDS] for line in read_lines(data / "wiki.txt.xz"))
+    starts = (" ".join(words) for words in paragraphs if len(words) == STARTING_WORDS)
+    texts = itertools.islice(itertools.chain(messages, starts), count)
+    pl.DataFrame({"text": list(texts)}).write_csv(out)
     return out
 
 
@@ -113,21 +120,25 @@ def encoder(pair: Pair, table: Path, commands: list[str]) -> None:
         measure.row(*cells, f"codes differ by {np.abs(one - two).max():.1g} at most")
 
     texts = pl.read_csv(table)["text"].gather_every(100).to_list()
-    vl.Encoder().fit(texts)  # so that the model is downloaded
-    fit = ["fit", "encoder", table, "--text-column", "text", "--threads", 1]
-    cells, model, other = compare("`fit encoder`", pair, "encoder", *fit)
-    show(cells, vl.load(model).transform(texts), vl.load(other).transform(texts))
+    vl.Encoder().fit(texts).save(model := table.with_name("model"))  # which downloads it
+    column = ["--text-column", "text"]
+    if "encoder" in commands:
+        cells, *paths = compare("`fit encoder`", pair, "encoder", "fit", "encoder", table, *column)
+        show(cells, *(vl.load(path).transform(texts) for path in paths))
     if "embed" in commands:
-        cells, *paths = compare("`embed`", pair, "codes.npy", "embed", model, table)
+        cells, *paths = compare("`embed`", pair, "codes.npy", "embed", model, table, *column)
         show(cells, *map(np.load, paths))
     if "index" in commands:
-        cells, *paths = compare("`index`", pair, "index", "index", model, table)
+        cells, *paths = compare("`index`", pair, "index", "index", model, table, *column)
         show(cells, *(vl.embed(path).drop("item").to_numpy() for path in paths))
 
 
 def main() -> None:
     parts = ["word2vec", "fasttext", "encoder", "embed", "index"]
-    args = measure.parser(__doc__, "a folder with wiki.txt.xz and texts/", parts).parse_args()
+    parser = measure.parser(__doc__, "a folder with wiki.txt.xz and texts/", parts)
+    parser.add_argument("--texts", type=int, default=100_000, help="for the encoder")
+    parser.add_argument("--epochs", type=int, help="for word vectors")
+    args = parser.parse_args()
     data = args.data.resolve()
     with measure.workspace() as folder, linked_pair(folder) as pair:
         measure.heading("Job", "One, seconds", "Two", "Ratio", "MB sent by each", "One and two")
@@ -137,10 +148,11 @@ def main() -> None:
 
             tokens = write_tokens(data / "wiki.txt.xz", folder / "tokens.txt")
             text = ten_times_the_text(tokens, folder / "large.txt")
+            epochs = ["--epochs", args.epochs] if args.epochs else []
             for method in methods:
-                words(f"{method}, 100 million words", pair, text, method)
+                words(f"{method}, 100 million words", pair, text, method, *epochs)
         if set(parts[2:]) & set(args.only):
-            encoder(pair, messages(data, folder / "messages.csv"), args.only)
+            encoder(pair, short_texts(data, folder / "texts.csv", args.texts), args.only)
 
 
 if __name__ == "__main__":
