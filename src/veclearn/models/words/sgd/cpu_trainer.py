@@ -39,6 +39,9 @@ FEWEST_EXCHANGES = 100  # in a fit that has as many rounds
 # which then take about a twentieth of the time at 1 Gbit/s.
 WORK_PER_NUMBER_SENT = 3e4
 FEWEST_STOPS = 4  # in a fit
+# The safety margins of `Curvature` are for this many other replicas or more. Fewer machines cannot
+# overshoot as far, and with the whole margin two learn CBOW measurably worse than one.
+MACHINES_FOR_FULL_MARGIN = 6
 
 
 class CpuTrainer(Trainer):
@@ -191,6 +194,8 @@ class CpuTrainer(Trainer):
         team, layout = self.team, self.layout
         some_every, all_every = team.first(self._intervals())
         powers = team.first(periods(layout.visits, self.rounds / some_every))
+        margin = min((team.size - 1) / MACHINES_FOR_FULL_MARGIN, 1)
+        round_share = self.workers / self.jobs  # of an epoch, on one machine
         state: Callable[[], State] | None = None
         sent_at, own_sums = self.done, np.zeros(2)
         with Exchange(team, self.table, self.settings.dim, layout.visits, powers) as exchange:
@@ -203,7 +208,7 @@ class CpuTrainer(Trainer):
                 waits = sends_all or self.done % self.rounds == 0
                 if not waits and self.done - sent_at < some_every:
                     continue
-                damping = self.curvature.damping(exchange.agreed, rate, self.workers / self.jobs)
+                damping = self.curvature.damping(exchange.agreed, margin * rate, round_share)
                 sums = exchange.receive(damping)
                 exchange.send(self.done - sent_at, own_sums)
                 sent_at, own_sums = self.done, np.zeros(2)

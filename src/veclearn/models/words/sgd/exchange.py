@@ -16,8 +16,9 @@ from veclearn.kernels.simd import aligned_zeros
 from veclearn.team import Team
 
 # A row that an epoch visits v times is sent sqrt(v / VISITS_SENT_ONCE) times in it. The square root
-# gives the least mean delay for the traffic. The scores are the same from 16 to 128.
-VISITS_SENT_ONCE = 64
+# gives the least mean delay for the traffic. Four times this sends half, and costs up to 0.01 of
+# the scores.
+VISITS_SENT_ONCE = 32
 # A sum must fit in a byte too, so each machine has fewer levels as they grow in number. Above this
 # many, which have 31 each, they send two bytes.
 MOST_FOR_A_BYTE = 8
