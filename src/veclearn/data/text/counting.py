@@ -17,7 +17,6 @@ from veclearn.kernels.marks import RARE
 from veclearn.kernels.tokens import (
     COUNT,
     HASH,
-    HASH_BITS,
     KEY_SIZE,
     LENGTH,
     LINE_END,
@@ -30,6 +29,7 @@ from veclearn.team import ALONE, Team
 
 BUCKETS = 1024
 TOKENS_AT_ONCE = 2**21  # dictionary entries in memory, over all threads
+_GOLDEN_RATIO = 0x9E3779B9  # in units of 2**-32
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,15 @@ def _gather(tokens: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return out
 
 
+def _buckets(hashes: np.ndarray) -> np.ndarray:
+    """Mixed again, or a few buckets' tokens would crowd into a small part of the hash table."""
+    mixed = hashes.astype(np.uint32) * np.uint32(_GOLDEN_RATIO)
+    return (mixed // np.uint32(2**32 // BUCKETS)).astype(np.uint16)
+
+
 def number_block(tokens: np.ndarray, spill: Spill) -> NumberedBlock:
     ids, keys = _number(tokens)
-    buckets = (keys[:, HASH] // (2**HASH_BITS // BUCKETS)).astype(np.uint16)
+    buckets = _buckets(keys[:, HASH])
     order = np.argsort(buckets, kind="stable").astype(np.int32)
     keys = keys.take(order, axis=0)
     entry_bounds = np.searchsorted(buckets[order], np.arange(BUCKETS + 1)).astype(np.int32)
