@@ -65,8 +65,8 @@ def test_machines_merge_as_threads_do_and_keep_what_is_unsent(most_for_a_byte, e
 
     def machine(team):
         table, (rows, change) = example()[0], changes[team.rank]
-        powers = np.array([0, 0, 0, 1, 0, 0, 0], np.uint8)  # row 3 waits for the second turn
-        with Exchange(team, table, 16, damping.visits, powers) as exchange:
+        turns = np.array([1, 1, 1, 2, 1, 1, 1])  # row 3 waits for the second turn
+        with Exchange(team, table, 16, damping.visits, turns) as exchange:
             table[rows] += change
             exchange.send(1, np.array([2.0, 1]))
             table[2] += team.rank  # training goes on

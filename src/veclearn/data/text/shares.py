@@ -134,14 +134,14 @@ def _ranges(path: PathLike, size: int, each: int, team: Team) -> Iterator[str]:
     with open(path, "rb") as file:
         for part in range(team.rank, each * team.size, team.size):
             data = _part(file, size, part, each * team.size)
+            if b"\0" in data:
+                raise NotUtf8Error
+            if b"\r" in data:
+                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             try:
                 text = data.decode("utf-8" if part else "utf-8-sig")
             except UnicodeError:
                 raise NotUtf8Error from None
-            if "\0" in text:
-                raise NotUtf8Error
-            if "\r" in text:
-                text = text.replace("\r\n", "\n").replace("\r", "\n")
             yield text if text.endswith("\n") else text + "\n"
 
 

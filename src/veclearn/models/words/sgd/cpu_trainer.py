@@ -32,13 +32,13 @@ FEWEST_NOISE_ROWS, MOST_NOISE_ROWS = 2**11, 2**18  # for one job
 SEEDED_NOISE_REUSE = 4  # a seeded job must copy its noise rows, so it uses fewer, this many times
 FREQUENT = 1 / 2048  # rows visited more often than this for each word of a job are copied
 # Of a worker between two exchanges, about a sixth of a second: time enough for one to arrive.
-EXCHANGE_WORK = 1.8e10
+EXCHANGE_WORK = 3.6e10
 FEWEST_EXCHANGES = 100  # in a fit that has as many rounds
 # A checkpoint needs the machines' tables to be the same, and they wait while all rows are sent.
 # A worker does this many multiplications for each number in the table between two such stops,
 # which then take about a twentieth of the time at 1 Gbit/s.
-WORK_PER_NUMBER_SENT = 3e4
-FEWEST_STOPS = 4  # in a fit
+WORK_PER_NUMBER_SENT = 4e4
+FEWEST_STOPS = 3  # in a fit
 # The safety margins of `Curvature` are for this many other replicas or more. Fewer machines cannot
 # overshoot as far, and with the whole margin two learn CBOW measurably worse than one.
 MACHINES_FOR_FULL_MARGIN = 6
@@ -193,12 +193,12 @@ class CpuTrainer(Trainer):
         """A fit that is stopped goes back to when the tables were last the same."""
         team, layout = self.team, self.layout
         some_every, all_every = team.first(self._intervals())
-        powers = team.first(periods(layout.visits, self.rounds / some_every))
+        turns = team.first(periods(layout.visits, self.rounds / some_every, all_every / some_every))
         margin = min((team.size - 1) / MACHINES_FOR_FULL_MARGIN, 1)
         round_share = self.workers / self.jobs  # of an epoch, on one machine
         state: Callable[[], State] | None = None
         sent_at, own_sums = self.done, np.zeros(2)
-        with Exchange(team, self.table, self.settings.dim, layout.visits, powers) as exchange:
+        with Exchange(team, self.table, self.settings.dim, layout.visits, turns) as exchange:
             self.exchange = exchange
             for _, pieces in self._rounds_left():
                 rate = self._rate()

@@ -16,9 +16,9 @@ from veclearn.kernels.simd import aligned_zeros
 from veclearn.team import Team
 
 # A row that an epoch visits v times is sent sqrt(v / VISITS_SENT_ONCE) times in it. The square root
-# gives the least mean delay for the traffic. Four times this sends half, and costs up to 0.01 of
-# the scores.
-VISITS_SENT_ONCE = 32
+# gives the least mean delay for the traffic. A quarter of this sends twice as much, and gains 0.01
+# of the scores at most, in a short fit.
+VISITS_SENT_ONCE = 128
 # A sum must fit in a byte too, so each machine has fewer levels as they grow in number. Above this
 # many, which have 31 each, they send two bytes.
 MOST_FOR_A_BYTE = 8
@@ -26,10 +26,11 @@ ROWS_AT_ONCE = 2**15  # when all are sent
 _SMALLEST_CHANGE = 1e-30  # whose step still has an inverse in float32
 
 
-def periods(visits: np.ndarray, exchanges_per_epoch: float) -> np.ndarray:
-    """For each row, the power of 2 that is its number of exchanges from one turn to the next."""
-    turns = np.sqrt(np.maximum(visits, 1) / VISITS_SENT_ONCE)
-    return np.maximum(np.rint(np.log2(exchanges_per_epoch / turns)), 0).astype(np.uint8)
+def periods(visits: np.ndarray, exchanges_per_epoch: float, between_stops: float) -> np.ndarray:
+    """Each row's exchanges from one turn to the next: a power of 2, or 0 to wait for `send_all`."""
+    wanted = exchanges_per_epoch / np.sqrt(np.maximum(visits, 1) / VISITS_SENT_ONCE)
+    rounded = 2 ** np.maximum(np.rint(np.log2(wanted)), 0).astype(np.int32)
+    return np.where(rounded < between_stops, rounded, 0)
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ class _Summed:
 class Exchange:
     """`agreed` is the same on all machines, and the table differs from it by what is unsent.
 
-    `visits` are each row's in an epoch, and `powers` its `periods`.
+    `visits` are each row's in an epoch, and `turns` its `periods`.
     """
 
     def __init__(
-        self, team: Team, table: np.ndarray, dim: int, visits: np.ndarray, powers: np.ndarray
+        self, team: Team, table: np.ndarray, dim: int, visits: np.ndarray, turns: np.ndarray
     ) -> None:
         self.team = team
         self.table = table
@@ -60,7 +61,7 @@ class Exchange:
         self._dtype = np.dtype("u1" if team.size <= MOST_FOR_A_BYTE else "u2")
         self._levels = (256**self._dtype.itemsize - 1) // team.size // 2  # on each side of zero
         self._width = (dim + 4) // 4 * 4  # with a count of machines, in whole int32s
-        self._tiers = {2**k: np.flatnonzero(powers == k) for k in range(int(powers.max()) + 1)}
+        self._tiers = {int(n): np.flatnonzero(turns == n) for n in np.unique(turns) if n}
         self._visits = visits
         self._unmerged_visits = np.zeros(len(table))  # behind the changes that are on their way
         self._sent_at = np.zeros(len(table), np.int32)  # in rounds
@@ -78,7 +79,7 @@ class Exchange:
     def send(self, rounds: int, losses: np.ndarray) -> None:
         """After so many more rounds, start on the rows whose turn it is. `receive` comes first."""
         self._rounds += rounds
-        due = []
+        due = [np.empty(0, int)]
         for period, rows in self._tiers.items():
             part = self._turn % period
             due.append(rows[len(rows) * part // period : len(rows) * (part + 1) // period])
@@ -121,7 +122,8 @@ class Exchange:
 
     def _sum(self, rows: np.ndarray, changes: np.ndarray, largest: np.ndarray) -> _Summed:
         """The machines round a row with one step, so their sum is exact, in whatever order."""
-        self.team.keep_largest(largest)
+        if len(rows):
+            self.team.keep_largest(largest)
         places = np.flatnonzero(~(largest.view(np.float32) < _SMALLEST_CHANGE))
         steps = largest.view(np.float32)[places] / np.float32(self._levels)
         own = np.zeros((len(places), self._width), self._dtype)
