@@ -38,7 +38,9 @@ FEWEST_EXCHANGES = 100  # in a fit that has as many rounds
 # A worker does this many multiplications for each number in the table between two such stops,
 # which then take about a twentieth of the time at 1 Gbit/s.
 WORK_PER_NUMBER_SENT = 4e4
+FEWEST_BETWEEN_STOPS = 4  # exchanges
 FEWEST_STOPS = 3  # in a fit
+NUMBERS_SENT_ANYWAY = 1e8  # in a fit's stops: under a second, so that a small table has more
 # The safety margins of `Curvature` are for this many other replicas or more. Fewer machines cannot
 # overshoot as far, and with the whole margin two learn CBOW measurably worse than one.
 MACHINES_FOR_FULL_MARGIN = 6
@@ -185,15 +187,17 @@ class CpuTrainer(Trainer):
     def _intervals(self) -> tuple[int, int]:
         """The rounds from one exchange to the next, and from one of all rows to the next."""
         some = max(1, min(round(EXCHANGE_WORK / self.job_work), self.total // FEWEST_EXCHANGES))
-        wanted = WORK_PER_NUMBER_SENT * self.layout.n_rows * self.settings.dim / self.job_work
-        stops = max(FEWEST_STOPS, round(self.total / wanted))
-        return some, math.ceil(self.total / stops)
+        numbers = self.layout.n_rows * self.settings.dim
+        affordable = max(self.total * self.job_work / WORK_PER_NUMBER_SENT, NUMBERS_SENT_ANYWAY)
+        stops = max(FEWEST_STOPS, round(affordable / numbers))
+        return some, max(math.ceil(self.total / stops), FEWEST_BETWEEN_STOPS * some)
 
     def _train_with_others(self, threads: Threads) -> None:
         """A fit that is stopped goes back to when the tables were last the same."""
         team, layout = self.team, self.layout
         some_every, all_every = team.first(self._intervals())
-        turns = team.first(periods(layout.visits, self.rounds / some_every, all_every / some_every))
+        visits = layout.visits * self.settings.epochs
+        turns = team.first(periods(visits, self.total / some_every, all_every / some_every))
         margin = min((team.size - 1) / MACHINES_FOR_FULL_MARGIN, 1)
         round_share = self.workers / self.jobs  # of an epoch, on one machine
         state: Callable[[], State] | None = None

@@ -15,10 +15,9 @@ from veclearn.kernels import replicas as kernels
 from veclearn.kernels.simd import aligned_zeros
 from veclearn.team import Team
 
-# A row that an epoch visits v times is sent sqrt(v / VISITS_SENT_ONCE) times in it. The square root
-# gives the least mean delay for the traffic. A quarter of this sends twice as much, and gains 0.01
-# of the scores at most, in a short fit.
-VISITS_SENT_ONCE = 128
+# A row that a fit visits v times is sent sqrt(v / VISITS_SENT_ONCE) times. The square root gives
+# the least mean delay for the traffic. A quarter of this sends twice as much, and gains 0.01 at most.
+VISITS_SENT_ONCE = 32
 # A sum must fit in a byte too, so each machine has fewer levels as they grow in number. Above this
 # many, which have 31 each, they send two bytes.
 MOST_FOR_A_BYTE = 8
@@ -26,9 +25,12 @@ ROWS_AT_ONCE = 2**15  # when all are sent
 _SMALLEST_CHANGE = 1e-30  # whose step still has an inverse in float32
 
 
-def periods(visits: np.ndarray, exchanges_per_epoch: float, between_stops: float) -> np.ndarray:
-    """Each row's exchanges from one turn to the next: a power of 2, or 0 to wait for `send_all`."""
-    wanted = exchanges_per_epoch / np.sqrt(np.maximum(visits, 1) / VISITS_SENT_ONCE)
+def periods(visits: np.ndarray, exchanges: float, between_stops: float) -> np.ndarray:
+    """Each row's exchanges from one turn to the next: a power of 2, or 0 to wait for `send_all`.
+
+    `visits` and `exchanges` are those of the whole fit.
+    """
+    wanted = exchanges / np.sqrt(np.maximum(visits, 1) / VISITS_SENT_ONCE)
     rounded = 2 ** np.maximum(np.rint(np.log2(wanted)), 0).astype(np.int32)
     return np.where(rounded < between_stops, rounded, 0)
 
