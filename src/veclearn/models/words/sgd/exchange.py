@@ -16,7 +16,7 @@ from veclearn.kernels.simd import aligned_zeros
 from veclearn.team import Team
 
 # A row that a fit visits v times is sent sqrt(v / VISITS_SENT_ONCE) times. The square root gives
-# the least mean delay for the traffic. A quarter of this sends twice as much, and gains 0.01 at most.
+# the least mean delay for the traffic. Sending twice as much gains 0.01 of the scores at most.
 VISITS_SENT_ONCE = 32
 # A sum must fit in a byte too, so each machine has fewer levels as they grow in number. Above this
 # many, which have 31 each, they send two bytes.
