@@ -9,7 +9,7 @@ import numpy as np
 from veclearn.kernels.compile import inline, kernel
 from veclearn.kernels.marks import RARE
 from veclearn.kernels.simd import LANES, get, look_ahead, put
-from veclearn.kernels.tokens import LINE_END, TOKEN_END, _next_bytes
+from veclearn.kernels.tokens import LINE_END, TOKEN_END, next_bytes
 
 _SHORT = 7  # bytes; a key holds a token of up to this length whole, and a hash of a longer one
 _AHEAD = 8  # rows are asked for this early, which hides the wait for memory
@@ -21,12 +21,12 @@ _LINE_END_KEY = np.uint64(int.from_bytes(b"</s>", "little") | 5 << 56)
 @inline
 def _token(tokens: np.ndarray, start: int) -> tuple[np.uint64, int]:
     """The key of the token at a place, and where it ends."""
-    key, count = _next_bytes(tokens, start)
+    key, count = next_bytes(tokens, start)
     end = start + count
     if count <= _SHORT:
         return key | np.uint64(count + 1) << np.uint64(56), end
     while count > _SHORT:
-        some, count = _next_bytes(tokens, end)
+        some, count = next_bytes(tokens, end)
         key = (key ^ key >> np.uint64(32)) * _MIXER ^ some
         end += count
     return key | np.uint64(1) << np.uint64(63), end
@@ -36,8 +36,8 @@ def _token(tokens: np.ndarray, start: int) -> tuple[np.uint64, int]:
 def _is_word(words: np.ndarray, word: int, tokens: np.ndarray, start: int) -> bool:
     """Whether the word and the token that start at these places are the same."""
     while True:
-        ours, count = _next_bytes(words, word)
-        theirs, their_count = _next_bytes(tokens, start)
+        ours, count = next_bytes(words, word)
+        theirs, their_count = next_bytes(tokens, start)
         if ours != theirs or count != their_count:
             return False
         if count <= _SHORT:

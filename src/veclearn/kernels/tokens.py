@@ -95,7 +95,7 @@ def fill_gaps(folded: np.ndarray, fillings: np.ndarray, out: np.ndarray) -> int:
 
 
 @inline
-def _next_bytes(tokens: np.ndarray, at: int) -> tuple[np.uint64, int]:
+def next_bytes(tokens: np.ndarray, at: int) -> tuple[np.uint64, int]:
     """Up to eight bytes of a token as one number, and how many they are."""
     if at + 8 <= len(tokens):
         eight = get_eight(tokens, at)
@@ -114,7 +114,7 @@ def _next_bytes(tokens: np.ndarray, at: int) -> tuple[np.uint64, int]:
 def _is_same(tokens: np.ndarray, first: int, second: int, length: int) -> bool:
     """Whether two tokens of this length are."""
     at = 0
-    while at < length and _next_bytes(tokens, first + at)[0] == _next_bytes(tokens, second + at)[0]:
+    while at < length and next_bytes(tokens, first + at)[0] == next_bytes(tokens, second + at)[0]:
         at += 8
     return at >= length
 
@@ -135,7 +135,7 @@ def number_tokens(
         end, count = start, 8
         mixed = np.uint64(1)  # unsigned, as signed overflow is undefined
         while count == 8:
-            some, count = _next_bytes(tokens, end)
+            some, count = next_bytes(tokens, end)
             mixed = (mixed ^ (mixed >> np.uint64(32)) ^ some) * np.uint64(0x9E3779B97F4A7C15)
             end += count
         length = end - start

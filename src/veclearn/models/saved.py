@@ -53,7 +53,9 @@ def fingerprint_of(saved: store.Saved | None) -> int | None:
         return None
     # Opening a model fills in its tokenizer, which `words` has too.
     options = saved.meta.get("options", {}) | {"threads": None, "tokenizer": None}
-    return replace(saved, meta=saved.meta | {"options": options}).checksum()
+    # A sketch follows from the vectors, and a model that was saved without one gains it.
+    arrays = {name: a for name, a in saved.arrays.items() if not name.startswith("sketch.")}
+    return store.Saved(saved.kind, saved.meta | {"options": options}, arrays).checksum()
 
 
 def require_saveable(embedder: Embedder, holder: str) -> None:

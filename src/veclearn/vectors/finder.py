@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from veclearn import store
-from veclearn.data.text.counting import _gather, _number
+from veclearn.data.text.counting import gathered, number_buffer
 from veclearn.data.text.known_cuts import token_buffer
 from veclearn.data.text.tokenizers import CASED
 from veclearn.kernels import pooling as kernels
@@ -94,9 +94,9 @@ class WordFinder:
 
     def _numbered(self, found: Found) -> Found:
         """With each of `others` once, and rows for them after all of ours."""
-        numbers, keys = _number(found.others)
+        numbers, keys = number_buffer(found.others)
         found.rows[found.rows == RARE] = self._size + numbers
-        return found._replace(others=_gather(found.others, keys))
+        return found._replace(others=gathered(found.others, keys))
 
     def _replaced(self, found: Found, lines: Found) -> Found:
         """With the words of a line in the place of each of `others`."""

@@ -43,7 +43,7 @@ class NumberedBlock:
     n_tokens: int
 
 
-def _number(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def number_buffer(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A token buffer's ids, and the keys of its distinct tokens."""
     most = int(np.count_nonzero(tokens >= LINE_END))  # every token is ended by such a byte
     fewest_slots = most * 4 // 3 + 1  # so that the hash table is at most three quarters full
@@ -55,7 +55,7 @@ def _number(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ids[:n], keys[:distinct]
 
 
-def _gather(tokens: np.ndarray, keys: np.ndarray) -> np.ndarray:
+def gathered(tokens: np.ndarray, keys: np.ndarray) -> np.ndarray:
     out = np.empty(int(keys[:, LENGTH].sum()) + len(keys), np.uint8)
     gather_tokens(tokens, keys, out)
     return out
@@ -68,7 +68,7 @@ def _buckets(hashes: np.ndarray) -> np.ndarray:
 
 
 def number_block(tokens: np.ndarray, spill: Spill) -> NumberedBlock:
-    ids, keys = _number(tokens)
+    ids, keys = number_buffer(tokens)
     buckets = _buckets(keys[:, HASH])
     order = np.argsort(buckets, kind="stable").astype(np.int32)
     keys = keys.take(order, axis=0)
@@ -77,7 +77,7 @@ def number_block(tokens: np.ndarray, spill: Spill) -> NumberedBlock:
     return NumberedBlock(
         ids=spill.append(ids),
         order=spill.append(order),
-        tokens=spill.append(_gather(tokens, keys)),
+        tokens=spill.append(gathered(tokens, keys)),
         values=spill.append(keys[:, COUNT]),
         entry_bounds=entry_bounds,
         byte_bounds=byte_ends[entry_bounds],
@@ -97,7 +97,7 @@ class _Tally:
     @classmethod
     def of(cls, buffers: Iterable[np.ndarray], counts: Iterable[np.ndarray]) -> Self:
         buffer = np.concatenate([np.empty(0, np.uint8), *buffers])
-        ids, keys = _number(buffer)
+        ids, keys = number_buffer(buffer)
         weights = np.concatenate([np.empty(0), *counts])  # float64 is exact up to 2**53
         return cls(buffer, keys, np.bincount(ids, weights).astype(np.int64), ids)
 
@@ -106,7 +106,7 @@ class _Tally:
         if team.size == 1:
             return self
         buffers, totals = zip(
-            *team.gather((_gather(self.buffer, self.keys), self.totals)), strict=True
+            *team.gather((gathered(self.buffer, self.keys), self.totals)), strict=True
         )
         whole = self.of(buffers, totals)
         first = sum(map(len, totals[: team.rank]))
@@ -136,7 +136,7 @@ def count_words(
             start, stop = block.entry_bounds[edges[group : group + 2]]
             block.values.write(start, places[: stop - start])
             places = places[stop - start :]
-        words += store.unpack_strings(_gather(tally.buffer, tally.keys[kept]))
+        words += store.unpack_strings(gathered(tally.buffer, tally.keys[kept]))
         all_counts.append(tally.totals[kept])
     return words, np.concatenate(all_counts)
 

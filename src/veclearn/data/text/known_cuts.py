@@ -35,7 +35,7 @@ def token_buffer(lines: str, rule: str, lexicon: Callable[[], Lexicon | None]) -
 def _with_earlier(tokens: np.ndarray, runs: str) -> np.ndarray:
     """As `with_chinese`, for a model without a lexicon."""
     words = " ".join(earlier_chinese.cut(runs)).encode().replace(b" ", bytes([TOKEN_END]))
-    return token_buffers._filled(tokens, np.frombuffer(words, np.uint8))
+    return token_buffers.filled(tokens, np.frombuffer(words, np.uint8))
 
 
 def _by_the_rule(lines: str, rule: str, lexicon: Callable[[], Lexicon | None]) -> np.ndarray:

@@ -107,10 +107,10 @@ def with_chinese(buffer: np.ndarray, runs: str, lexicon: Lexicon) -> np.ndarray:
     stops = lexicon.stops(runs)
     spaced = np.insert(characters, stops[characters[stops - 1] != ord(END)], ord(" "))
     words = spaced.tobytes().decode("utf-32-le").encode().replace(b" ", bytes([TOKEN_END]))
-    return _filled(buffer, np.frombuffer(words, np.uint8))
+    return filled(buffer, np.frombuffer(words, np.uint8))
 
 
-def _filled(buffer: np.ndarray, fillings: np.ndarray) -> np.ndarray:
+def filled(buffer: np.ndarray, fillings: np.ndarray) -> np.ndarray:
     out = np.empty(len(buffer) + len(fillings), np.uint8)
     return out[: fill_gaps(buffer, fillings, out)]
 
@@ -140,4 +140,4 @@ def _from_text(
         return folded[:n_folded]
     runs = rest[:n_rest].tobytes().decode()
     tokens = tokenizers.MARKED[tokenizer](runs, cut_han)
-    return _filled(folded[:n_folded], _escaped(_TOKEN_END.join(tokens)))
+    return filled(folded[:n_folded], _escaped(_TOKEN_END.join(tokens)))
