@@ -1,5 +1,6 @@
 """Results written a chunk at a time, in the format that the file's name asks for."""
 
+import io
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from veclearn.atomic import replacing
 from veclearn.data.suffixes import WRITTEN_TABLES
 from veclearn.errors import OutputError
+from veclearn.machine import Threads, thread_count
 from veclearn.paths import PathLike, suffix
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 # has some, which lets the reader remove exactly one.
 FORMULA = r"'*[\s]*[=+\-@]|'*[\t\r]"
 PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_MOST_THREADS = 4  # that write a table; each holds a frame and its text
 
 
 def require_suffix(path: PathLike, allowed: Collection[str]) -> None:
@@ -65,13 +68,19 @@ def write_table(path: PathLike, frames: Iterable["pl.DataFrame"]) -> None:
                 frame.write_ipc(parts[-1])
             pl.scan_ipc(parts, glob=False).sink_parquet(draft)
             return
-        with open(draft, "wb") as file:
-            for number, frame in enumerate(frames):
-                if kind == ".jsonl":
-                    frame.write_ndjson(file)
-                else:
-                    separator = "\t" if kind == ".tsv" else ","
-                    _inert(frame).write_csv(file, include_header=not number, separator=separator)
+        # Polars spells a frame's numbers on one core, so each thread takes a frame.
+        with open(draft, "wb") as file, Threads(min(thread_count(None), _MOST_THREADS)) as threads:
+            file.writelines(threads.map(lambda pair: _as_text(*pair, kind), enumerate(frames)))
+
+
+def _as_text(number: int, frame: "pl.DataFrame", kind: str) -> memoryview:
+    text = io.BytesIO()
+    if kind == ".jsonl":
+        frame.write_ndjson(text)
+    else:
+        separator = "\t" if kind == ".tsv" else ","
+        _inert(frame).write_csv(text, include_header=not number, separator=separator)
+    return text.getbuffer()
 
 
 def _inert(frame: "pl.DataFrame") -> "pl.DataFrame":
