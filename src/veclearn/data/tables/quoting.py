@@ -158,7 +158,10 @@ def _from(lines: list[str], start: int) -> Iterator[str]:
 def _quoted(data: np.ndarray, is_separator: np.ndarray, quote: int) -> np.ndarray | None:
     """Which bytes are inside quotes; None if one opens or closes in the middle of a cell."""
     is_quote = data == quote
-    quoted = np.logical_xor.accumulate(is_quote)
-    is_text = ~(is_quote | is_separator | (data == _NEWLINE) | quoted)
-    touching = (is_quote[1:] & is_text[:-1]) | (is_quote[:-1] & is_text[1:])
-    return None if touching.any() else quoted
+    quotes = np.flatnonzero(is_quote)
+    outside = quotes + 1  # the byte after one that closes, and before one that opens
+    outside[::2] -= 2
+    if not (is_quote | is_separator | (data == _NEWLINE)).take(outside, mode="clip").all():
+        return None
+    lengths = np.diff(quotes, prepend=0, append=len(data))
+    return np.repeat(np.arange(len(lengths)) & 1 == 1, lengths)
