@@ -6,6 +6,7 @@ It needs Linux, root, `ip`, `tc` and `taskset`. The namespaces are removed at th
 
 import itertools
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -139,6 +140,7 @@ def main() -> None:
     parser.add_argument("--texts", type=int, default=100_000, help="for the encoder")
     parser.add_argument("--epochs", type=int, help="for word vectors")
     args = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))  # so the namespaces are removed
     data = args.data.resolve()
     with measure.workspace() as folder, linked_pair(folder) as pair:
         measure.heading("Job", "One, seconds", "Two", "Ratio", "MB sent by each", "One and two")
