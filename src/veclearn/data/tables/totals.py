@@ -114,23 +114,32 @@ def _adds_up(row: Cells, above: Iterable[Cells]) -> bool:
         return False
     columns = zip(row.frame.columns, _texts(row, 0), strict=True)
     names = [name for name, cell in columns if kind_of(cell) == "number"][:_SUMMED]
-    sums, counts = np.zeros((2, 2, len(names)))  # under either decimal mark
-    for cells in above if names else []:
-        found = _numbers(cells, names)
+    if not label:  # as most tables' last row, which its first column then clears
+        above = list(above)
+        return len(names) > 1 and all(_agree(row, above, [name], label)[0] for name in names)
+    # Other columns can hold rates, but among many, one agrees by chance.
+    share = 0.75 if re.search(_MEAN, label) else 0.25
+    return bool(names and _agree(row, above, names, label).sum() >= max(1, len(names) * share))
+
+
+def _agree(row: Cells, above: Iterable[Cells], names: list[str], label: str) -> np.ndarray:
+    """Whether each column adds up, under either decimal mark."""
+    marks = [mark for mark in ".," if not np.isnan(_numbers(row, names, [mark])).all()]
+    sums, counts = np.zeros((2, len(marks), len(names)))
+    for cells in above:
+        found = _numbers(cells, names, marks)
         sums += np.nansum(found, axis=2)
         counts += (~np.isnan(found)).sum(axis=2)
-    stated = _numbers(row, names)[:, :, 0]
+    stated = _numbers(row, names, marks)[:, :, 0]
     digit = np.array([_last_digit(row[name][0]) for name in names])
-    if is_mean := bool(re.search(_MEAN, label)):
+    if re.search(_MEAN, label):
         sums, rounding = sums / np.maximum(counts, 1), 0.51 * digit
     else:
         rounding = digit * np.sqrt(counts)
     share = 0.01 if label else 1e-4
     tolerance = np.minimum(rounding, share * np.abs(sums)) + 1e-9 * np.abs(sums)
-    agree = (np.abs(sums - stated) <= tolerance) & (counts > 1) & (sums != 0)
-    if label:  # other columns can hold rates, but among many, one agrees by chance
-        return bool(agree.any(axis=0).sum() >= max(1, len(names) * (0.75 if is_mean else 0.25)))
-    return bool(len(names) > 1 and (agree & (np.abs(sums) >= 10)).any(axis=0).all())
+    is_telling = sums != 0 if label else np.abs(sums) >= 10
+    return ((np.abs(sums - stated) <= tolerance) & (counts > 1) & is_telling).any(axis=0)
 
 
 def _last_digit(cell: str) -> float:
@@ -139,9 +148,9 @@ def _last_digit(cell: str) -> float:
     return 10.0 ** -len(decimals[1]) if decimals and len(decimals[1]) != 3 else 1.0
 
 
-def _numbers(cells: Cells, names: list[str]) -> np.ndarray:
+def _numbers(cells: Cells, names: list[str], marks: list[str]) -> np.ndarray:
     """(decimal marks, columns, rows)."""
     text = pl.concat([pl.Series(dtype=pl.String), *(cells[name].alias("") for name in names)])
-    both = [values.numbers(text.str.strip_chars(), mark).to_numpy() for mark in ".,"]
-    finite = np.where(np.abs(both) < 1e300, both, np.nan)
-    return finite.reshape(2, len(names), len(cells.frame))
+    found = [values.numbers(text.str.strip_chars(), mark).to_numpy() for mark in marks]
+    finite = np.where(np.abs(found) < 1e300, found, np.nan)
+    return finite.reshape(len(marks), len(names), len(cells.frame))
