@@ -5,6 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
 from veclearn.data.reading import Reading, ReadingOptions
@@ -71,9 +72,8 @@ def map_figure(found: MapContent) -> Figure:
         figure.colorbar(drawn, label=name, extend="both", shrink=0.8)
     else:
         order = order[np.argsort(colouring.values[order] >= 0, kind="stable")]
-        axes.scatter(
-            x[order], y[order], c=np.array([*PALETTE, GREY])[colouring.values[order]], **dots
-        )
+        colours = to_rgba_array([*PALETTE, GREY])  # as names, each dot's would be parsed
+        axes.scatter(x[order], y[order], c=colours[colouring.values[order]], **dots)
         entries = list(zip(colouring.levels, PALETTE, strict=False))
         if (colouring.values < 0).any():
             entries.append(("other or none", GREY))
