@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from veclearn import store
 from veclearn.data.images import pixels as px
@@ -26,11 +25,12 @@ from veclearn.errors import (
     require_number,
 )
 from veclearn.machine import thread_count
-from veclearn.models.base import Model, seed_of
+from veclearn.models.base import seed_of
 from veclearn.models.denoiser.defects import Defects
 from veclearn.models.denoiser.inference import Cleaner
 from veclearn.models.denoiser.noise import Noise
 from veclearn.models.denoiser.patches import Patches
+from veclearn.models.estimator import LightEstimator
 from veclearn.models.network import LazyNetwork, plan_seed, require_pytorch
 from veclearn.paths import is_path
 from veclearn.run import Run
@@ -94,7 +94,7 @@ class Design:
 
 
 @dataclass(eq=False, repr=False)
-class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Denoiser(LightEstimator):
     """Learns to clean images of any size and depth. Needs PyTorch.
 
     noise: what to add to clean images: "gaussian:25", "gaussian:5-50", "poisson:25",
@@ -293,13 +293,24 @@ class Denoiser(Model, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def transform(self, X: Any) -> np.ndarray:
         """The encoder's pooled code for each image."""
-        return self._codes(self.open(X, Reading()))
+        return self._as_output(self._codes(self.open(X, Reading())), X)
 
-    @property
-    def _n_features_out(self) -> int:
+    def fit_transform(self, X: Any, y: Any = None, **fit_options: Any) -> np.ndarray:
+        return self.fit(X, y, **fit_options).transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         from veclearn.networks.denoiser import CODE_GRID
 
-        return self.network_.design.widths[-1] * CODE_GRID**2
+        self._require_fitted()
+        dim = self.network_.design.widths[-1] * CODE_GRID**2
+        return np.array([f"{self.kind}{i}" for i in range(dim)], object)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags
+
+        tags = super().__sklearn_tags__()
+        tags.input_tags = InputTags(three_d_array=True)
+        return tags
 
     def losses(self) -> list[dict[str, float]]:
         self._require_fitted()
