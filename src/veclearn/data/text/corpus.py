@@ -44,7 +44,8 @@ class Corpus:
     tokenizer: str | Tokenizer  # the rule that suits queries
     phrases: list[phrases.Pairs]
     checksum: int  # of the words and their order
-    lexicon: Lexicon | None = None
+    lexicon: Lexicon | None
+    line_length: float  # the mean near the start of the text, with the line end
 
     def pieces(self) -> np.ndarray:
         """(start, stop) pairs that cover the stream once, cut at line ends where lines allow."""
@@ -115,7 +116,11 @@ def read_corpus(
         ids, checksum = _stream(part[: renumber(part, numbers, keep_rare)] for part in _parts(ids))
     checksum = zlib.crc32(store.pack_strings(words).data, checksum)
     checksum = sum(part << 32 * rank for rank, part in enumerate(team.gather(checksum)))
-    return Corpus(words, counts, ids, n_tokens, min_count, query_rule, rounds, checksum, lexicon)
+    head = ids[:_IDS_AT_ONCE]
+    length = team.first(len(head) / max(1, int(np.count_nonzero(head == END_OF_LINE))))
+    return Corpus(
+        words, counts, ids, n_tokens, min_count, query_rule, rounds, checksum, lexicon, length
+    )
 
 
 class _Numbered(NamedTuple):

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from veclearn.kernels.marks import END_OF_LINE
 from veclearn.models.words.subsampling import keep_probability
 
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ _CHINESE_SAMPLES = (1e-3, 3e-3, 1e-2)
 # its frequent words are not mere function words.
 _LEAST_KEPT = 0.4
 _SHORT_LINE = 16  # words, which is a headline or a short message
-_JUDGED_IDS = 2**20
 
 
 def _share_in(script: re.Pattern[str], corpus: "Corpus") -> float:
@@ -39,9 +37,7 @@ def is_chinese(corpus: "Corpus") -> bool:
 
 def is_chinese_prose(corpus: "Corpus") -> bool:
     """Not headlines, each of which is on one topic, and is wanted for it."""
-    ids = corpus.ids[:_JUDGED_IDS]
-    lines = int(np.count_nonzero(ids == END_OF_LINE))
-    return is_chinese(corpus) and len(ids) > _SHORT_LINE * lines
+    return is_chinese(corpus) and corpus.line_length > _SHORT_LINE
 
 
 def default_window(corpus: "Corpus", usual: int) -> int:
