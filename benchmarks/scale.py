@@ -1,4 +1,4 @@
-"""Ten times the data, seeds, many threads and several processes.
+"""Ten times the data, seeds and many threads.
 
 The commands on large inputs run under a cap on the memory that they allocate.
 """
@@ -110,7 +110,7 @@ def junk(folder: Path) -> None:
 
 
 def workers(tokens: Path, folder: Path) -> None:
-    measure.heading("word2vec, 5 epochs", "Seconds", "Analogy", "WordSim-353", "MB exchanged")
+    measure.heading("word2vec, 5 epochs", "Seconds", "Analogy", "WordSim-353")
     fit = ["-m", "veclearn", "fit", "word2vec", tokens, "-o", folder / "m", *EQUAL]
     runs = {
         f"{n} threads{', seeded' * len(seed)}": [*fit, "--threads", n, *seed]
@@ -122,24 +122,10 @@ def workers(tokens: Path, folder: Path) -> None:
         for name, words in runs.items()
         if name.startswith("16")
     }
-    local = [
-        "-m",
-        "torch.distributed.run",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    ]
-    runs |= {f"{n} processes": [*local, f"--nproc-per-node={n}", *fit] for n in (2, 4)}
     for name, words in runs.items():
         cost = measure.command(sys.executable, *words)
         score = scores(folder / "m")
-        settings = vl.load(folder / "m").settings_
-        sent = (
-            f"{settings['bytes_summed'] / 1e6:.0f} in {settings['exchanges']} exchanges"
-            if "exchanges" in settings
-            else "-"
-        )
-        measure.row(name, f"{cost.seconds:.1f}", score["analogy"], score["wordsim"], sent)
+        measure.row(name, f"{cost.seconds:.1f}", score["analogy"], score["wordsim"])
 
 
 def main() -> None:

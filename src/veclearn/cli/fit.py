@@ -66,10 +66,10 @@ def _fit(
     from veclearn.data.reading import Reading
     from veclearn.outputs import Outputs
     from veclearn.run import HeldSignals
+    from veclearn.team import is_one_of_several
 
     began = time.monotonic()
-    # torchrun sets these.
-    several = int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ
+    several = is_one_of_several()
     writes = not several or os.environ.get("RANK") == "0"
     if writes:
         read = [*inputs, targets, given.get("start_from"), given.get("dictionary")]
