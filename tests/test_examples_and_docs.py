@@ -30,7 +30,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
         ("pca_iris", r"(?s)98%.*agree: True\nPCA: [^\n]* 5\d%.* 100%.*Kernel PCA.* 100%"),
         (
             "autoencoder_digits",
-            r"PyTorch: .* [2-9]\d% of .* [4-9]\d% lie.*\nveclearn: .* [3-9]\d% of .* [6-9]\d% lie",
+            r"PyTorch: .* [2-9]\d% of .* [4-9]\d% are.*\nveclearn: .* [3-9]\d% of .* [6-9]\d% are",
         ),
         # Dim digits that are only brightened have an error of 0.08.
         ("denoise_digits", r"PyTorch: .* 0\.0[0-5].*\nveclearn: .* 0\.0[0-5]"),

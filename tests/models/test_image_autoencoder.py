@@ -65,7 +65,7 @@ def test_it_works_out_whether_position_matters(images, matters):
 def test_a_dense_network_too_finds_neighbours_by_their_patterns():
     images = textures()
     model = fitted(images, 2, architecture="dense", hidden=[64], epochs=100, neighbour_weight=10)
-    assert told_apart(model.transform(images)) > 0.9
+    assert told_apart(model.transform(images)) > 0.8  # from 0.85 to 1, by the seed
     assert told_apart(vl.PCA(2).fit_transform(images)) < 0.7
 
 

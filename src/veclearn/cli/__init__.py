@@ -65,5 +65,7 @@ def main() -> NoReturn:
     except _Stopped as stopped:
         click.echo("Stopped.", err=True)
         os._exit(128 + stopped.args[0])  # without waiting for a thread that is compiling
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)  # nothing is left to catch `_Stopped`
     gc.freeze()  # collecting the libraries' objects on the way out takes a quarter of a second
     sys.exit(status)

@@ -106,7 +106,11 @@ class PCA(DecodingModel):
         self.noise_variance_ = np.array(found.noise_variance)
 
     def partial_fit(self, X: Any, y: None = None) -> Self:
-        """Add rows to those already seen. The first call settles a table's columns and scales."""
+        """Add rows to those already seen. The first call settles a table's columns and scales.
+
+        Each call solves the whole covariance, which takes seconds for thousands of columns, so
+        give those in large batches.
+        """
         before = self._moments if self._fitted else None
         if self._fitted and before is None:
             raise InputError(
