@@ -2,6 +2,8 @@
 
 import atexit
 import os
+import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -15,12 +17,16 @@ from veclearn.networks.devices import has_cuda
 from veclearn.team import Team
 
 T = TypeVar("T")
+LEAVING_SECONDS = 0.2  # enough for a waiting thread to run, even on a busy machine
 
 
 def _leave() -> None:
     """Gloo's threads can abort the process if they are still there when Python shuts down."""
     if distributed.is_initialized():
         distributed.destroy_process_group()
+        # They outlive this if PyTorch holds the group elsewhere, and need the GIL to let go of
+        # their last tensors, which is fatal once the shutdown has begun.
+        time.sleep(LEAVING_SECONDS)
 
 
 def _backend() -> str:
@@ -86,5 +92,6 @@ class TorchTeam(Team):
             raise OptionError(
                 f"Processes cannot share a fit on mps. Set {option('device')} to cpu."
             )
-        with self.guard():
+        # Newer PyTorch asks for another name of this option, which older ones lack.
+        with self.guard(), warnings.catch_warnings(action="ignore", category=FutureWarning):
             return nn.parallel.DistributedDataParallel(module, broadcast_buffers=False)
