@@ -116,11 +116,9 @@ def store_row(_: Any, table: Any, at: Any, row: Any) -> Any:
 
 @intrinsic
 def prefetch_row(_: Any, table: Any, at: Any, width: Any) -> Any:
-    """Into the second-level cache, as the first is full of the rows in use."""
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         for line in _lines(context, builder, signature, args, len(width)):
-            emit_prefetch(builder, line, for_writing=False, level=2)
+            emit_prefetch(builder, line)
 
     return types.void(table, types.intp, width), emit
 

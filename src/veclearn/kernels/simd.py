@@ -94,11 +94,10 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
-def emit_prefetch(builder: Any, pointer: Any, *, for_writing: bool, level: int) -> None:
-    """Into the caches from this level down."""
+def emit_prefetch(builder: Any, pointer: Any, for_writing: bool = True) -> None:
     pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
-    locality, as_data = _I32(4 - level), _I32(1)
-    arguments = [pointer, _I32(int(for_writing)), locality, as_data]
+    every_level, as_data = _I32(3), _I32(1)
+    arguments = [pointer, _I32(int(for_writing)), every_level, as_data]
     call(builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
 
@@ -107,9 +106,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Ask for a cache line that is about to be written."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        emit_prefetch(
-            builder, address(context, builder, signature, args), for_writing=True, level=1
-        )
+        emit_prefetch(builder, address(context, builder, signature, args))
 
     return types.void(array, types.intp), emit
 
@@ -119,9 +116,7 @@ def look_ahead(_: Any, array: Any, at: Any) -> Any:
     """Ask for a cache line that is about to be read, and leave other cores their copies of it."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        emit_prefetch(
-            builder, address(context, builder, signature, args), for_writing=False, level=1
-        )
+        emit_prefetch(builder, address(context, builder, signature, args), for_writing=False)
 
     return types.void(array, types.intp), emit
 
