@@ -41,7 +41,7 @@ def _product(_: Any, levels: Any, at: Any, factors: Any, lines: Any) -> Any:
         builder.store(_INTS(None), sums)
         with cgutils.for_range(builder, args[3]) as loop:
             line = builder.gep(row, [loop.index])
-            emit_prefetch(builder, builder.gep(line, [number(_AHEAD)]), for_writing=False, level=1)
+            emit_prefetch(builder, builder.gep(line, [number(_AHEAD)]), for_writing=False)
             own = builder.gep(first, [builder.mul(loop.index, number(LEVELS_IN_ONE))])
             builder.store(builder.add(builder.load(sums), _emit_line(builder, line, own)), sums)
         name = f"llvm.vector.reduce.add.v{_INTS.count}i32"
