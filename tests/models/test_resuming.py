@@ -74,8 +74,13 @@ def test_a_signal_in_the_last_step_leaves_a_finished_model_and_checkpoint(name):
 
 
 WORKER = """
-import os, sys, numpy as np, veclearn as vl
+import atexit, gc, os, pathlib, sys, numpy as np, veclearn as vl
 rank = int(os.environ["RANK"])
+gc.disable()  # as a command collects nothing on its way out
+@atexit.register  # before the team's own, and so run after it
+def note_threads():
+    names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+    pathlib.Path(f"../threads{rank}").write_text("".join(names))
 if sys.argv[1] == "die" and rank == 1:
     from veclearn.run import Run
     calls = iter(range(12))
@@ -123,6 +128,7 @@ def test_two_processes_share_a_fit_and_resume_after_one_dies():
     assert store.read("state").meta["state"]["done"] >= 12 and not Path("words0").exists()
     done = torchrun("worker.py", "live")
     assert done.returncode == 0, done.stderr[-3000:]
+    assert "gloo" not in Path("threads0").read_text() + Path("threads1").read_text()
     for name in ("words", "pca", "network"):
         np.testing.assert_equal(store.read(f"{name}0").arrays, store.read(f"{name}1").arrays)
     np.testing.assert_allclose(

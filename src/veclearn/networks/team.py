@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+
+# Its functions take the group that exists at their import as a default argument. If PyTorch were
+# left to import it later, as its optimisers do, they would hold on to ours after `_leave`.
+import torch.distributed.nn
 from torch import distributed, nn
 
 from veclearn.errors import OptionError, WorkerError, option
@@ -17,16 +20,15 @@ from veclearn.networks.devices import has_cuda
 from veclearn.team import Team
 
 T = TypeVar("T")
-LEAVING_SECONDS = 0.2  # enough for a waiting thread to run, even on a busy machine
 
 
 def _leave() -> None:
-    """Gloo's threads can abort the process if they are still there when Python shuts down."""
+    """Free the group, which waits for Gloo's threads to end.
+
+    They need the GIL to let go of a tensor, and abort the process if Python is shutting down.
+    """
     if distributed.is_initialized():
         distributed.destroy_process_group()
-        # They outlive this if PyTorch holds the group elsewhere, and need the GIL to let go of
-        # their last tensors, which is fatal once the shutdown has begun.
-        time.sleep(LEAVING_SECONDS)
 
 
 def _backend() -> str:
