@@ -17,6 +17,7 @@ from veclearn.models.encoder.texts import TextNetwork
 from veclearn.neighbours import unit
 from veclearn.paths import PathLike
 from veclearn.progress import Callback, remark
+from veclearn.team import ALONE, Team
 
 N = TypeVar("N", TextNetwork, ImageNetwork)
 
@@ -37,14 +38,14 @@ _PROBED_TEXTS, _PROBED_IMAGES = 32, 4
 
 
 def for_texts(
-    texts: Sequence[str], start_from: PathLike | None, report: Callback
+    texts: Sequence[str], start_from: PathLike | None, report: Callback, team: Team
 ) -> tuple[Folder, TextNetwork]:
     if start_from is not None:
         folder = _folder(start_from, "texts", report)
         probes = [_middle(text) for text in texts[:: 1 + len(texts) // _PROBED_TEXTS]]
         with folder.explained():
             return folder, _in_8_bits_if_exact(TextNetwork.from_folder(folder), probes, report)
-    share = foreign_share(texts)
+    share = foreign_share(texts, team)
     is_english = share <= FOREIGN_SHARE
     reason = "The texts are English" if is_english else f"{share:.0%} of the texts are not English"
     folder = _folder(ENGLISH if is_english else MULTILINGUAL, "texts", report, reason)
@@ -95,15 +96,16 @@ def _in_8_bits_if_exact(network: N, probes: Sequence[Any], report: Callback) -> 
     return network
 
 
-def foreign_share(texts: Sequence[str]) -> float:
+def foreign_share(texts: Sequence[str], team: Team = ALONE) -> float:
     """The share of the texts that are surely not English."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     sample = (_middle(text) for text in texts[:: 1 + len(texts) // _JUDGED_TEXTS])
     judged = _joined_if_short(text for text in sample if any(map(str.isalpha, text)))
-    foreign = [dict(identifier.rank(text))["en"] < _SURELY_FOREIGN for text in judged]
-    return sum(foreign) / max(1, len(foreign))
+    own = judged[team.rank :: team.size]
+    foreign = sum(dict(identifier.rank(text))["en"] < _SURELY_FOREIGN for text in own)
+    return sum(team.gather(foreign)) / max(1, len(judged))
 
 
 def _joined_if_short(texts: Iterable[str]) -> list[str]:

@@ -58,7 +58,8 @@ class Fit:
             if not (texts := _distinct_texts(source, rows)):
                 raise InputError(f"{source.name} has no text. Give some to learn from.")
             _refuse_names_of_pictures(texts, source)
-            return cls(*choice.for_texts(texts, start_from, run.report), texts, machine, run)
+            chosen = choice.for_texts(texts, start_from, run.report, run.team)
+            return cls(*chosen, texts, machine, run)
         images = cast(Images, source)
         folder, network = choice.for_images(images, start_from, run.report)
         crops = {}

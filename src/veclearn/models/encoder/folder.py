@@ -104,8 +104,6 @@ class Tensors(Mapping[str, np.ndarray]):
     """
 
     def __init__(self, path: Path, prefix: str) -> None:
-        import ml_dtypes  # noqa: F401 (it gives NumPy bfloat16, in which many weights come)
-
         self._file = safetensors.safe_open(path, "np")
         self._names = {}
         for saved in self._file.keys():  # noqa: SIM118 (it is no dictionary)
@@ -114,7 +112,11 @@ class Tensors(Mapping[str, np.ndarray]):
             self._names[owner + dot + _OLD_NAMES.get(part, part)] = saved
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
+        saved = self._names[name]
+        if self._file.get_slice(saved).get_dtype() == "BF16":
+            import ml_dtypes  # noqa: F401 (it gives NumPy that type, and takes a third of a second)
+
+        return np.asarray(self._file.get_tensor(saved), np.float32)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
