@@ -133,18 +133,19 @@ def last_year_for(first: int, last: int) -> int:
 
 def seconds(text: pl.Series, short: str = "h:mm") -> pl.Series:
     """Times of day and durations; null where a cell is not one. `short` says what 14:05 is."""
-    clock = rf"^(-)?(?:(\d+) days?,? )?{_CLOCK}$"
-    minus, *parts, half = text.str.extract_groups(clock).struct.unnest()
+    # The days have a sign of their own: Python writes an hour back as -1 day, 23:00:00.
+    clock = rf"^(?:(-?\d+) days?,? \+?)?(-)?{_CLOCK}$"
+    day_count, minus, *parts, half = text.str.extract_groups(clock).struct.unnest()
     whole_days, first, second, third, fraction = (
-        p.str.replace(",", ".").cast(float, strict=False) for p in parts
+        p.str.replace(",", ".").cast(float, strict=False) for p in [day_count, *parts]
     )
     is_afternoon = half.str.contains("^[Pp]").cast(float)
     first = (first % 12 + 12 * is_afternoon).fill_null(first)
     found = 3600 * first + 60 * second + third.fill_null(0)
     if short.startswith("m:"):
         found = found.zip_with(third.is_not_null(), found / 60)
-    found += 86_400 * whole_days.fill_null(0) + fraction.fill_null(0)
-    found = found.zip_with(minus.is_null(), -found)
+    found += fraction.fill_null(0)
+    found = found.zip_with(minus.is_null(), -found) + 86_400 * whole_days.fill_null(0)
     return found if found.null_count() == text.null_count() else found.fill_null(_in_words(text))
 
 
