@@ -73,6 +73,7 @@ SPELLINGS = {
     "pandas": lambda k: f"{k}.0",
     "comma": lambda k: f"{1200.5 * (k + 1):,.2f} €".translate(str.maketrans(",.", ".,")),
     "dollars": lambda k: f"{'-' * (k < 2)}${1500 * (k + 1):,}",
+    "rupees": lambda k: f"Rs. {150 * (k + 1)}",
     "unit": lambda k: f"{70.2 + k:.1f} kg",
     "percent": lambda k: f"{k * 7.5:.1f}%",
     "exponent": lambda k: f"{(k + 1) * 1.25e-7:.2e}",
@@ -93,6 +94,27 @@ def test_a_filled_cell_is_spelled_like_its_column(kind):
     assert filled_text(whole.replace(rows[1], "b;10;", 1)) == whole
 
 
+@pytest.mark.parametrize(
+    ("form", "hours_off"), [("%Y-%m-%dT%H:%M:%S+02:00", 0.5), ("%a %d %b %Y %H:%M", 4)]
+)
+def test_a_moment_far_down_a_long_table(form, hours_off):
+    start, hour = datetime.datetime(2020, 1, 1), datetime.timedelta(hours=1)
+    texts = [(start + i * hour).strftime(form) for i in range(2500)]
+    table = pl.DataFrame({"hours": np.arange(2500) + 0.5, "when": texts})
+    table[2000, "when"] = None
+    found = datetime.datetime.strptime(vl.fill(vl.PCA().fit(table), table)[2000, "when"], form)
+    assert abs((found - start) / hour - 2000) < hours_off
+
+
+def test_a_date_in_digits_is_filled_with_a_date():
+    days = pl.date_range(datetime.date(2020, 1, 1), datetime.date(2020, 12, 31), "3d", eager=True)
+    table = pl.DataFrame({"x": np.arange(len(days)) / 2, "day": days.dt.strftime("%Y%m%d")})
+    table = table.cast({"day": pl.Int64})
+    table[list(range(0, len(days), 5)), "day"] = None
+    found = vl.fill(vl.PCA().fit(table), table)["day"].cast(pl.String).str.to_date("%Y%m%d")
+    assert (found - days).dt.total_days().abs().max() < 16
+
+
 LAYOUTS = {
     "title, note and CRLF": (
         "Sales\r\n\r\nid,x,kind\r\n",
@@ -104,6 +126,7 @@ LAYOUTS = {
     "spaces after commas": ("id, x, kind\n", "{:03}, {}, {}\n", "", "?"),
     "cells of two lines": ("id,x,kind\n", '"a, ""{}""\nb",{},{}\n', "", ""),
     "aligned": ("  id   x kind\n", " {:03}   {} {}\n", "", "NA"),
+    "other spaces inside cells": ("id x kind\n", "No\u00a0{:03} {} {}\n", "", "NA"),
     "old Mac": ("\ufeffid\tx\tkind\r", "{:03}\t{}\t{}\r", "", ""),
 }
 
@@ -148,6 +171,16 @@ def test_json_keeps_its_numbers():
     table.with_columns(table["y"].clone().scatter(1, None)).write_ndjson("t.jsonl")
     vl.fill(vl.PCA().fit("t.jsonl"), "t.jsonl", "out.jsonl")
     assert pl.read_ndjson("out.jsonl").equals(table)
+
+
+def test_a_json_field_that_begins_late_is_kept(monkeypatch):
+    monkeypatch.setattr("veclearn.data.tables.records._AT_ONCE", 20)
+    lines = [f'{{"x": {i}.5, "y": {2 * i}.5}}' for i in range(30)]
+    Path("t.jsonl").write_text("\n".join([*lines, '{"x": 3.5, "late": 7}']))
+    model = vl.PCA().fit("t.jsonl")
+    vl.fill(model, "t.jsonl", "out.csv")
+    for filled in (vl.fill(model, "t.jsonl"), pl.read_csv("out.csv")):
+        assert filled["late"].to_list() == [None] * 30 + [7]
 
 
 def test_a_pandas_frame_keeps_its_index_and_types():

@@ -32,7 +32,7 @@ class _Cutter:
         self.separator, self.quote, self.width = origin.separator or "", origin.quote, width
         mark, quote = re.escape(self.separator), origin.quote
         self.is_aligned = self.separator in (SPACES, WIDE_SPACES)
-        between = {SPACES: r"\s+", WIDE_SPACES: r"\s\s+|\t", "": "$^"}.get(self.separator, mark)
+        between = {SPACES: r"[ \t]+", WIDE_SPACES: r"\s\s+|\t", "": "$^"}.get(self.separator, mark)
         self.literal = re.compile(f"({between})")
         start = "" if self.is_aligned else " *"
         insides = (f"[^{quote}]|{quote}{quote}", rf"[^{quote}\\]|\\.")
@@ -102,12 +102,13 @@ def write_patched(
 
 def _patched(row: str, texts: list[tuple[int, str]], cut: _Cutter, quoted: set[int]) -> str:
     body = row.rstrip("\r\n\x1a")
-    pieces = cut(body.removeprefix("\ufeff"))
+    start = "\ufeff" if body.startswith("\ufeff") else ""
+    pieces = cut(body.removeprefix(start))
     for j, text in texts:
         while len(pieces) <= 2 * j:  # a row may leave off its last cells
             pieces += [cut.separator, ""]
         pieces[2 * j] = cut.spelled(text, pieces[2 * j], j in quoted)
-    return "".join(["\ufeff" * body.startswith("\ufeff"), *pieces, row[len(body) :]])
+    return "".join([start, *pieces, row[len(body) :]])
 
 
 def _by_row(cells: Cells, changes: Changes) -> list[tuple[int, list[tuple[int, str]]]]:

@@ -12,7 +12,12 @@ from veclearn.data.tables import dates, values
 
 Style = Callable[[np.ndarray], list[str]]
 
-_NUMBER = re.compile(r"([^\d.,]*?)([-+−]?)([^\d.,+−-]*)([\d.,](?:[\d.,'’\s]*\d)?)(\D.*)?", re.S)
+# What is before the sign, the sign, what is after it, the digits and the rest. The point of Rs. is
+# no decimal mark.
+_NUMBER = re.compile(
+    r"(\D*?)([-+−]?)([^\d.,+−-]*)((?:(?<![A-Za-z])[.,])?\d(?:[\d.,'’\s]*\d)?)(\D.*)?", re.S
+)
+_ZONE = re.compile(r":[\d.]+( ?(?:Z|UTC|[A-Z]{2,3}T)?(?:[+-][\d:]+)?)$")
 _EXPONENT = re.compile(r"[eE][-+]?\d+")
 _DAYS = [
     *(
@@ -76,8 +81,10 @@ def date_style(examples: list[str], days: np.ndarray, has_times: bool) -> Style:
     """`days` are the examples' values."""
     if not examples:
         return _in_format("%Y-%m-%d %H:%M:%S" if has_times else "%Y-%m-%d")
-    moments, some = dates.moments(days[:50]).to_list(), examples[:50]
-    frame = pl.DataFrame({"moment": moments, "text": some})
+    zone = _commonest(found[1] if (found := _ZONE.search(cell)) else "" for cell in examples)
+    east = -np.nan_to_num(dates.days(pl.Series([f"1970-01-01 00:00{zone}"]), "ymd").to_numpy())
+    frame = pl.DataFrame({"moment": dates.moments(days + east), "text": examples})
+    frame = frame.filter(pl.col("text").str.ends_with(zone)).head(50)
 
     def best(formats: list[str]) -> str:
         hits = (
@@ -88,8 +95,9 @@ def date_style(examples: list[str], days: np.ndarray, has_times: bool) -> Style:
         return formats[int(np.argmax(counts))]
 
     day = best(_DAYS)
-    timed = [f"{day}{join}{clock}{zone}" for join, clock, zone in product(" T", _CLOCKS, ("", "Z"))]
-    return _checked(_in_format(best([day, *timed])), examples, days)
+    timed = [f"{day}{join}{clock}{zone}" for join, clock in product(" T", _CLOCKS)]
+    local = _in_format(best([day, *timed]))
+    return _checked(lambda wanted: local(wanted + east), examples, days)
 
 
 def _in_format(form: str) -> Style:

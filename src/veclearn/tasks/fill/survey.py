@@ -17,7 +17,9 @@ from veclearn.features.table import TableFeatures, encoded, in_slices
 from veclearn.progress import Callback, Progress
 
 _MOST_SAMPLED = 2**14  # rows
-_EXAMPLES = 1000  # of a column's cells, that show how it is spelled
+# About so many of a column's cells show how it is spelled. They come from all of it, since a
+# spelling that cannot be imitated is copied from the nearest example.
+_EXAMPLES = 1000
 
 
 def columns_in(table: Table, features: Features) -> list[Column]:
@@ -57,9 +59,7 @@ class Survey:
     def of(cls, table: Table, columns: list[Column], report: Callback) -> Self:
         width = sum(len(column.features()) for column in columns)
         marks = values.marked_numbers(table.reading.missing_marks())
-        found = cls(marks, 0, np.empty((0, width)), dict.fromkeys(table.names, 0), {}, set(), {})
-        if table.first.typed is not None:
-            found.number_types = dict.fromkeys(table.names, pl.Int64)
+        found = cls(marks, 0, np.empty((0, width)), {}, {}, set(), {})
         size, rng, lots = sample_size(width), np.random.default_rng(0), np.empty(0)
         for cells in in_slices(table, width):
             rows = found._add(cells, columns)
@@ -70,6 +70,12 @@ class Survey:
         return found
 
     def _add(self, cells: Cells, columns: list[Column]) -> np.ndarray:
+        for name in cells.frame.columns:
+            if name not in self.empty:  # in JSON a column can begin anywhere
+                self.empty[name] = self.n_rows
+                if cells.typed is not None:
+                    self.number_types[name] = pl.Int64
+        self.n_rows += len(cells.frame)
         parts = encoded(cells, columns)
         for column, part in zip(columns, parts, strict=True):
             name, is_empty = column.name, np.isnan(part[:, 0])
@@ -77,12 +83,12 @@ class Survey:
             if (part[~is_empty] % 1).any():
                 self.fractional.add(name)
             before = self.examples.get(name, pl.Series(name, [], pl.String))
-            more = cells[name].gather(np.flatnonzero(~is_empty)[: _EXAMPLES - len(before)])
+            step = 1 + (self.n_rows - self.empty[name]) // _EXAMPLES
+            more = cells[name].gather(np.flatnonzero(~is_empty)[::step])
             self.examples[name] = pl.concat([before, values.as_text(more).str.strip_chars()])
         for name in self.empty.keys() - {column.name for column in columns}:
             self.empty[name] += _count_empty(cells[name])
             self._check_type(cells, name)
-        self.n_rows += len(cells.frame)
         return np.hstack(parts)
 
     def _check_type(self, cells: Cells, name: str) -> None:

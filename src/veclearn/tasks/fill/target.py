@@ -1,5 +1,6 @@
 """A column to be filled: the values that it takes, and how well they are guessed."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,6 +13,7 @@ from veclearn.tasks.fill.trial import FEWEST_HIDDEN
 _MOST_DECIMALS = 12
 _ENOUGH_MISSES = 100  # by the plain value, to show that guesses do no better
 _WORTHWHILE = 0.9  # of the plain value's error
+_DATE_IN_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Scale:
     low: float
     high: float
     decimals: int | None  # None where they are not rounded
+    # The known values, where they are such as 20200630 and most numbers between them are no dates.
+    dates: np.ndarray | None = None
 
     @classmethod
     def of(cls, known: np.ndarray, is_whole: bool) -> Self:
@@ -37,6 +41,8 @@ class Scale:
         return cls(known.min(), known.max(), None)
 
     def nearest(self, numbers: np.ndarray) -> np.ndarray:
+        if self.dates is not None:
+            return self.dates[np.searchsorted((self.dates[1:] + self.dates[:-1]) / 2, numbers)]
         inside = numbers.clip(self.low, self.high)
         return inside if self.decimals is None else inside.round(self.decimals) + 0.0  # never -0
 
@@ -96,4 +102,8 @@ def target_of(
     if scale.decimals is None and len(exact):
         decimals = Scale.of(exact[:, 0], False).decimals
         scale = replace(scale, decimals=decimals)
+    if column.is_number and scale.decimals == 0 and len(exact):
+        distinct = np.unique(exact.round())
+        if all(_DATE_IN_DIGITS.fullmatch(f"{number:.0f}") for number in distinct):
+            scale = replace(scale, dates=distinct)
     return Target(column, place, scale, float(scale.nearest(np.median(known, axis=0))[0]), is_whole)

@@ -70,7 +70,7 @@ class Filling:
             if typed:
                 frame = frames.with_numbers(cells, self.words, self.survey)
             else:
-                frame = pl.DataFrame([cells[name] for name in self.table.names])
+                frame = pl.DataFrame([cells[name] for name in self.survey.empty])
             yield frames.with_guesses(frame, guesses, self.words)
 
     def _changes(self) -> Iterator[tuple[Cells, Changes]]:
