@@ -192,6 +192,21 @@ def test_the_autoencoder_does_not_diverge_on_wide_smooth_images():
     assert max(losses) < 2 * losses[0] and losses[-1] < losses[0]
 
 
+def test_partial_fit_solves_only_when_its_result_is_used(monkeypatch):
+    solved, solve = [], np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", lambda matrix: solved.append(1) or solve(matrix))
+    model = vl.PCA(0.9)
+    assert not hasattr(model, "components_")
+    model.partial_fit(DATA[:5])
+    assert model.n_components_ < 5 and len(solved) == 1
+    for batch in np.array_split(DATA[5:], 4):
+        model.partial_fit(batch)
+    model.transform(DATA)
+    assert len(model.components_) == model.n_components_ and len(solved) == 2
+    whole = vl.PCA(0.9).fit(DATA)
+    np.testing.assert_allclose(model.explained_variance_, whole.explained_variance_)
+
+
 def test_partial_fit_fills_gaps_from_what_it_has_learned():
     rng = np.random.default_rng(0)
     table = rng.normal(size=(2200, 1)) * [1, 2, 3] + rng.normal(0, 0.01, (2200, 3))

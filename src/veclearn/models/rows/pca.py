@@ -13,6 +13,7 @@ from more_itertools import side_effect, spy
 from veclearn import store
 from veclearn.data.arrays import is_sparse
 from veclearn.data.reading import Reading
+from veclearn.data.source import Source
 from veclearn.errors import InputError, OptionError, option
 from veclearn.features.array import ArrayFeatures
 from veclearn.features.moments import Moments, summed_as, survey
@@ -30,6 +31,10 @@ from veclearn.team import Team
 
 DEFAULT = Wanted(share=0.95, fewest=2, most=128)
 REFILLS = 4  # passes that estimate missing cells again
+_SOLVED = (  # the attributes that `partial_fit` leaves until they are asked for
+    *("components_", "explained_variance_", "explained_variance_ratio_", "noise_variance_"),
+    "n_components_",
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -103,13 +108,12 @@ class PCA(DecodingModel):
         self.mean_, self.components_, self._moments = found.mean, found.axes, found.moments
         self.explained_variance_ = found.variances
         self.explained_variance_ratio_ = found.variances / (found.total or 1)
-        self.noise_variance_ = np.array(found.noise_variance)
+        self.noise_variance_, self.n_components_ = np.array(found.noise_variance), len(found.axes)
 
     def partial_fit(self, X: Any, y: None = None) -> Self:
         """Add rows to those already seen. The first call settles a table's columns and scales.
 
-        Each call solves the whole covariance, which takes seconds for thousands of columns, so
-        give those in large batches.
+        The components are solved for when they are next used, as they are to fill missing cells.
         """
         before = self._moments if self._fitted else None
         if self._fitted and before is None:
@@ -132,13 +136,27 @@ class PCA(DecodingModel):
         if before:
             moments += before
             # The reference keeps old and new rows in proportion.
-            old = rng.permutation(sample_of(self))[: size * before.n // moments.n]
+            old = self._reference if isinstance(self._reference, np.ndarray) else sample_of(self)
+            old = rng.permutation(old)[: size * before.n // moments.n]
             sample = np.concatenate([old, sample[: size - len(old)]])
-        self._keep(spectrum.of_moments(moments, self._wanted(rows.width), found.sample.dtype))
+        wanted = self._wanted(rows.width)
+        self._solve = partial(spectrum.of_moments, moments, wanted, found.sample.dtype)
+        for name in _SOLVED:
+            vars(self).pop(name, None)
+        self.mean_, self._moments, self._reference = moments.mean, moments, sample
         self.settings_, self.history_ = {"rows": moments.n, "solver": "streamed"}, []
-        self._finish(sample)
         self._fitted = True
         return self
+
+    def __getattr__(self, name: str) -> Any:
+        """Solving takes seconds for thousands of columns, far longer than adding a batch."""
+        if name in _SOLVED and "_solve" in vars(self):
+            self._keep(self._solve())
+        return object.__getattribute__(self, name)
+
+    def _codes(self, source: Source) -> np.ndarray:
+        _ = self.components_  # solved here, and not by each of the threads
+        return super()._codes(source)
 
     def _centred(self, values: np.ndarray) -> np.ndarray:
         """Rows less the mean. Missing cells are what probabilistic PCA expects, given the rest."""
