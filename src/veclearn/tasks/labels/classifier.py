@@ -31,7 +31,8 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
     """Labels every item from a few known ones.
 
     model: a fitted model or transformer that turns X into codes, or an index, with None for X.
-        None takes X as the codes.
+        None takes X as the codes. A table's labels are spread more warily, so give its model,
+        and not its codes, to get the answers of `classify`.
     n_neighbors: each item's neighbours in the graph that labels spread over.
     cv: the folds in which labels are hidden, to calibrate on. 0 is quicker, and assumes the usual.
 

@@ -99,8 +99,10 @@ class Labelling:
 
     def facts(self) -> dict[str, Any]:
         facts: dict[str, Any] = {"known_labels": int(np.sum(self.given != NONE))}
-        estimate, *bounds = (round(value, 3) for value in self.accuracy or [0])
-        return facts | ({"accuracy": estimate, "accuracy_range": bounds} if bounds else {})
+        if self.accuracy is None:
+            return facts
+        estimate, low, high = (round(value, 3) for value in self.accuracy)
+        return facts | {"accuracy": estimate, "accuracy_range": [low, high]}
 
     def per_class(self, n_items: int | None = None) -> pl.DataFrame:
         """Each class's items and given labels, and its expected precision and recall."""

@@ -56,11 +56,15 @@ class Spreader:
     def support(self, rows: np.ndarray, classes: np.ndarray) -> float:
         return graph_support(self._graph, rows, classes, self.is_table)
 
-    def spread(self, rows: np.ndarray, classes: np.ndarray) -> Evidence:
-        """`rows` have these `classes`, among which is every class."""
+    def spread(
+        self, rows: np.ndarray, classes: np.ndarray, support: float | None = None
+    ) -> Evidence:
+        """`rows` have these `classes`, among which is every class. `support` may be known."""
         points, space = self._centred, Space(self._scale)
-        # Focusing changes the graph, so that the first one need not follow the classes.
-        support = 1.0 if self.focuses else self.support(rows, classes)
+        if self.focuses:  # that changes the graph, so the first one need not follow the classes
+            support = 1.0
+        elif support is None:
+            support = self.support(rows, classes)
         chances, regression = propagate(points, self._graph, rows, classes, support)
         if self.focuses:
             focus, turned = Focus.learn(points, self.items.words, chances, rows, classes)

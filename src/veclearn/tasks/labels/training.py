@@ -1,6 +1,7 @@
 """The steps from items with some labels to a `Judge`."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -91,7 +92,7 @@ def train(
         lone = lone_labels(items.points, classes, shares)
     if folds:
         some = _thinned(folds if lone is None else [fold.only(lone[fold.rows]) for fold in folds])
-        if not (support := learner.support()):
+        if not (support := learner.support):
             remark(report, _UNSUPPORTED)
         may_overlap = pool.is_table or not support
         calibration = calibrate(calibration, some, counts if lone is None else None, may_overlap)
@@ -120,6 +121,7 @@ class Learner(Protocol):
     def weights(self) -> np.ndarray:
         """The usual ones of its signs."""
 
+    @property
     def support(self) -> float:
         """From 0 to 1: how far the labels show that neighbours share a class."""
 
@@ -139,11 +141,12 @@ class _BySpreading:
     def weights(self) -> np.ndarray:
         return self.spreader.weights
 
+    @cached_property
     def support(self) -> float:
         return self.spreader.support(np.arange(len(self.classes)), self.classes)
 
     def evidence(self) -> Evidence:
-        return self.spreader.spread(np.arange(len(self.classes)), self.classes)
+        return self.spreader.spread(np.arange(len(self.classes)), self.classes, self.support)
 
     def splits(self, cv: int) -> list[Split]:
         return folds_of(self.classes, cv)
@@ -173,9 +176,7 @@ class _FromLabelled:
     items: Batch
     classes: np.ndarray
     weights = LABELLED
-
-    def support(self) -> float:
-        return 1.0  # so many labels need no prior
+    support = 1.0  # so many labels need no prior
 
     def evidence(self, taught: np.ndarray | None = None) -> Evidence:
         taught = np.arange(len(self.classes)) if taught is None else taught
