@@ -312,3 +312,10 @@ def test_a_fit_reads_a_file_twice_only_if_its_cells_are_too_many(kept, passes, m
     model = vl.PCA(2, scale=False).fit("t.csv")
     assert len(heads) == passes
     np.testing.assert_allclose(model.components_, vl.PCA(2).fit(rows).components_)
+
+
+def test_long_ids_in_a_nullable_pandas_column_keep_their_digits():
+    ids = [2**60 + i for i in range(30)]
+    frame = pd.DataFrame({"post": pd.array(ids, "Int64"), "x": np.sin(np.arange(30))})
+    found = vl.find_outliers(vl.PCA(id="post").fit(frame), frame)
+    assert sorted(found["item"]) == list(map(str, ids))

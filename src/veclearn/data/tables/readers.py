@@ -79,7 +79,10 @@ def from_series(column: Any) -> pl.Series:
         return pl.Series(column.to_numpy().astype(f"{kind}8[us]"))
     if isinstance(column.dtype, np.dtype) and kind in "biuf":
         return pl.Series(column.to_numpy(), nan_to_null=True)
-    if kind in "iuf":
+    if kind in "iu":  # as floats, long ids would lose their last digits
+        whole = pl.Series(column.to_numpy(f"{kind}8", na_value=0))
+        return whole.set(pl.Series(np.asarray(column.isna())), None)
+    if kind == "f":
         return pl.Series(column.to_numpy(float, na_value=np.nan), nan_to_null=True)
     cells = [None if gap else value for value, gap in zip(column, column.isna(), strict=True)]
     if kind == "O" and set(map(type, cells)) - {type(None)} in ({list}, {np.ndarray}):
