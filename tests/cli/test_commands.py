@@ -77,6 +77,8 @@ def test_a_language_model_job(cli):
     cli("fit", "lm", "text.txt", "-o", "m", "--dim", 8, "--hidden", 16, "--context", 2, "--seed", 0)
     assert cli.json("predict", "m", "one two")[0]["word"] == "three"
     assert cli("predict", "m", "one", "--sample", 3, "--seed", 1) == "one two three four\n"
+    assert "is for --sample" in cli.fails("predict", "m", "one", "--temperature", 0.5)
+    assert "without --sample" in cli.fails("predict", "m", "one", "--sample", 3, "-n", 2)
     assert cli.json("evaluate", "m", "text.txt")["error_rate"] == 0
     assert len(cli.json("similar", "m", "one")) == 3
 
@@ -138,6 +140,8 @@ def test_a_denoising_job(cli, photos, denoiser):
     scores = cli.json("evaluate", "m", photos, "--noise", "gaussian:30", "-o", "strips.png")
     assert scores["psnr"] > scores["noisy_psnr"] + 4
     cli("denoise", "m", photos, "-o", "cleaned")
+    both = "--noise", "gaussian:30", "--targets", "cleaned"
+    assert "only one" in cli.fails("evaluate", "m", photos, *both)
     cli("embed", "m", "cleaned", "-o", "codes.csv")
     assert pl.read_csv("codes.csv")["item"][0] == "a/00.jpg"
     cli("map", "m", photos, "-o", "map.png")

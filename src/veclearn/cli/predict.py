@@ -62,8 +62,10 @@ def predict(
     for_labels = reading.given() | {"output": output, "sort_into": sort_into}
     options.refuse_unsuited(for_labels, "a classifier")
     if sample is None:
+        options.refuse_unsuited({"temperature": temperature, "seed": seed}, "--sample")
         printing.print_rows([word._asdict() for word in opened.predict(source, n or 10)], as_json)
         return
+    options.refuse_unsuited({"n": n}, "the list of likely words, without --sample")
     asked = (source, sample, 1.0 if temperature is None else temperature, seed)
     if as_json:
         printing.print_json(opened.sample(*asked))

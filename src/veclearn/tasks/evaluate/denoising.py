@@ -9,7 +9,7 @@ from veclearn.data.images import pixels as px
 from veclearn.data.images.pairs import paired
 from veclearn.data.open import open_images
 from veclearn.data.reading import Reading
-from veclearn.errors import missing_extra
+from veclearn.errors import OptionError, missing_extra, option
 from veclearn.models.denoiser.noise import Noise
 from veclearn.models.denoiser.noise_estimate import white_deviation
 from veclearn.models.loading import ModelLike, as_embedder
@@ -27,6 +27,11 @@ class Denoising:
 
 def score_denoising(model: ModelLike, data: Any, targets: Any, noise: str | None) -> Denoising:
     denoiser = require(as_embedder(model), Denoises, "Scoring by PSNR")
+    if noise and targets is not None:
+        raise OptionError(
+            f"{option('noise')} is added to clean images, and those with {option('targets')} are "
+            "noisy already. Give only one."
+        )
     noise = noise or denoiser.noise
     added = Noise.parse(noise) if noise and targets is None else None
     clean_images = None if targets is None else open_images(targets, Reading())
