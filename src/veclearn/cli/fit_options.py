@@ -70,7 +70,8 @@ window = stack(
     click.option(
         "--window",
         type=int,
-        help="Farthest neighbour. [default: 8; fasttext 5; glove 10; half for Chinese prose]",
+        help="Farthest neighbour. [default: 8; fasttext 5; glove 10; in Chinese, half for prose "
+        "and 16 for short lines]",
     ),
     click.option(
         "--sample",

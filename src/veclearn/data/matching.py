@@ -1,5 +1,6 @@
 """Finding the items that another table speaks of: by name, and never by luck."""
 
+import shlex
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -261,7 +262,7 @@ def _require_one_reading(listing: Listing, rows: np.ndarray, source: Source) -> 
             raise InputError(
                 f"{listing.where(int((other != rows).argmax()))} could be a row's number from 0, "
                 f"or a value in the column {column.name!r} of {source.name}. For the column, pass "
-                f"--id {column.name}; for row numbers, call the item column `row`."
+                f"--id {shlex.quote(column.name)}; for row numbers, call the item column `row`."
             )
 
 
@@ -274,7 +275,7 @@ def _unmatched(listing: Listing, rows: np.ndarray, source: Source, names: pl.Ser
         )
     holder = next((column.name for column, _ in _other_readings(listing, source)), None)
     remedy = (
-        f"If the items are values of its column {holder!r}, pass --id {holder}."
+        f"If the items are values of its column {holder!r}, pass --id {shlex.quote(holder)}."
         if holder
         else "An item is a value of the --id column, a file's path in its folder, or a row's "
         "number from 0. If it has left the input, delete this row."
@@ -332,8 +333,8 @@ def _require_agreement(listing: Listing, rows: np.ndarray, source: Source) -> No
     shared, first = _shared_columns(listing, source).values(), source.first_details()
     ids = (name for name in shared if first[name].is_unique().all() and _is_short(first[name]))
     remedy = (
-        f"To find them by {id!r}, pass --id {id}."
-        if (id := next(ids, None))
+        f"To find them by {column!r}, pass --id {shlex.quote(column)}."
+        if (column := next(ids, None))
         else f"Give the input and --id that {listing.name} was made from; if only that cell has "
         "changed, copy its new value."
     )

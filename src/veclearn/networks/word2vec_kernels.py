@@ -37,7 +37,7 @@ def _vectors(table: tensor, rows: tensor, STRIDE: constexpr, WIDTH: constexpr) -
 
 
 @triton.jit
-def _add_gradients(
+def _add_to_sums(
     ledger: "tuple", slots: tensor, rows: tensor, gradients: tensor, mass: tensor,
     STRIDE: constexpr, WIDTH: constexpr,
 ) -> None:  # fmt: skip
@@ -66,7 +66,7 @@ def _predict(
     slopes = positives - cases * tl.sigmoid(scores)
     softplus = tl.maximum(scores, 0.0) + tl.log(1 + tl.exp(-tl.abs(scores)))
     gradients = tl.dot(tl.trans(slopes.to(tl.float16)), hidden)
-    _add_gradients(ledger, slots, rows, gradients, tl.sum(tl.abs(slopes), 0), STRIDE, WIDTH)
+    _add_to_sums(ledger, slots, rows, gradients, tl.sum(tl.abs(slopes), 0), STRIDE, WIDTH)
     errors = tl.dot(slopes.to(tl.float16), outputs, errors)
     mass += tl.sum(tl.abs(slopes), 1)
     loss += tl.sum(cases * softplus - positives * scores, 1)
@@ -167,7 +167,7 @@ def add_gradients(
 
     errors, mass, loss = totals
     if SKIPGRAM:
-        _add_gradients(ledger, own_slots, own_words, errors, mass, STRIDE, WIDTH)
+        _add_to_sums(ledger, own_slots, own_words, errors, mass, STRIDE, WIDTH)
     else:  # each word of a window takes the whole of its error, as in word2vec
         for k in range(0, SPAN, TILE):
             others, distances, paired = _neighbours(text, places, around + k, reach)
@@ -175,7 +175,7 @@ def add_gradients(
             gradients = tl.dot(tl.trans(members.to(tl.float16)), errors.to(tl.float16))
             rows = tl.where(tl.sum(members, 0) > 0, others, -1)
             shares = tl.sum(members * mass[:, None], 0)
-            _add_gradients(ledger, around_slots + k, rows, gradients, shares, STRIDE, WIDTH)
+            _add_to_sums(ledger, around_slots + k, rows, gradients, shares, STRIDE, WIDTH)
     tl.atomic_add(losses + 2 * program, tl.sum(loss), sem="relaxed")
     tl.atomic_add(losses + 2 * program + 1, tl.sum(predictions), sem="relaxed")
 

@@ -21,7 +21,8 @@ LENGTHS = (1, 2, 4, 7)  # of the contexts; the lengths between them add 1% or le
 TOKEN_BITS = 24  # of a key. The other 40 are its context's hash, so few contexts ever share one
 MOST_LOGIT = 7  # of a share, so that the network always keeps a little for what never came
 _TOKEN_MASK = np.uint64(2**TOKEN_BITS - 1)
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, and 2**64 over the golden ratio
+# Odd, and 2**64 over the golden ratio. Saved keys depend on it, so it is shared with no other hash.
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
