@@ -176,7 +176,7 @@ def test_json_keeps_its_numbers():
 def test_a_json_field_that_begins_late_is_kept(monkeypatch):
     monkeypatch.setattr("veclearn.data.tables.records._AT_ONCE", 20)
     lines = [f'{{"x": {i}.5, "y": {2 * i}.5}}' for i in range(30)]
-    Path("t.jsonl").write_text("\n".join([*lines, '{"x": 3.5, "late": 7}']))
+    Path("t.jsonl").write_text("\n".join([*lines, '{"x": 3.5, "late": 7, "tags": ["a"]}']))
     model = vl.PCA().fit("t.jsonl")
     vl.fill(model, "t.jsonl", "out.csv")
     for filled in (vl.fill(model, "t.jsonl"), pl.read_csv("out.csv")):

@@ -35,7 +35,9 @@ def with_numbers(cells: Cells, words: Mapping[str, Wording], survey: Survey) -> 
     columns = []
     for name in survey.empty:
         column, wording = cells[name], words.get(name)
-        if column.dtype == pl.String and wording and wording.is_plain_number:
+        if name in survey.list_types and column.is_null().all():
+            column = pl.Series(name, [None] * len(column), survey.list_types[name])
+        elif column.dtype == pl.String and wording and wording.is_plain_number:
             column = pl.Series(name, cells.numbers(name), nan_to_null=True)
             column = column.cast(pl.Int64) if wording.is_whole else column
         elif column.dtype == pl.String and name in survey.number_types and not wording:

@@ -54,12 +54,13 @@ class Survey:
     fractional: set[str]  # the columns with a number that is not whole
     # For the columns that the model lacks and that JSON or a spreadsheet holds as numbers.
     number_types: dict[str, type[pl.DataType]]
+    list_types: dict[str, pl.DataType]  # which a stretch of JSON without the field does not show
 
     @classmethod
     def of(cls, table: Table, columns: list[Column], report: Callback) -> Self:
         width = sum(len(column.features()) for column in columns)
         marks = values.marked_numbers(table.reading.missing_marks())
-        found = cls(marks, 0, np.empty((0, width)), {}, {}, set(), {})
+        found = cls(marks, 0, np.empty((0, width)), {}, {}, set(), {}, {})
         size, rng, lots = sample_size(width), np.random.default_rng(0), np.empty(0)
         for cells in in_slices(table, width):
             rows = found._add(cells, columns)
@@ -70,7 +71,9 @@ class Survey:
         return found
 
     def _add(self, cells: Cells, columns: list[Column]) -> np.ndarray:
-        for name in cells.frame.columns:
+        for name, dtype in cells.frame.schema.items():
+            if dtype == pl.List:
+                self.list_types[name] = dtype
             if name not in self.empty:  # in JSON a column can begin anywhere
                 self.empty[name] = self.n_rows
                 if cells.typed is not None:
