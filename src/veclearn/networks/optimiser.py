@@ -4,12 +4,12 @@ Muon evens out the singular values of each matrix's step. In a few minutes on a 
 small networks about as far as Adam does in several times that. PyTorch's own takes no convolutions.
 """
 
-import itertools
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.adamw import adamw
 
 from veclearn.networks.devices import has_bfloat16
 
@@ -31,29 +31,18 @@ class Optimiser:
         self.momenta = [torch.zeros_like(_stacked(group)) for group in self.groups]
         inner = {id(weight) for group in self.groups for weight in group}
         self.others = [p for p in network.parameters() if p.requires_grad and id(p) not in inner]
-        groups = [
-            {"params": list(some), "share": share}
-            for share, some in itertools.groupby(self.others, lambda p: getattr(p, "rate_share", 1))
-        ]
-        self.adam = torch.optim.AdamW(
-            groups,
-            betas=(0.9, 0.99),
-            weight_decay=weight_decay,
-            fused=True,
-            capturable=self.others[0].is_cuda,
-        )
-        # Steps outside a CUDA graph are meant, and PyTorch's warning of them would reach the user.
-        self.adam._warned_capturable_if_run_uncaptured = True
+        self.adam = [_adam_state(parameter) for parameter in self.others]
+        self.by_share: dict[float, list[int]] = {}
+        for i, parameter in enumerate(self.others):
+            self.by_share.setdefault(getattr(parameter, "rate_share", 1), []).append(i)
         self.weight_decay = weight_decay
         self.dtype = torch.bfloat16 if has_bfloat16(self.others[0].device) else torch.float32
 
     @torch.no_grad()
     def step(self, rate: float | torch.Tensor) -> None:
         """In a CUDA graph the rate is a tensor, as a number would be fixed for good."""
-        for some in self.adam.param_groups:
-            some["lr"] = rate * some["share"]
-        self.adam.step()
-        self.adam.zero_grad()
+        for share, numbers in self.by_share.items():
+            self._adam_step([i for i in numbers if self.others[i].grad is not None], rate * share)
         for group, momentum in zip(self.groups, self.momenta, strict=True):
             gradients = _stacked([weight.grad for weight in group])
             momentum.lerp_(gradients, 1 - MOMENTUM)
@@ -63,6 +52,28 @@ class Optimiser:
             for weight, step in zip(group, steps, strict=True):
                 weight.mul_(shrink).sub_(step.reshape(weight.shape))
                 weight.grad = None
+
+    def _adam_step(self, numbers: list[int], rate: float | torch.Tensor) -> None:
+        """By the function, as PyTorch's class imports its compiler, which takes a second."""
+        parameters: list[Any] = [self.others[i] for i in numbers]
+        adamw(
+            parameters,
+            [parameter.grad for parameter in parameters],
+            exp_avgs=[self.adam[i]["exp_avg"] for i in numbers],
+            exp_avg_sqs=[self.adam[i]["exp_avg_sq"] for i in numbers],
+            max_exp_avg_sqs=[],
+            state_steps=[self.adam[i]["step"] for i in numbers],
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            lr=rate,
+            weight_decay=self.weight_decay,
+            beta1=0.9,
+            beta2=0.99,
+            eps=1e-8,
+        )
+        for parameter in parameters:
+            parameter.grad = None
 
     def _orthogonal(self, matrices: torch.Tensor) -> torch.Tensor:
         """Newton-Schulz iterations, which bring every singular value near 1."""
@@ -75,24 +86,27 @@ class Optimiser:
             x = torch.baddbmm(x, factor, x, beta=3.4445)
         return x.mT if tall else x
 
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        tensors = {f"muon.{i}": momentum for i, momentum in enumerate(self.momenta)}
+        for i, entry in enumerate(self.adam):
+            tensors |= {f"adam.{i}.{name}": value for name, value in entry.items()}
+        return tensors
+
     def state(self) -> dict[str, np.ndarray]:
-        arrays = {f"muon.{i}": momentum for i, momentum in enumerate(self.momenta)}
-        for i, entry in self.adam.state_dict()["state"].items():
-            arrays |= {f"adam.{i}.{name}": value for name, value in entry.items()}
-        return {name: value.cpu().numpy() for name, value in arrays.items()}
+        return {name: value.cpu().numpy() for name, value in self._tensors().items()}
 
     def load_state(self, arrays: dict[str, np.ndarray]) -> None:
-        adam: dict[int, dict[str, torch.Tensor]] = {}
-        for key, value in arrays.items():
-            owner, i, *name = key.split(".")
-            if owner == "muon":
-                self.momenta[int(i)].copy_(torch.tensor(value))
-            else:
-                # Moments take their parameter's device and memory layout; a step count is a scalar.
-                like = torch.zeros(()) if name[0] == "step" else self.others[int(i)]
-                entry = adam.setdefault(int(i), {})
-                entry[name[0]] = torch.empty_like(like).copy_(torch.tensor(value))
-        self.adam.load_state_dict(self.adam.state_dict() | {"state": adam})
+        tensors = self._tensors()
+        for name, value in arrays.items():
+            tensors[name].copy_(torch.tensor(value))
+
+
+def _adam_state(parameter: torch.Tensor) -> dict[str, torch.Tensor]:
+    return {
+        "step": torch.zeros((), dtype=torch.float32, device=parameter.device),
+        "exp_avg": torch.zeros_like(parameter),
+        "exp_avg_sq": torch.zeros_like(parameter),
+    }
 
 
 def _is_inner(layer: Any) -> bool:
