@@ -38,6 +38,25 @@ def test_a_search_is_exact_whatever_is_asked_with_it(k):
     assert np.array_equal(Neighbours(points).search(queries[-1:], k)[1][0], rows[-1])
 
 
+@pytest.mark.parametrize("k", [1, 16, 37])
+@pytest.mark.parametrize("name", ["plain", "copies", "one far away", "few"])
+def test_the_kernel_finds_what_numpy_does(name, k, monkeypatch):
+    points = POINTS[name]
+    queries = points[-71:] + 0.1
+    wanted = Neighbours(points).search(queries, k)
+    monkeypatch.setattr(neighbours, "KERNEL_PAIRS", 0)
+    monkeypatch.setattr(neighbours, "_nearest_in", None)
+    distances, rows = Neighbours(points).search(queries, k)
+    np.testing.assert_allclose(distances, wanted[0], rtol=1e-4)
+    assert all(len(set(own)) == len(own) for own in rows)
+
+
+def test_lloyd_moves_centres_to_the_means_and_drops_one_without_points():
+    points = np.array([[0.0], [1], [2], [10], [12]])
+    centres = neighbours.lloyd(points, np.array([[0.0], [99], [1]]), 10)
+    np.testing.assert_allclose(centres, [[1], [11]])
+
+
 def test_cells_with_too_few_points_repeat_the_nearest(monkeypatch):
     monkeypatch.setattr(neighbours, "EXACT_PAIRS", 0)
     monkeypatch.setattr(neighbours, "PROBED_CELLS", 1)

@@ -1,15 +1,15 @@
-"""The one nearest-neighbour search, and graphs from it.
+"""The one nearest-neighbour search, and the k-means and graphs that go with it.
 
 A few queries are answered by one scan in NumPy, which needs no copy of the points. Many are
-answered by matrix products with tiles of points, and a large graph looks only in the k-means cells
-near each point (an inverted file). Faiss does the same no faster, and brings an OpenMP runtime that
-crashes on macOS beside PyTorch's.
+answered by matrix products with tiles of points, and very many by a kernel. A large graph looks
+only in the k-means cells near each point (an inverted file). Faiss does the same no faster, and
+brings an OpenMP runtime that crashes on macOS beside PyTorch's.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -24,6 +24,10 @@ Found = tuple[np.ndarray, np.ndarray]  # (queries, k) squared distances and rows
 
 EXACT_PAIRS = 4e8  # past this many distances a graph is approximate
 PROBED_CELLS = 16
+# Past this many distances the kernel repays loading Numba, unless the points are so long that the
+# products take all the time, or the neighbours so many that keeping them in order does.
+KERNEL_PAIRS, _KERNEL_WIDTH = 2e8, 64
+_SETTLED = 300  # k-means has settled when fewer than one point in this many moves
 _SCORES_AT_ONCE = 2**23
 _TILE = 2048  # points
 _CACHED_SCORES = 2**18  # a block of distances that stays in a core's cache
@@ -45,6 +49,41 @@ def top(scores: np.ndarray, n: int) -> np.ndarray:
     return places[np.argsort(-scores[places], kind="stable")[:n]]
 
 
+def lloyd(points: np.ndarray, centres: np.ndarray, rounds: int) -> np.ndarray:
+    """The centres, once they have moved to their points' means, round after round."""
+    labels = nearest_centres(points, centres)
+    for _ in range(rounds):
+        centres = centres_of(points, labels)
+        before, labels = labels, nearest_centres(points, centres)
+        if np.count_nonzero(labels != before) <= len(points) // _SETTLED:
+            break
+    return centres
+
+
+def nearest_centres(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    halves, found = np.einsum("ij,ij->i", centres, centres) / 2, []
+    step = max(_CACHED_SCORES // 2 // len(centres), 256)
+    for start in range(0, len(points), step):
+        scores = points[start : start + step] @ centres.T
+        scores -= halves
+        found.append(scores.argmax(axis=1))
+    return np.concatenate(found)
+
+
+def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The mean of each label's points, for the labels that occur."""
+    from scipy import sparse
+
+    n, sizes = len(labels), np.bincount(labels)
+    groups = sparse.csc_array((np.ones(n, np.float32), labels, np.arange(n + 1)), (len(sizes), n))
+    return (groups @ points)[sizes > 0] / sizes[sizes > 0, None].astype(points.dtype)
+
+
+def rows_by_label(labels: np.ndarray) -> list[np.ndarray]:
+    """The places of each label, from 0 to the highest."""
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
 class _Tile(NamedTuple):
     """Some points, laid out so that one matrix product gives squared distances to them."""
 
@@ -54,7 +93,7 @@ class _Tile(NamedTuple):
 
     @classmethod
     def of(cls, points: np.ndarray, rows: np.ndarray) -> Self:
-        centre = np.median(points[rows[:: 1 + len(rows) // 32]], axis=0)
+        centre = _middle(points, rows)
         moved = points[rows] - centre
         squares = np.einsum("ij,ij->i", moved, moved)
         return cls(rows, centre, np.vstack([-2 * moved.T, squares, np.ones_like(squares)]))
@@ -68,8 +107,14 @@ class _Tile(NamedTuple):
         return terms @ self.terms
 
 
-def _tiles(points: np.ndarray, rows: np.ndarray) -> list[_Tile]:
-    return [_Tile.of(points, rows[start : start + _TILE]) for start in range(0, len(rows), _TILE)]
+def _middle(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """About the median of these points."""
+    sample = np.sort(points[rows[:: 1 + len(rows) // 32]], axis=0)
+    return sample[len(sample) // 2]
+
+
+def _in_tiles(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + _TILE] for start in range(0, len(rows), _TILE)]
 
 
 class _Nearest:
@@ -83,21 +128,20 @@ class _Nearest:
         self._candidates: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._waiting = 0
 
-    def visit(self, tile: _Tile, visitors: np.ndarray) -> None:
-        """Compare the queries whose numbers are `visitors` with a tile."""
+    def visit(self, tile: _Tile) -> None:
         width, k = len(tile.rows), self.k
         step = max(_CACHED_SCORES // width, len(tile.centre))  # long points need tall blocks
-        for start in range(0, len(visitors), step):
-            own = visitors[start : start + step]
-            block = tile.distances(self.queries.take(own, axis=0))
+        for start in range(0, len(self.queries), step):
+            own = slice(start, start + step)
+            block = tile.distances(self.queries[own])
             nearer = block < self.distances[own, -1:]
-            if np.count_nonzero(nearer) > 2 * k * len(own):
+            if np.count_nonzero(nearer) > 2 * k * len(block):
                 best = block.argmin(axis=1)[:, None] if k == 1 else block.argpartition(k - 1)[:, :k]
-                places = (best + width * np.arange(len(own))[:, None]).ravel()
+                places = (best + width * np.arange(len(block))[:, None]).ravel()
             else:
                 places = np.flatnonzero(nearer)
             query, point = np.divmod(places, width)
-            self._candidates.append((own[query], block.take(places), tile.rows[point]))
+            self._candidates.append((start + query, block.take(places), tile.rows[point]))
             self._waiting += len(places)
         if self._waiting >= self.rows.size:
             self.merge()
@@ -121,16 +165,28 @@ def _nearest_in(tiles: list[_Tile], queries: np.ndarray, k: int) -> np.ndarray:
     """The rows of each query's k nearest points, nearest first."""
     nearest = _Nearest(queries, k)
     for tile in tiles:
-        nearest.visit(tile, np.arange(len(queries)))
+        nearest.visit(tile)
     nearest.merge()
     return nearest.rows
 
 
-def _groups(labels: np.ndarray, count: int) -> list[np.ndarray]:
-    """The places of each label from 0 to `count`."""
-    small = labels.astype(np.min_scalar_type(count))  # which NumPy sorts by radix
-    ends = np.cumsum(np.bincount(labels, minlength=count))
-    return np.split(np.argsort(small, kind="stable"), ends[:-1])
+class _Cells:
+    """Groups of points, for the kernel. A query need look in only some of them."""
+
+    def __init__(self, points: np.ndarray, members: list[np.ndarray]) -> None:
+        from veclearn.kernels.nearest import Tiles
+
+        parts = ((cell, rows) for cell, own in enumerate(members) for rows in _in_tiles(own))
+        self.tiles = Tiles.of(points, ((cell, own, _middle(points, own)) for cell, own in parts))
+
+    def nearest(self, queries: np.ndarray, k: int, probes: np.ndarray | None = None) -> np.ndarray:
+        """As `_nearest_in`, in each query's own `probes`, or else in the first cell.
+
+        The nearest row is repeated where those hold fewer than k.
+        """
+        probes = np.zeros((len(queries), 1), int) if probes is None else probes
+        rows = self.tiles.nearest(queries, k, probes)
+        return np.where(rows < 0, rows[:, :1], rows)
 
 
 def _in_parts(work: Callable[[slice], np.ndarray], n: int, most: int) -> np.ndarray:
@@ -146,42 +202,17 @@ def _in_parts(work: Callable[[slice], np.ndarray], n: int, most: int) -> np.ndar
         return np.concatenate(list(threads.map(work, parts)))
 
 
-class _InvertedFile:
-    """Points sorted into the cells of k-means. A query looks only in the cells nearest to it."""
-
-    def __init__(self, points: np.ndarray) -> None:
-        count = min(int(2 * len(points) ** 0.5), len(points))
-        chosen = np.random.default_rng(0).permutation(len(points))[: _POINTS_PER_CENTRE * count]
-        sample = points[chosen]
-        centres = np.unique(sample[:count], axis=0)
-        for _ in range(_KMEANS_ROUNDS):
-            members = self._members(centres, sample)
-            centres = np.array([sample[rows].mean(axis=0) for rows in members if len(rows)])
-        members = self._members(centres, points)
-        self.cells = [_tiles(points, rows) for rows in members if len(rows)]
-        self.centres = _tiles(
-            centres[[len(rows) > 0 for rows in members]], np.arange(len(self.cells))
-        )
-
-    @staticmethod
-    def _members(centres: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
-        tiles = _tiles(centres, np.arange(len(centres)))
-        cells = _in_parts(lambda part: _nearest_in(tiles, points[part], 1), len(points), 2**12)
-        return _groups(cells[:, 0], len(centres))
-
-    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
-        """As `_nearest_in`. The nearest row is repeated where the cells hold fewer than k."""
-        probes = _nearest_in(self.centres, queries, min(PROBED_CELLS, len(self.cells)))
-        nearest = _Nearest(queries, k)
-        # A query's own cell comes first, since what is found there rules out most of the rest.
-        for cells in (probes[:, :1], probes[:, 1:]):
-            for tiles, places in zip(
-                self.cells, _groups(cells.ravel(), len(self.cells)), strict=True
-            ):
-                for tile in tiles:
-                    nearest.visit(tile, places // max(cells.shape[1], 1))
-            nearest.merge()
-        return np.where(nearest.rows < 0, nearest.rows[:, :1], nearest.rows)
+def _by_inverted_file(points: np.ndarray, k: int) -> np.ndarray:
+    """The rows of each point's k nearest, among those in the k-means cells nearest to it."""
+    n = len(points)
+    count = min(int(2 * n**0.5), n)
+    sample = points[np.random.default_rng(0).permutation(n)[: _POINTS_PER_CENTRE * count]]
+    centres = lloyd(sample, np.unique(sample[:count], axis=0), _KMEANS_ROUNDS)
+    among_centres = _Cells(centres, [np.arange(len(centres))])
+    probed = min(PROBED_CELLS, len(centres))
+    probes = _in_parts(lambda part: among_centres.nearest(points[part], probed), n, 2**12)
+    cells = _Cells(points, rows_by_label(probes[:, 0]))
+    return _in_parts(lambda part: cells.nearest(points[part], k, probes[part]), n, 2**14)
 
 
 def closeness_matrix(distances: np.ndarray, rows: np.ndarray) -> sparse.csr_array:
@@ -235,9 +266,14 @@ class Neighbours:
         """The k nearest points to each of many queries."""
         k = min(k, len(self.points))
         moved = self._moved(queries)
-        tiles = self._tiles
+        n, dim = len(self.points), moved.shape[1]
+        nearest: Callable[[np.ndarray, int], np.ndarray]
+        if n * len(moved) > KERNEL_PAIRS and max(dim, k) <= _KERNEL_WIDTH:
+            nearest = self._cells.nearest
+        else:
+            nearest = partial(_nearest_in, self._tiles)
         step = int(np.clip(2e10 / self.points.size, 128, 1024))  # short enough for Ctrl-C
-        rows = _in_parts(lambda part: _nearest_in(tiles, moved[part], k), len(moved), step)
+        rows = _in_parts(lambda part: nearest(moved[part], k), len(moved), step)
         return self._measured(moved, rows)
 
     def own_neighbours(self, k: int) -> Found:
@@ -245,9 +281,7 @@ class Neighbours:
         n, k = len(self.points), min(k, len(self.points) - 1)
         if n**2 > EXACT_PAIRS:
             points = self._moved_points
-            cells = _InvertedFile(points)
-            found = _in_parts(lambda part: cells.nearest(points[part], k + 1), n, 2**14)
-            distances, rows = self._measured(points, found)
+            distances, rows = self._measured(points, _by_inverted_file(points, k + 1))
         else:
             distances, rows = self.search(self.points, k + 1)
         own = rows == np.arange(n)[:, None]
@@ -281,8 +315,11 @@ class Neighbours:
 
     @cached_property
     def _moved_points(self) -> np.ndarray:
-        starts = range(0, len(self.points), 2**16)
-        return np.concatenate([self._moved(self.points[start : start + 2**16]) for start in starts])
+        moved = np.empty(self.points.shape, np.float32)
+        step = 1 + _CACHED_SCORES // 4 // moved.shape[1]  # as they pass through float64
+        for start in range(0, len(moved), step):
+            moved[start : start + step] = self._moved(self.points[start : start + step])
+        return moved
 
     @cached_property
     def _squares(self) -> np.ndarray:
@@ -298,7 +335,12 @@ class Neighbours:
 
     @cached_property
     def _tiles(self) -> list[_Tile]:
-        return _tiles(self._moved_points, np.arange(len(self.points)))
+        tiles = _in_tiles(np.arange(len(self.points)))
+        return [_Tile.of(self._moved_points, rows) for rows in tiles]
+
+    @cached_property
+    def _cells(self) -> _Cells:
+        return _Cells(self._moved_points, [np.arange(len(self.points))])
 
     def _measured(self, moved: np.ndarray, rows: np.ndarray) -> Found:
         """Distances from differences, which keep the digits that a product loses."""
@@ -311,9 +353,11 @@ class Neighbours:
 
         step = 1 + _CACHED_SCORES // (rows.shape[1] * points.shape[1])
         distances = _in_parts(measure, len(rows), step)
-        order = np.lexsort([rows, distances])  # of equally near ones the first comes first
-        distances = np.take_along_axis(distances, order, axis=1).astype(float) * self._size**2
-        return distances, np.take_along_axis(rows, order, axis=1)
+        # Of equally near ones the first comes first. Most are in order already.
+        mixed = np.flatnonzero((distances[:, 1:] <= distances[:, :-1]).any(axis=1))
+        order = mixed[:, None], np.lexsort([rows[mixed], distances[mixed]])
+        distances[mixed], rows[mixed] = distances[order], rows[order]
+        return distances.astype(float) * self._size**2, rows
 
 
 def closeness(distances: np.ndarray) -> np.ndarray:

@@ -8,6 +8,17 @@ positive `weights`. `links` and `linked` are scratch, with a place for each node
 import numpy as np
 
 from veclearn.kernels.compile import inline, kernel
+from veclearn.kernels.simd import look_ahead
+
+_AHEAD = 4  # nodes, whose work takes about as long as memory does to answer
+
+
+@inline
+def _fetch_edges(node: int, starts: np.ndarray, ends: np.ndarray, weights: np.ndarray) -> None:
+    """The first few cache lines, which hold all of a usual node's."""
+    for edge in range(starts[node], starts[node] + 32, 8):
+        look_ahead(ends, edge)
+        look_ahead(weights, edge)
 
 
 @inline
@@ -49,7 +60,10 @@ def move_nodes(
     group's, which is in `totals`.
     """
     moved = 0
-    for node in order:
+    for place, node in enumerate(order):
+        if place + 2 * _AHEAD < len(order):
+            look_ahead(starts, order[place + 2 * _AHEAD])
+            _fetch_edges(order[place + _AHEAD], starts, ends, weights)
         own = labels[node]
         totals[own] -= masses[node]
         count = _add_links(node, starts, ends, weights, labels, links, linked, 0)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from veclearn.algebra import principal_axes
+from veclearn.neighbours import centres_of
 from veclearn.tasks.cluster.graph import Graph
 from veclearn.tasks.cluster.partitions import (
-    centres_of,
     count_of,
     members,
     squared_distances,

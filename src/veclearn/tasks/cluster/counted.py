@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from veclearn.machine import side_by_side, thread_count
+from veclearn.neighbours import centres_of
 from veclearn.tasks.cluster.choice import quality
 from veclearn.tasks.cluster.graph import Graph
 from veclearn.tasks.cluster.kmeans import group
 from veclearn.tasks.cluster.partitions import (
-    centres_of,
     count_of,
     squared_distances,
     squared_lengths,
@@ -20,13 +21,22 @@ MOST_MERGED = 1000  # groups, since merging takes the cube of their number
 
 def counted_groups(graph: Graph, count: int) -> np.ndarray:
     """The best of k-means and of the levels that are just fine enough, merged down to the count."""
-    levels = graph.levels_with(count, LEVELS_TRIED) if count <= MOST_MERGED else []
-    levels = [labels for labels in levels if count_of(labels) <= MOST_MERGED]
-    candidates = [_merged(graph.points, labels, count) for labels in levels]
-    by_kmeans = _completed(graph.points, group(graph.points, count).labels, count)
-    if not candidates:
-        return by_kmeans
-    return max([*candidates, by_kmeans], key=lambda labels: _score(graph, labels))
+    ways = [_merged_levels, _by_kmeans] if count <= MOST_MERGED else [_by_kmeans]
+    # Side by side, since the search for levels tries one after another.
+    with side_by_side(lambda way: way(graph, count), ways, thread_count(None)) as found:
+        candidates = [labels for own in found for labels in own]
+    if len(candidates) == 1:
+        return candidates[0]
+    return max(candidates, key=lambda labels: _score(graph, labels))
+
+
+def _merged_levels(graph: Graph, count: int) -> list[np.ndarray]:
+    levels = graph.levels_with(count, LEVELS_TRIED)
+    return [_merged(graph.points, own, count) for own in levels if count_of(own) <= MOST_MERGED]
+
+
+def _by_kmeans(graph: Graph, count: int) -> list[np.ndarray]:
+    return [_completed(graph.points, group(graph.points, count).labels, count)]
 
 
 def _score(graph: Graph, labels: np.ndarray) -> float:

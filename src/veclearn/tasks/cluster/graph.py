@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from veclearn.machine import Threads, thread_count
-from veclearn.neighbours import Neighbours, closeness_matrix
+from veclearn.neighbours import Neighbours, closeness, closeness_matrix
 from veclearn.tasks.cluster.partitions import count_of
 
 NEIGHBOURS = 15
@@ -23,6 +23,7 @@ class Graph:
         squares, rows = Neighbours(points).own_neighbours(k)
         weights = closeness_matrix(squares, rows)
         self.weights = sparse.csr_array(weights + weights.T)
+        self._near, self._closeness = rows, closeness(squares)
         self.points = _with_strays_moved(points, squares[:, -1], rows)
         self.degrees = self.weights.sum(axis=1)
         self._resolutions = [FINEST]
@@ -65,9 +66,9 @@ class Graph:
 
     def cut(self, labels: np.ndarray) -> float:
         """The share of the edges' weight that lies between groups."""
-        own = labels.repeat(np.diff(self.weights.indptr))
-        crosses = own != labels.take(self.weights.indices)
-        return float(self.weights.data[crosses].sum() / self.degrees.sum())
+        labels = labels.astype(np.min_scalar_type(labels.max()))  # which stay in cache
+        crosses = labels[:, None] != labels.take(self._near)
+        return float(2 * np.einsum("ij,ij", self._closeness, crosses) / self.degrees.sum())
 
     def chance_cut(self, labels: np.ndarray) -> float:
         """The `cut` of random groups of these sizes."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from veclearn.neighbours import centres_of, lloyd, nearest_centres
 from veclearn.tasks.cluster.partitions import (
     by_distance,
-    centres_of,
     largest_first,
     squared_distances,
     squared_lengths,
@@ -15,9 +15,7 @@ from veclearn.tasks.cluster.partitions import (
 
 STARTS, LITTLE_WORK = 4, 1e6  # the best of several is taken, under so many points times groups
 MOST_ROUNDS = 100
-SETTLED = 300  # points have settled when fewer than one in this many move
 SEEDING_POINTS = 8192  # or three to a group, among which the first centres are chosen
-_CACHED_DISTANCES = 2**17
 
 
 @dataclass(frozen=True)
@@ -32,32 +30,12 @@ def group(points: np.ndarray, count: int) -> Groups:
     points = (points / (np.abs(points).max() or 1)).astype(np.float32)
     rng, tried = np.random.default_rng(0), []
     for _ in range(STARTS if len(points) * count < LITTLE_WORK else 1):
-        labels = lloyd(points, _seeds(points, count, rng), MOST_ROUNDS)
+        centres = lloyd(points, _seeds(points, count, rng), MOST_ROUNDS)
+        labels = without_gaps(nearest_centres(points, centres))
         tried.append((labels, squared_lengths(points - centres_of(points, labels)[labels])))
     labels, distances = min(tried, key=lambda found: found[1].sum())
     labels = largest_first(labels)
     return Groups(labels, by_distance(labels, distances))
-
-
-def lloyd(points: np.ndarray, centres: np.ndarray, rounds: int) -> np.ndarray:
-    """Each point's group, once the centres have moved to their points' means, round after round."""
-    labels = nearest(points, centres)
-    for _ in range(rounds):
-        before, labels = labels, nearest(points, centres_of(points, labels))
-        if np.count_nonzero(labels != before) <= len(points) // SETTLED:
-            break
-    return labels
-
-
-def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The groups of the points that have the same nearest centre."""
-    halves, found = squared_lengths(centres) / 2, []
-    step = max(_CACHED_DISTANCES // len(centres), 256)
-    for start in range(0, len(points), step):
-        scores = points[start : start + step] @ centres.T
-        scores -= halves
-        found.append(scores.argmax(axis=1))
-    return without_gaps(np.concatenate(found))
 
 
 def _seeds(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -29,12 +29,6 @@ def members(labels: np.ndarray, count: int | None = None) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows), np.float32), (labels[rows], rows)), shape)
 
 
-def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    n, sizes = len(labels), np.bincount(labels)
-    groups = sparse.csc_array((np.ones(n, np.float32), labels, np.arange(n + 1)), (len(sizes), n))
-    return groups @ points / sizes[:, None].astype(points.dtype)
-
-
 def by_distance(labels: np.ndarray, distances: np.ndarray) -> list[np.ndarray]:
     """Each group's rows, nearest first."""
     return np.split(np.lexsort((distances, labels)), np.cumsum(np.bincount(labels))[:-1])

@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse, special
 
-from veclearn.neighbours import Neighbours
+from veclearn.neighbours import Neighbours, centres_of
 from veclearn.tasks.cluster.graph import Graph
-from veclearn.tasks.cluster.partitions import centres_of, count_of, members, without_gaps
+from veclearn.tasks.cluster.partitions import count_of, members, without_gaps
 from veclearn.tasks.word_votes import Voters, vote_shares
 
 ROUNDS = 10

@@ -152,11 +152,12 @@ def _summary(
 ) -> _Amounts | _Categories:
     if not isinstance(column, Quantity):
         return _Categories.of(name, cells)
-    amounts = pl.Series(np.concatenate(numbers)).fill_nan(None)
-    cells = cells.set(amounts.is_null(), None)
-    if amounts.drop_nulls().n_unique() <= FEW_VALUES:
-        return _Categories.of(name, cells)
-    ranks = (amounts.rank().to_numpy() - 0.5) / amounts.count()
-    rows = np.argsort(ranks, kind="stable")[: amounts.count()]  # NaN is sorted last
+    amounts = np.concatenate(numbers)
+    rows = np.flatnonzero(~np.isnan(amounts))
+    _, places, counts = np.unique(amounts[rows], return_inverse=True, return_counts=True)
+    if len(counts) <= FEW_VALUES:
+        return _Categories.of(name, cells.set(pl.Series(np.isnan(amounts)), None))
+    rows = rows[np.argsort(places.astype(np.min_scalar_type(len(counts))), kind="stable")]
+    ranks = (np.cumsum(counts) - counts / 2).repeat(counts) / len(rows)
     ends = ("low", "high") if column.is_number else ("early", "late")
-    return _Amounts(name, cells, rows, ranks[rows], ends)
+    return _Amounts(name, cells, rows, ranks, ends)

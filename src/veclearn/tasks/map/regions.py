@@ -6,16 +6,15 @@ import numpy as np
 
 from veclearn.data.text.column import table_of
 from veclearn.data.text.source import Texts
+from veclearn.neighbours import lloyd, nearest_centres, rows_by_label
 from veclearn.progress import Callback, without_remarks
 from veclearn.tasks.cluster import Grouper, Namer
-from veclearn.tasks.cluster.kmeans import lloyd, nearest
-from veclearn.tasks.cluster.partitions import centres_of
 from veclearn.tasks.map.colouring import Colouring
 from veclearn.tasks.map.content import MapContent
 
 PARTS = (40, 250, 1200)  # of the whole map, at each depth below the groups
 FEWEST_ITEMS = 20  # of a part
-_SAMPLED, _ROUNDS = 2000, 4
+_SAMPLED, _ROUNDS = 2000, 5
 
 
 class Region(NamedTuple):
@@ -49,8 +48,7 @@ def named_regions(found: MapContent, report: Callback) -> tuple[Colouring, list[
 
 
 def _members(labels: np.ndarray) -> list[np.ndarray]:
-    order, ends = np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))
-    return [rows for rows in np.split(order, ends[:-1]) if len(rows)]
+    return [rows for rows in rows_by_label(labels) if len(rows)]
 
 
 def _parts(
@@ -61,8 +59,8 @@ def _parts(
         return [rows]
     points = places[rows] - places[rows].mean(axis=0)
     sample = points[rng.permutation(len(rows))[:_SAMPLED]]
-    centres = centres_of(sample, lloyd(sample, sample[:count], _ROUNDS))
-    return [rows[own] for own in _members(nearest(points, centres))]
+    centres = lloyd(sample, sample[:count], _ROUNDS)
+    return [rows[own] for own in _members(nearest_centres(points, centres))]
 
 
 def _regions(
@@ -71,8 +69,9 @@ def _regions(
     regions = []
     for number, rows in enumerate(members):
         sample = rows[:: 1 + len(rows) // 100]
-        distances = np.linalg.norm(places[sample, None] - places[sample], axis=2)
-        radii = np.median(distances, axis=1)
+        across, down = (np.subtract.outer(axis, axis) for axis in places[sample].T)
+        squares = np.sort(across**2 + down**2, axis=1)
+        radii = np.sqrt(squares[:, [(len(sample) - 1) // 2, len(sample) // 2]]).mean(axis=1)
         name = names[number] if names else ""
         regions.append(Region(name, int(sample[radii.argmin()]), float(radii.min()), depth))
     return regions
