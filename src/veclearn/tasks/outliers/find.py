@@ -10,7 +10,7 @@ from veclearn.data.arrays import densified
 from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.data.source import Chunk, Source
 from veclearn.errors import InputError
-from veclearn.machine import thread_count
+from veclearn.machine import side_by_side, thread_count
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Decodes, Embedder, can, model_of
 from veclearn.progress import Callback, Progress, Shown, remark, reporting
@@ -20,6 +20,7 @@ from veclearn.tasks.outliers.tables import TableScorer
 from veclearn.tasks.outliers.verdict import Verdict
 
 BLAMED = 3  # columns at most
+MOST_THREADS = 4  # more would wait for the GIL, each with its distances to the whole reference
 
 
 def _scorer(model: Decodes) -> Callable[[np.ndarray], Verdict]:
@@ -50,7 +51,8 @@ def outlier_frames(embedder: Embedder, source: Source, report: Callback) -> Iter
     scorer, done = _scorer(model), 0
     names = np.array(model.features_.column_names())
     starts = np.flatnonzero(np.concatenate([[True], names[1:] != names[:-1]]))
-    for chunk in with_names(_small_chunks(model, source.original()), source):
+
+    def frame_of(chunk: Chunk) -> pl.DataFrame:
         scores, is_outlier, explained, blame = scorer(chunk.values)
         if np.isnan(scores).any():
             raise InputError("Some scores are not numbers, so the model is damaged. Fit it again.")
@@ -59,9 +61,15 @@ def outlier_frames(embedder: Embedder, source: Source, report: Callback) -> Iter
             causes = _causes(np.maximum.reduceat(blame, starts, axis=1), names[starts])
             nothing = pl.repeat(None, len(scores), dtype=pl.String, eager=True)
             columns["columns"] = nothing.scatter(explained, causes)
-        yield pl.DataFrame(columns)
-        done += len(scores)
-        report(Progress("scoring", done, unit="items"))
+        return pl.DataFrame(columns)
+
+    chunks = with_names(_small_chunks(model, source.original()), source)
+    most = MOST_THREADS if isinstance(scorer, TableScorer) else 1  # a network has its own threads
+    with side_by_side(frame_of, chunks, thread_count(None), most) as frames:
+        for frame in frames:
+            yield frame
+            done += len(frame)
+            report(Progress("scoring", done, unit="items"))
     remark(report, *source.remarks)
 
 
