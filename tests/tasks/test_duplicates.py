@@ -12,8 +12,9 @@ from scipy import ndimage, sparse
 
 import veclearn as vl
 from veclearn.progress import silent
-from veclearn.tasks.duplicates import candidates
+from veclearn.tasks.duplicates import candidates, images
 from veclearn.tasks.duplicates.groups import stars
+from veclearn.tasks.duplicates.registration import aligned
 
 MESSAGE = "The parcel that I ordered for my sister arrived with a broken lid and a missing handle"
 HEADLINE = "本市地铁新线路将于年底正式开通运营方便市民出行"
@@ -222,6 +223,31 @@ def test_edited_photos_are_copies_and_the_original_is_kept(album):
     table = in_images(album)
     assert [[name[0] for name in group] for group in groups_of(table)] == [[n, n] for n in "012345"]
     assert kept(table) == [f"{n}.png" for n in range(6)]
+
+
+def test_codes_are_made_only_where_they_propose_what_the_crops_do_not(album, monkeypatch):
+    photo(1).crop((10, 8, 195, 140)).save(album / "1-cropped.png")
+    model, calls, encode = vl.PCA(4).fit(album), [], vl.PCA.encode_rows
+    monkeypatch.setattr(vl.PCA, "encode_rows", lambda *given: calls.append(1) or encode(*given))
+    assert groups_of(vl.find_duplicates(model, album)) == [["1-cropped.png", "1.png"]] and not calls
+    monkeypatch.setattr(images, "MOST_WINDOWS", 1)
+    monkeypatch.setattr(images, "LEAST_COARSE", 1)
+    assert groups_of(vl.find_duplicates(model, album)) == [["1-cropped.png", "1.png"]] and calls
+
+
+def test_pairs_are_aligned_together_as_each_is_alone():
+    whole = photo(0).convert("L")
+    corners = np.array([(20, 9, 180, 135), (0, 15, 150, 150), (30, 0, 200, 120)])
+    squares = [whole.resize((96, 96), box=tuple(box)) for box in corners] + [photo(1).convert("L")]
+    parts = np.array([square.resize((96, 96)) for square in squares], np.float32)
+    wholes = np.array([whole.resize((96, 96))] * 4, np.float32)
+    true = corners[:, [1, 3, 0, 2]] / [150, 150, 200, 200]
+    guesses = np.vstack([true + [[0.03], [0], [-0.02]], true[:1]])
+    boxes, fits = aligned(wholes, parts, guesses, 20)
+    np.testing.assert_allclose(boxes[:3], true, atol=0.008)
+    assert fits[:3].min() > 0.98 > 0.5 > fits[3]
+    alone, _ = aligned(wholes[2:3], parts[2:3], guesses[2:3], 20)
+    np.testing.assert_allclose(alone, boxes[2:3], atol=1e-5)
 
 
 def test_a_scene_with_another_object_or_colour_is_no_copy(album):

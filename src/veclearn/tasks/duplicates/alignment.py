@@ -1,17 +1,19 @@
 """Whether one image is a part of another, once the two are laid on each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
+from more_itertools import chunked, map_reduce
 from PIL import Image
 
-WHOLE = np.array([0.0, 1.0, 0.0, 1.0])
+from veclearn.tasks.duplicates.registration import WHOLE, aligned, sampled
+
 FINEST = 2 / 3  # samples for each pixel of a thumbnail
-BLUR = 0.65  # samples; it hides how each image was resized
 LEAST_FIT = 0.9  # a correlation of brightness, below which nothing more is measured
 LEAST_COLOUR = 0.65
+_SAMPLES_AT_ONCE = 2**15  # of all the pairs that are aligned together, which stay in cache
 _COLOUR_SIDE = 32
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _BURNT = 215  # a brightness at which some pixels of a sample are white
@@ -74,18 +76,46 @@ class Overlay:
         return float((self.box[1] - self.box[0]) * (self.box[3] - self.box[2]))
 
 
-def overlay(whole: Thumbnail, part: Thumbnail, box: np.ndarray) -> Overlay | None:
-    """Align `part` from a first guess at its `box`, and compare. None if they do not fit."""
-    outer, inner = whole.square.astype(np.float32), part.square.astype(np.float32)
-    pixels = min(*part.shape, *(whole.shape * np.diff(box)[::2]))
-    side = int(np.clip(pixels, 8, FINEST * len(inner)))
-    for samples in (min(side, 20) if side < 100 else side // 4, side):
-        target = _sampled(inner, WHOLE, samples)
-        box, fit = _aligned(outer, target, box)
-        if not fit >= LEAST_FIT:
-            return None
+class Guess(NamedTuple):
+    """About where a part lies in a whole."""
+
+    whole: Thumbnail
+    part: Thumbnail
+    box: np.ndarray
+
+    def samples(self) -> tuple[int, int]:
+        """A side's, for a rough alignment and then a close one."""
+        pixels = min(*self.part.shape, *(self.whole.shape * (self.box[1::2] - self.box[::2])))
+        side = int(min(max(pixels, 8), FINEST * len(self.part.square)))
+        return min(side, 20) if side < 100 else side // 4, side
+
+
+def overlays(guesses: Sequence[Guess]) -> list[Overlay | None]:
+    """Align each pair, and compare. None if they do not fit. The thumbnails have one size."""
+    samples = [guess.samples() for guess in guesses]
+    fitting = dict(enumerate(guesses))
+    for stage in (0, 1):
+        by_side = map_reduce(fitting, {i: samples[i][stage] for i in fitting}.__getitem__)
+        for side, alike in by_side.items():
+            for some in chunked(alike, 1 + _SAMPLES_AT_ONCE // side**2):
+                wholes, parts, boxes = zip(*map(fitting.pop, some), strict=True)
+                found = aligned(_squares(wholes), _squares(parts), np.array(boxes), side)
+                for i, box, fit in zip(some, *found, strict=True):
+                    if fit >= LEAST_FIT:
+                        fitting[i] = guesses[i]._replace(box=box)
+    return [
+        _compared(*fitting[i], own[1]) if i in fitting else None for i, own in enumerate(samples)
+    ]
+
+
+def _squares(thumbnails: Sequence[Thumbnail]) -> np.ndarray:
+    return np.array([thumbnail.square for thumbnail in thumbnails], np.float32)
+
+
+def _compared(whole: Thumbnail, part: Thumbnail, box: np.ndarray, side: int) -> Overlay:
+    outer, inner = _squares([whole, part])
     # The outermost samples of a crop lack what lay beyond its edge.
-    seen, target = _sampled(outer, box, side)[1:-1, 1:-1], target[1:-1, 1:-1]
+    seen, target = sampled(outer, box, side)[1:-1, 1:-1], sampled(inner, WHOLE, side)[1:-1, 1:-1]
     has_same_tones = np.abs(seen - target).mean() < 6
     versions = [(seen, target)]
     gain = (np.quantile(target, 0.3) + 1) / (np.quantile(seen, 0.3) + 1)
@@ -95,7 +125,7 @@ def overlay(whole: Thumbnail, part: Thumbnail, box: np.ndarray) -> Overlay | Non
         versions.append((seen, _brightened(target, part, WHOLE, 1 / gain)))
     one, other = _in_same_tones(versions)
     # Compression can wipe out the finest grain, so the edges are compared without it too.
-    halved = _sampled(np.array([one, other]), WHOLE, len(one) // 2)
+    halved = sampled(np.array([one, other]), WHOLE, len(one) // 2)
     agreement, evidence = max(_edges(one, other), _edges(*halved), key=_merit)
     has_same_colours = _has_same_colours(whole, part, box, has_same_tones)
     if not has_same_tones:  # what brightening has burnt out cannot be compared
@@ -119,63 +149,13 @@ def _merit(edges: tuple[float, float]) -> tuple[bool, float]:
     return agreement >= USUAL.agreement, evidence
 
 
-def _weights(start: float, stop: float, samples: int, pixels: int) -> np.ndarray:
-    """(samples, pixels): a Gaussian around each of some even steps between two shares of a side."""
-    step = (stop - start) / samples
-    centres = (start + step * (np.arange(samples) + 0.5)).astype(np.float32)
-    offsets = (np.arange(pixels, dtype=np.float32) + 0.5) / pixels - centres[:, None]
-    width = max(BLUR * step, 0.4 / pixels)
-    weights = np.exp(np.maximum(np.square(offsets) * np.float32(-0.5 / width**2), -30))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-@cache
-def _whole_weights(samples: int, pixels: int) -> np.ndarray:
-    return _weights(0, 1, samples, pixels)
-
-
-def _sampled(image: np.ndarray, box: np.ndarray, samples: int) -> np.ndarray:
-    pixels = image.shape[-1]
-    if box is WHOLE:
-        down = across = _whole_weights(samples, pixels)
-    else:
-        down, across = (_weights(start, stop, samples, pixels) for start, stop in box.reshape(2, 2))
-    return down @ image @ across.T
-
-
-def _aligned(image: np.ndarray, target: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, float]:
-    """The box that fits best, by Gauss-Newton steps (Lucas and Kanade), and its correlation."""
-    side = len(target)
-    along = ((np.arange(side) + 0.5) / side).astype(np.float32)
-    down, across = np.gradient(target)
-    tone = (target - target.mean()) / (target.std() + 1e-6)
-    moves = [
-        down * (1 - along[:, None]),
-        down * along[:, None],
-        across * (1 - along),
-        across * along,
-    ]
-    terms = np.reshape([*moves, tone, tone**2, np.ones_like(tone)], (7, -1)).astype(float)
-    solver = np.linalg.inv(terms @ terms.T + 1e-6 * np.eye(7))[:4] @ terms
-    at_rest, spread = solver @ target.ravel(), target.std()
-    for _ in range(8):
-        seen = _sampled(image, box, side)
-        seen -= seen.mean()
-        seen *= spread / (np.linalg.norm(seen) / side + 1e-6)
-        shifts = (solver @ seen.ravel() - at_rest).clip(-1.5, 1.5)
-        box = box - shifts * (box[1::2] - box[::2]).repeat(2) / side
-        if np.abs(shifts).max() < 0.03 or np.abs(box - 0.5).max() > 0.65:
-            break
-    return box, _cosine(seen, tone)
-
-
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:
     return float(np.vdot(one, other) / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-9))
 
 
 def _brightened(shades: np.ndarray, image: Thumbnail, box: np.ndarray, gain: float) -> np.ndarray:
     """As an editor does it, so that a strong colour burns out before a grey as bright."""
-    red, blue = 2 * _sampled(image.colour.astype(np.float32), box, len(shades) + 2)[:, 1:-1, 1:-1]
+    red, blue = 2 * sampled(image.colour.astype(np.float32), box, len(shades) + 2)[:, 1:-1, 1:-1]
     green = shades - _LUMA[0] * red - _LUMA[2] * blue
     return np.minimum(gain * np.dstack([green + red, green, green + blue]), 255) @ _LUMA
 
@@ -195,10 +175,9 @@ def _in_same_tones(versions: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.nd
 
 def _worst_patch(one: np.ndarray, other: np.ndarray) -> float:
     """Two shots of one scene, or two filled forms, agree everywhere but in a few places."""
-    pooling = _whole_weights(max(len(one) // 3, 4), len(one))
-    squares = np.square([one - other, one, other])
-    error, *powers = pooling @ squares @ pooling.T
-    means = pooling @ np.array([one, other]) @ pooling.T
+    layers = np.array([one, other, one**2, other**2, (one - other) ** 2])
+    pooled = sampled(layers, WHOLE, max(len(one) // 3, 4))
+    means, powers, error = pooled[:2], pooled[2:4], pooled[4]
     contrast = np.max(powers - means**2, axis=0)
     return float(np.sqrt(np.max(error / (contrast + 0.1 * other.var() + 4 * np.median(error) + 4))))
 
@@ -207,8 +186,8 @@ def _has_same_colours(
     whole: Thumbnail, part: Thumbnail, box: np.ndarray, has_same_tones: bool
 ) -> bool:
     """A photo that was turned grey keeps its tones, and a black shirt beside a red one does not."""
-    one = _sampled(whole.colour.astype(np.float32), box, 6)
-    other = _sampled(part.colour.astype(np.float32), WHOLE, 6)
+    one = sampled(whole.colour.astype(np.float32), box, 6)
+    other = sampled(part.colour.astype(np.float32), WHOLE, 6)
     weaker, stronger = sorted(np.sqrt(np.square([one, other]).mean(axis=(1, 2, 3))))
     if weaker < _GREY:
         return bool(has_same_tones or stronger < 2 * _GREY)

@@ -92,11 +92,11 @@ def near_points(
         everything = np.arange(len(points))
         leaves = [everything] if is_exact else _leaves(points, everything, queries, tree)
         for leaf in leaves:
-            index = Neighbours(points[leaf].astype(np.float32))
+            index = Neighbours(points if is_exact else points[leaf])
             asking = leaf[leaf < queries]
             for start in range(0, len(asking), 2 * _LEAF_QUERIES):
                 own = asking[start : start + 2 * _LEAF_QUERIES]
-                found, places = index.search(points[own].astype(np.float32), k)
+                found, places = index.search(points[own], k)
                 if tree:
                     found[(leaf[places][:, :, None] == rows[own, None]).any(axis=2)] = np.inf
                 found = np.hstack([distances[own], found])

@@ -6,16 +6,17 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.arrays import Array
+from veclearn.data.images.source import Images
 from veclearn.data.reading import Reading, ReadingOptions
 from veclearn.data.source import Source
 from veclearn.data.text.column import table_of
 from veclearn.data.text.source import Texts
 from veclearn.models.loading import ModelLike, as_embedder
-from veclearn.models.protocols import Embedder, HoldsItems, can, model_of
+from veclearn.models.protocols import Decodes, Embedder, HoldsItems, can, model_of
 from veclearn.progress import Callback, Shown, remark, reporting
 from veclearn.tasks.duplicates.collection import Collection
 from veclearn.tasks.duplicates.groups import copies_in
-from veclearn.tasks.duplicates.images import ImageCollection
+from veclearn.tasks.duplicates.images import ImageCollection, needs_codes
 from veclearn.tasks.duplicates.rows import RowCollection
 from veclearn.tasks.duplicates.texts import TextCollection
 from veclearn.tasks.duplicates.vectors import VectorCollection
@@ -25,15 +26,23 @@ MOST_COLUMNS, MOST_CELLS = 256, 5e7  # of an array that is compared cell by cell
 
 
 def items_to_compare(embedder: Embedder, source: Source, report: Callback) -> Items:
-    """Texts are compared without their codes, so they are spared the embedding."""
+    """Items that are compared without their codes are spared the embedding."""
     source.hold()
-    embeds_texts = isinstance(source, Texts) and embedder.reads == "texts"
-    if not embeds_texts or can(embedder, HoldsItems) or not (count := source.count()):
+    if can(embedder, HoldsItems) or _needs_codes(embedder, source) or not (count := source.count()):
         return Items.of(embedder, source, report)
     names = source.items()
     remark(report, *source.remarks)
     names = pl.Series(np.arange(count)) if names is None else names
     return Items(embedder, source, np.empty((count, 0)), names, np.ones(count, bool))
+
+
+def _needs_codes(embedder: Embedder, source: Source) -> bool:
+    if isinstance(source, Texts):
+        return embedder.reads != "texts"
+    is_for_images = can(embedder, Decodes) and embedder.features_.image_shape is not None
+    if not (is_for_images and isinstance(source, Images)):
+        return True  # embedding also refuses an input that does not suit the model
+    return needs_codes(embedder, source.count())
 
 
 def duplicates_among(items: Items, report: Callback) -> pl.DataFrame:

@@ -2,18 +2,20 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
+from more_itertools import chunked
 
 from veclearn.data.images.source import Images
 from veclearn.data.stored.files import digests
-from veclearn.machine import thread_count
+from veclearn.machine import side_by_side, thread_count
+from veclearn.models.protocols import Embedder, HasAxes, can, model_of
 from veclearn.progress import Callback, Progress
 from veclearn.tasks.duplicates import windows
-from veclearn.tasks.duplicates.alignment import STRICT, USUAL, Overlay, Thumbnail, overlay
+from veclearn.tasks.duplicates.alignment import STRICT, USUAL, Guess, Overlay, Thumbnail, overlays
 from veclearn.tasks.duplicates.candidates import near_points, projected, unique_pairs
 from veclearn.tasks.duplicates.collection import distinct, first_of_equals
 from veclearn.tasks.duplicates.windows import SIDE
@@ -26,13 +28,24 @@ LEAST_COARSE, LEAST_FINE = 0.65, 0.75  # cosines of descriptions
 MOST_WINDOWS = 2**22  # of all the images, so that a large collection has fewer for each
 MOST_HELD = 2**15  # thumbnails, of 11 kB each
 CODE_WIDTH = 64
-_AT_ONCE, _PAIRS_AT_ONCE = 1024, 4096
+_ONE = 2**15 - 1  # in a description that is held. NumPy is slow to convert float16.
+_AT_ONCE, _PAIRS_AT_ONCE = 1024, 2**13
+_IMAGES_A_JOB, _PAIRS_A_JOB = 32, 256  # of a thread: some hundredths of a second
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class _Match(NamedTuple):
     whole: int
     part: int
     overlay: Overlay
+
+
+def needs_codes(embedder: Embedder, count: int) -> bool:
+    """Principal components find no copy that the crops miss, if all of those are described."""
+    is_described = count * len(windows.coarse().boxes) <= MOST_WINDOWS
+    return not (is_described and can(model_of(embedder), HasAxes))
 
 
 class ImageCollection:
@@ -43,16 +56,15 @@ class ImageCollection:
         self.has_look_alikes = np.zeros(len(items), bool)
         self.is_blank = np.zeros(len(items), bool)
         self.coverage = np.ones(len(items))  # of the widest image that each is a part of
-        grid = windows.coarse()
-        count = int(np.clip(MOST_WINDOWS // len(items), 1, len(grid.boxes)))
-        self.described = np.empty((count, len(items), len(grid.weights)), np.float16)
-        keys: list[int | None] = []
+        grid = windows.coarse(max(MOST_WINDOWS // len(items), 1))
+        self.described = np.empty((len(grid.boxes), len(items), len(grid.weights)), np.int16)
+        keys = []
         for row, preview in self._previews(np.arange(len(items))):
             thumbnail = Thumbnail.of(preview, SIDE)
             if row < MOST_HELD:
                 self.held[row] = thumbnail
             self.is_blank[row] = thumbnail.is_mostly_blank
-            self.described[:, row] = grid.describe(thumbnail.square, count)
+            self.described[:, row] = np.rint(_ONE * grid.describe(thumbnail.square))
             keys.append(digests([preview.tobytes() + str(preview.shape).encode()]).item())
             if row % 64 == 0:
                 report(Progress("reading", row, len(items), "images"))
@@ -107,25 +119,34 @@ class ImageCollection:
 
     def _proposed(self) -> np.ndarray:
         rows = distinct(self.firsts)
-        points = self.described[:, rows].reshape(-1, self.described.shape[2])
+        pairs = [self._by_windows(rows)]
+        if needs_codes(self.items.embedder, len(self.items)):
+            pairs.append(self._by_codes(rows))
+        return rows[unique_pairs(np.vstack(pairs))]
+
+    def _by_windows(self, rows: np.ndarray) -> np.ndarray:
+        points = self.described.take(rows, axis=1).reshape(-1, self.described.shape[2])
         squares, near = near_points(points, len(rows), BY_WINDOWS, self.report)
-        own, places = np.nonzero(squares <= 2 - 2 * LEAST_COARSE)
-        by_windows = np.column_stack([own, near[own, places] % len(rows)])
+        own, places = np.nonzero(squares <= (2 - 2 * LEAST_COARSE) * _ONE**2)
+        return np.column_stack([own, near[own, places] % len(rows)])
+
+    def _by_codes(self, rows: np.ndarray) -> np.ndarray:
         codes = self.items.codes if self.items.pretrained is None else self.items.pretrained
         points = projected(codes, CODE_WIDTH, self.items.embedder.metric == "cosine")[rows]
         _, near = near_points(points, len(rows), BY_CODES + 1, self.report)
-        by_codes = np.column_stack([np.arange(len(rows)).repeat(BY_CODES + 1), near.ravel()])
-        return rows[unique_pairs(np.vstack([by_windows, by_codes]))]
+        return np.column_stack([np.arange(len(rows)).repeat(BY_CODES + 1), near.ravel()])
 
     def _matches(self, pairs: np.ndarray) -> dict[tuple[int, int], _Match]:
         """The pairs that can be laid on each other."""
         thumbnails, found = self._thumbnails(pairs), {}
-        for whole, part, box in _first_guesses(pairs, thumbnails):
-            laid = overlay(thumbnails[whole], thumbnails[part], box)
+        guesses = _first_guesses(pairs, thumbnails)
+        tried = (Guess(thumbnails[whole], thumbnails[part], box) for whole, part, box in guesses)
+        results = _in_threads(overlays, tried, _PAIRS_A_JOB)
+        for (whole, part, _), laid in zip(guesses, results, strict=True):
             if laid and laid.meets(USUAL) and _may_hide_print(thumbnails[whole], thumbnails[part]):
                 larger = self.items.source.pictures(np.array([whole, part]), CLOSE_UP) or []
                 outer, inner = (Thumbnail.of(preview, CLOSE_UP) for preview in larger)
-                laid = overlay(outer, inner, laid.box)
+                (laid,) = overlays([Guess(outer, inner, laid.box)])
             if laid:
                 found[min(whole, part), max(whole, part)] = _Match(whole, part, laid)
         return found
@@ -158,17 +179,28 @@ def _first_guesses(
 ) -> list[tuple[int, int, np.ndarray]]:
     """Which of each pair is the whole, which the part, and about where that lies."""
     grid = windows.fine()
-    uncropped = {row: grid.describe(t.square, 1)[0] for row, t in thumbnails.items()}
+    uncropped = {row: windows.fine(1).describe(t.square)[0] for row, t in thumbnails.items()}
     partners = defaultdict(list)
-    for place, (one, other) in enumerate(pairs.tolist()):
-        partners[one].append((place, other))
-        partners[other].append((place, one))
-    best, guesses = np.full(len(pairs), LEAST_FINE), {}
-    for whole, others in partners.items():
-        described = grid.describe(thumbnails[whole].square)
-        for place, part in others:
-            cosines = described @ uncropped[part]
-            if cosines.max() > best[place]:
-                best[place] = cosines.max()
-                guesses[place] = whole, part, grid.boxes[cosines.argmax()]
+    for one, other in pairs.tolist():
+        partners[one].append(other)
+        partners[other].append(one)
+
+    def best_windows(whole: int) -> tuple[list[float], list[int]]:
+        parts = np.array([uncropped[part] for part in partners[whole]])
+        cosines = parts @ grid.describe(thumbnails[whole].square).T
+        return cosines.max(axis=1).tolist(), cosines.argmax(axis=1).tolist()
+
+    best: dict[frozenset[int], float] = {}
+    guesses = {}
+    found = _in_threads(lambda some: list(map(best_windows, some)), partners, _IMAGES_A_JOB)
+    for whole, (cosines, places) in zip(partners, found, strict=True):
+        for part, cosine, window in zip(partners[whole], cosines, places, strict=True):
+            if cosine > best.get(pair := frozenset([whole, part]), LEAST_FINE):
+                best[pair], guesses[pair] = cosine, (whole, part, grid.boxes[window])
     return list(guesses.values())
+
+
+def _in_threads(work: Callable[[list[T]], list[R]], items: Iterable[T], step: int) -> list[R]:
+    """A result for each item, from work on `step` of them at a time."""
+    with side_by_side(work, chunked(items, step), thread_count(None)) as results:
+        return [result for some in results for result in some]
