@@ -7,18 +7,15 @@ from veclearn.runtimes import messages
 
 def test_the_onnx_package_reads_what_it_would_have_written():
     values = np.arange(600, dtype=np.float32).reshape(2, 300)
+    attributes = {"axis": -1, "epsilon": 1e-5, "mode": "CRD", "pads": [0, 300]}
     ours = messages.model(
-        [messages.node("LayerNormalization", ["x", "w", ""], "y", axis=-1, epsilon=1e-5)],
+        [messages.node("Any", ["x", "w", ""], "y", **attributes)],
         [messages.tensor("w", values.T), messages.tensor("n", np.array(-3))],
         {"x": np.int64},
         {"y": np.float32},
     )
     graph = helper.make_graph(
-        [
-            helper.make_node(
-                "LayerNormalization", ["x", "w", ""], ["y"], "", None, "", axis=-1, epsilon=1e-5
-            )
-        ],
+        [helper.make_node("Any", ["x", "w", ""], ["y"], "", None, "", **attributes)],
         "graph",
         [helper.make_tensor_value_info("x", onnx.TensorProto.INT64, None)],
         [helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, None)],

@@ -156,6 +156,7 @@ def test_a_full_gpu_is_one_line(cli, monkeypatch):
         with pytest.raises(VeclearnError, match="GPU is out of memory"):
             work(ROWS)
     monkeypatch.setattr("veclearn.networks.denoiser.DenoiserNetwork.encode", full)
+    monkeypatch.setattr("veclearn.models.denoiser.network._is_cpu", lambda _: False)
     np.save("images.npy", samples.scenes(2))
     denoiser = Path(__file__).parent / "fixtures/format-1/denoiser.safetensors"
     assert "--device" in cli.fails("denoise", denoiser, "images.npy", "-o", "out.npy")

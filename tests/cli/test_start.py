@@ -46,3 +46,10 @@ def test_an_arrays_codes_need_no_polars_either():
         ["fit", "pca", "x.npy", "-o", "m", "--scale"], ["embed", "m", "x.npy", "-o", "codes.npy"]
     )
     assert "numpy" in imported and not imported & {*HEAVY, "polars"}
+
+
+def test_cleaning_on_a_cpu_needs_no_pytorch():
+    np.save("x.npy", samples.with_noise(samples.scenes(1), 25))
+    model = FORMAT_1 / "denoiser.safetensors"
+    imported = imported_by(["denoise", model, "x.npy", "-o", "y.npy", "--device", "cpu"])
+    assert "onnxruntime" in imported and not imported & {"torch", "scipy.fft", "scipy.ndimage"}

@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import imagecodecs
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 import samples
 import tifffile
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from samples import psnr, read_picture, with_noise
 
 import veclearn as vl
@@ -13,8 +14,11 @@ from veclearn.data.open import open_images
 from veclearn.data.reading import Reading
 from veclearn.errors import InputError, OptionError, OutputError
 from veclearn.models.denoiser import patches, tiles
+from veclearn.models.denoiser.model import SIZES
+from veclearn.models.denoiser.network import Design, Network
 from veclearn.models.denoiser.noise import Noise
 from veclearn.models.denoiser.noise_estimate import estimate_noise
+from veclearn.networks.denoiser import clean as clean_by_pytorch
 
 TRAIN, CLEAN = samples.scenes(16), samples.scenes(2, 96, seed=5)
 NOISY = with_noise(CLEAN, 25)
@@ -75,6 +79,17 @@ def test_a_nearly_clean_image_is_not_made_worse(denoiser):
     assert psnr(denoiser.denoise(faint), CLEAN) > psnr(faint, CLEAN) - 0.5
 
 
+def test_a_clean_page_of_dense_print_is_left_alone_and_a_noisy_one_is_not(denoiser):
+    page, line = Image.new("L", (260, 200), 235), "the quick brown fox jumps over a lazy dog " * 2
+    lines = "\n".join(line[start:] for start in range(15))
+    ImageDraw.Draw(page).text((9, 9), lines, 20, font=ImageFont.load_default(11))
+    clean = np.array(page)
+    assert np.array_equal(denoiser.denoise(clean), clean)
+    noisy = with_noise(clean, 20)
+    framed = np.pad(noisy, 20, constant_values=255)
+    assert np.abs(denoiser.denoise(framed)[20:-20, 20:-20] * 1.0 - noisy).mean() > 1
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (7, 5), (33, 47, 3), (20, 20, 4), (2, 9, 9)])
 def test_any_size_and_channels(denoiser, shape):
     flat = np.full(shape, 128, np.uint8)
@@ -100,6 +115,22 @@ def test_every_depth_gives_the_same_result(denoiser):
     np.testing.assert_allclose(
         denoiser.denoise(NOISY.astype(np.uint16) * 4 + 1000), wanted * 4 + 1000, atol=0.6
     )
+
+
+@pytest.mark.parametrize(("size", "gain", "slices"), [("small", 0.7, 1), ("medium", None, 5)])
+def test_onnx_runtime_cleans_as_pytorch_does(size, gain, slices):
+    rng = np.random.default_rng(0)
+    design = Design(3, SIZES[size].widths, SIZES[size].blocks, gain, slices)
+    shapes = {name: value.shape for name, value in design.build().state_dict().items()}
+    weights = {name: rng.normal(0, 0.04, shape).astype("f4") for name, shape in shapes.items()}
+    network = Network(design, weights)
+    for shape in [(2, 37, 16), (1, 1, 3)]:
+        images = rng.normal(size=(*shape, 3 * slices))
+        wanted = clean_by_pytorch(network.module("cpu"), images)
+        np.testing.assert_allclose(network.cleaning("cpu", 2)(images), wanted, atol=1e-4)
+    assert network._graphs and not pickle.loads(pickle.dumps(network))._graphs
+    with pytest.raises(InputError, match="do not fit its network"):
+        Network(design, weights | {"tail.weight": weights["head.weight"]}).cleaning("cpu", 1)
 
 
 def test_tiles_equal_the_whole(denoiser, monkeypatch):

@@ -137,6 +137,7 @@ def test_tf32_is_off_for_cleaning_and_always_for_the_first_layer(denoiser, monke
         return convolve(*arguments, **options)
 
     monkeypatch.setattr(torch.nn.functional, "conv2d", recording)
+    monkeypatch.setattr("veclearn.models.denoiser.network._is_cpu", lambda _: False)
     denoiser.denoise(np.zeros((8, 8)))
     assert set(precisions) == {"ieee"}
     precisions.clear()

@@ -1,4 +1,4 @@
-"""The denoiser's network and its loss."""
+"""The denoiser's network and its loss. `runtimes/denoiser.py` has the same network for cleaning."""
 
 import timeit
 from collections.abc import Callable, Sequence
@@ -31,17 +31,6 @@ class _Residual(nn.Module):
         return self.second(self.first(x).relu_()).add_(x)
 
 
-def _reach(blocks: Sequence[int]) -> int:
-    """How many pixels away the input can change the output."""
-    reach = 4  # the first and last layers
-    for level, n_blocks in enumerate(blocks):
-        cell = 2 ** (level + 1)
-        stages = 1 if level == len(blocks) - 1 else 2  # all but the deepest have a decoder too
-        convolutions = 2 * n_blocks * stages
-        reach += cell * (convolutions + 1)  # and one cell for the change of scale
-    return reach
-
-
 def _stage(width: int, n_blocks: int) -> nn.Sequential:
     return nn.Sequential(*(_Residual(width) for _ in range(n_blocks)))
 
@@ -65,7 +54,6 @@ class DenoiserNetwork(nn.Module):
         super().__init__()
         self.channels, self.gain = channels, gain
         self.multiple = 2 ** len(widths)  # the side of a cell of the deepest scale
-        self.reach = _reach(blocks)
         self.head = nn.Conv2d(slices * channels, widths[0], 6, 2, bias=False)
         self.tail = nn.Conv2d(widths[0], 4 * channels, 3, 1, 1, bias=False)
         self.head.outer = self.tail.outer = True  # type: ignore[assignment]

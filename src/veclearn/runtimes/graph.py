@@ -4,15 +4,16 @@ Each token's activations are rounded by a scale of their own. ONNX Runtime's dyn
 takes one scale for a whole batch, which is less exact and makes a code depend on its company.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from veclearn.runtimes import messages
 from veclearn.runtimes.messages import MICROSOFT
-from veclearn.runtimes.session import bytes_overflow, open_session
+from veclearn.runtimes.recorder import Recorder
+from veclearn.runtimes.session import bytes_overflow
 
 _Term = tuple[str, np.float32, np.uint8]  # bytes, their step and their zero
 
@@ -30,33 +31,17 @@ _SIGNED = _Bytes(np.float32(1 / 127), np.uint8(128), 1e-20)
 _AFTER_GELU = _Bytes(np.float32(1 / 223), np.uint8(32), 0.17 * 223 / 32)
 
 
-class Graph:
+class Graph(Recorder):
     """Records operations on named values. `weights` are the arrays that they ask for by name.
 
     With `finely`, what rounding takes from the activations is multiplied too, in twice the time.
     """
 
     def __init__(self, weights: Mapping[str, np.ndarray], finely: bool = False) -> None:
+        super().__init__()
         self.weights, self.finely = weights, finely
-        self._nodes: list[bytes] = []
-        self._constants: list[bytes] = []
-        self._tables: dict[str, np.ndarray] = {}  # given at each run, as a constant is copied
         self._rounded: dict[str, tuple[str, list[_Term]]] = {}
         self._from_gelu: set[str] = set()
-
-    def _node(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = f"value_{len(self._nodes)}"
-        self._nodes.append(messages.node(kind, names, output, domain, **attributes))
-        return output
-
-    def _constant(self, value: Any) -> str:
-        name = f"constant_{len(self._constants)}"
-        self._constants.append(messages.tensor(name, np.asarray(value)))
-        return name
-
-    def add(self, first: str, second: str) -> str:
-        return self._node("Add", first, second)
 
     def lookup(self, ids: str, name: str) -> str:
         self._tables[name] = self.weights[f"{name}.weight"]
@@ -126,13 +111,3 @@ class Graph:
     def attention(self, query: str, key: str, value: str, heads: int, bias: str | None) -> str:
         inputs = [query, key, value] if bias is None else [query, key, value, "", "", bias]
         return self._node("MultiHeadAttention", *inputs, num_heads=heads, domain=MICROSOFT)
-
-    def compile(
-        self, forward: Callable[["Graph", str], str], takes: type
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """`forward` as a function of an array of the type that it `takes`."""
-        output = forward(self, "input")
-        types = {"input": np.dtype(takes)} | {name: t.dtype for name, t in self._tables.items()}
-        model = messages.model(self._nodes, self._constants, types, {output: np.float32})
-        session, tables = open_session(model), self._tables
-        return lambda batch: session.run(None, {"input": batch, **tables})[0]

@@ -12,7 +12,7 @@ import numpy as np
 TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7, "float16": 10, "float64": 11}
 MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _IR_VERSION, _OPERATOR_SETS = 9, {"": 18, MICROSOFT: 1}
-_FLOAT_ATTRIBUTE, _INTEGER_ATTRIBUTE = 1, 2
+_FLOAT_ATTRIBUTE, _INTEGER_ATTRIBUTE, _STRING_ATTRIBUTE, _INTEGERS_ATTRIBUTE = 1, 2, 3, 7
 
 
 def _varint(number: int) -> bytes:
@@ -41,12 +41,16 @@ def tensor(name: str, values: np.ndarray) -> bytes:
     return head + _field(9, values.tobytes())
 
 
-def node(kind: str, inputs: list[str], output: str, domain: str = "", **attributes: float) -> bytes:
+def node(kind: str, inputs: list[str], output: str, domain: str = "", **attributes: Any) -> bytes:
     settings = _fields(5, (_attribute(name, attributes[name]) for name in sorted(attributes)))
     return _fields(1, inputs) + _field(2, output) + _field(4, kind) + settings + _field(7, domain)
 
 
-def _attribute(name: str, value: float) -> bytes:
+def _attribute(name: str, value: float | str | list[int]) -> bytes:
+    if isinstance(value, str):
+        return _field(1, name) + _field(4, value) + _field(20, _STRING_ATTRIBUTE)
+    if isinstance(value, list):
+        return _field(1, name) + _fields(8, value) + _field(20, _INTEGERS_ATTRIBUTE)
     if isinstance(value, float):
         return _field(1, name) + _field(2, value) + _field(20, _FLOAT_ATTRIBUTE)
     return _field(1, name) + _field(3, int(value)) + _field(20, _INTEGER_ATTRIBUTE)

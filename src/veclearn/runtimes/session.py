@@ -1,4 +1,4 @@
-"""Graphs that run on the calling thread, so that several threads can each run a batch."""
+"""Opening graphs. One that runs on the calling thread lets several threads each run a batch."""
 
 from functools import cache
 
@@ -8,11 +8,14 @@ import onnxruntime
 from veclearn.runtimes import messages
 
 
-def open_session(graph: bytes, unsigned: bool = False) -> onnxruntime.InferenceSession:
+def open_session(
+    graph: bytes, unsigned: bool = False, n_threads: int = 1
+) -> onnxruntime.InferenceSession:
     """With `unsigned`, signed 8-bit weights are made unsigned."""
     onnxruntime.disable_telemetry_events()  # in case another library imported it first
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = n_threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # once a run is over
     options.enable_mem_pattern = False  # which plans anew, and keeps the plan, for every shape
     options.log_severity_level = 4  # its errors are raised as well
     if unsigned:

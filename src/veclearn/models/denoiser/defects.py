@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy  # whose parts are loaded when they are used
 
 from veclearn.models.denoiser.noise_curve import NoiseCurve
 from veclearn.models.denoiser.survey import mostly, spread
@@ -99,7 +99,7 @@ def _profile(steps: np.ndarray) -> np.ndarray:
     """The DCT of the rows' offsets, less the scene's own straight edges."""
     deviation = np.median(np.abs(steps - np.median(steps))) / NORMAL_QUARTILE
     is_edge = np.abs(steps) > OUTLYING * deviation
-    return fft.dct(np.cumsum(np.r_[0, np.where(is_edge, 0, steps)]), norm="ortho")
+    return scipy.fft.dct(np.cumsum(np.r_[0, np.where(is_edge, 0, steps)]), norm="ortho")
 
 
 def _has_stripes(plane: np.ndarray) -> bool:
@@ -107,13 +107,13 @@ def _has_stripes(plane: np.ndarray) -> bool:
 
     Lines in the scene have come through optics, and so have less power at the highest frequencies.
     """
-    from scipy.stats import rankdata  # which is slow to load
-
     parts = np.array([_row_steps(part) for part in np.array_split(plane, PARTS, axis=1)])
     bends = np.diff(parts, axis=1)
     if not np.ptp(bends, axis=1).all():
         return False
-    agreement = np.median(np.corrcoef(rankdata(bends, axis=1))[np.triu_indices(PARTS, 1)])
+    agreement = np.median(
+        np.corrcoef(scipy.stats.rankdata(bends, axis=1))[np.triu_indices(PARTS, 1)]
+    )
     by_chance = 4 / len(plane) ** 0.5
     _, middle, high = np.array_split(_profile(parts.mean(axis=0)) ** 2, 3)
     is_harmful = high.mean() > LEAST_HARM * np.mean(_detail(plane[:, :EXAMINED])) ** 2
@@ -126,9 +126,9 @@ def _stripes(plane: np.ndarray) -> np.ndarray:
     profile = _profile(_row_steps(plane))
     power = profile**2
     stripe_power = power[len(power) // 2 :].mean()
-    gains = np.minimum(1, stripe_power / ndimage.uniform_filter1d(power, 9).clip(1e-30))
+    gains = np.minimum(1, stripe_power / scipy.ndimage.uniform_filter1d(power, 9).clip(1e-30))
     gains[0] = 0
-    return fft.idct(gains * profile, norm="ortho")
+    return scipy.fft.idct(gains * profile, norm="ortho")
 
 
 def _has_hot_pixels(plane: np.ndarray) -> bool:
@@ -139,13 +139,13 @@ def _has_hot_pixels(plane: np.ndarray) -> bool:
     # Specks in the scene keep to its textures, and a sensor's faults fall on smooth parts as often.
     without = plane.copy()
     without[places] = usual
-    busyness = ndimage.uniform_filter(_detail(without), 9)
+    busyness = scipy.ndimage.uniform_filter(_detail(without), 9)
     least = np.clip(0.5 - 1.25 / len(usual) ** 0.5, *SMOOTH_SHARES)  # 2.5 standard errors
     return bool(np.mean(busyness[places] <= np.median(busyness)) > least)
 
 
 def _detail(plane: np.ndarray) -> np.ndarray:
-    return np.abs(plane - ndimage.uniform_filter(plane, 3))
+    return np.abs(plane - scipy.ndimage.uniform_filter(plane, 3))
 
 
 def _hot_pixels(plane: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
@@ -164,7 +164,7 @@ def _hot_pixels(plane: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
         return np.sqrt(variances)
 
     detail = _detail(plane)
-    rows, columns = np.nonzero(detail > SUSPECT * ndimage.uniform_filter(detail, 5))
+    rows, columns = np.nonzero(detail > SUSPECT * scipy.ndimage.uniform_filter(detail, 5))
     padded = np.pad(plane, 2, "reflect")
     beside, ring = (
         np.sort([padded[rows + 2 + y, columns + 2 + x] for y, x in offsets], axis=0)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy  # whose parts are loaded when they are used
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage
 
 from veclearn.models.denoiser.jpeg import jpeg_error
 from veclearn.models.denoiser.noise_curve import local_brightness
@@ -110,12 +110,12 @@ class Grain:
         light = smooth.clip(0) + TOE
         gains = tint * (light.mean(axis=2, keepdims=True) / light) ** GAMMA
         white = (gains * rng.standard_normal(image.shape, np.float32)) @ opponents.T
-        down = _interpolation(np.abs(fft.fftfreq(height)))
-        right = _interpolation(fft.rfftfreq(width))
+        down = _interpolation(np.abs(scipy.fft.fftfreq(height)))
+        right = _interpolation(scipy.fft.rfftfreq(width))
         response = down @ np.sqrt(self.spectrum) @ right.T
         response[1:] *= COLOUR
         planes = np.moveaxis(white, 2, 0).astype(np.float32)
-        noise = fft.irfft2(fft.rfft2(planes) * response, (height, width))
+        noise = scipy.fft.irfft2(scipy.fft.rfft2(planes) * response, (height, width))
         brightness = smooth.mean(axis=2)
         for plane, strength, curve in zip(noise, strengths, self.strengths.T, strict=True):
             plane *= strength * np.interp(brightness, self.brightness, curve)
@@ -160,7 +160,7 @@ def _levels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     # Less a pixel, so that blank cells are exactly zero and a high level costs no precision.
     detail = (cells - cells[..., :1, :1]).astype(np.float32).reshape(*cells.shape[:3], -1)
     detail = (_opponents(image.shape[2]) @ detail).reshape(cells.shape)
-    powers = fft.dctn(detail, axes=(3, 4), norm="ortho") ** 2
+    powers = scipy.fft.dctn(detail, axes=(3, 4), norm="ortho") ** 2
     roughness = _roughness(powers[:, :, 0])
     powers = powers.reshape(-1, *powers.shape[2:])
     totals = powers[..., ~_SLOPES].mean(axis=(1, 2))
@@ -197,14 +197,14 @@ def _roughness(powers: np.ndarray) -> list[np.ndarray]:
     ring = np.zeros((5, 5))
     ring[::2, ::2] = 1 / 8
     ring[2, 2] = 0
-    around = ndimage.convolve(np.mean(halves, axis=0), ring, mode="mirror")
+    around = scipy.ndimage.convolve(np.mean(halves, axis=0), ring, mode="mirror")
     return [(half + around).ravel() for half in halves]
 
 
 def _smoothed(spectra: np.ndarray) -> np.ndarray:
     """Noise levels off at the lowest frequencies, so the next ones stand in for the slopes."""
     spectra[..., _SLOPES] = spectra[..., ~_SLOPES & (_RADIUS < 2.5)].mean(axis=-1, keepdims=True)
-    logs = ndimage.gaussian_filter(np.log(spectra + BLANK), 0.7, mode="mirror", axes=(2, 3))
+    logs = scipy.ndimage.gaussian_filter(np.log(spectra + BLANK), 0.7, mode="mirror", axes=(2, 3))
     return np.exp(logs)
 
 

@@ -1,17 +1,19 @@
 """A network cannot rightly take more from an image than its noise.
 
 One that meets a clean image, or a kind of picture that it never saw, tries to. So its change is
-scaled back: as a whole, and in any place where it is still too large, such as print.
+scaled back to the noise that the image is measured to have: as a whole, which spares a clean image,
+and in any place where it is still too large, such as print.
 Images are (height, width, channels).
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal, Self
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from veclearn.models.denoiser.grain import measure_grain
 from veclearn.models.denoiser.noise_curve import NoiseCurve
@@ -46,14 +48,15 @@ class Guard:
         removed = float(np.mean(change(crops) ** 2)) if len(crops) else 0
         if not removed:
             return cls()
-        image = np.where(np.isfinite(image), image, np.median(crops))
+        if not (known := np.isfinite(image)).all():
+            image = np.where(known, image, np.median(crops))
         grains = measure_grain([image]) if learned == "grain" else None
         if grains and grains[0].colouring > COLOURING_LEEWAY * grains[0].least_colouring:
             most = GRAIN_LEEWAY * grains[0].deviation ** 2
             return cls(min(1, most / removed), most * grains[0].strengths.max() ** 2)
-        in_crops = [NoiseCurve.of(list(planes)) for planes in np.moveaxis(crops[:, :, :, 0], 3, 0)]
-        present = np.mean([curve.mean_variance for curve in in_crops])
         curves = [NoiseCurve.of([plane]) for plane in np.moveaxis(image, 2, 0)]
+        lights = crops[:, :, :, 0].mean(axis=(1, 2), dtype=float).T  # (channels, crops)
+        present = np.mean([*map(NoiseCurve.variance_at, curves, lights)])
         noisiest = max(curves, key=lambda curve: curve.variances.max())
         black = float(crops.min(initial=noisiest.brightness[0]))
         shot = (black, noisiest.brightness[-1]) if noisiest.rises_from(black) else None
@@ -64,12 +67,20 @@ class Guard:
         """As much of a change as may be applied, to the image or to a tile of it."""
         if self.most == math.inf:
             return self.share * change
-        power = ndimage.uniform_filter(np.mean(change**2, axis=2), WINDOW)
+        power = _over_places(np.add, np.mean(change**2, axis=2)) / WINDOW**2
         if self.shot:
             black, brightest = self.shot
-            light = ndimage.maximum_filter(np.fmax.reduce(image, 2, initial=brightest), WINDOW)
+            light = _over_places(np.maximum, np.fmax.reduce(image, 2, initial=brightest))
             power *= (brightest - black) / (light - black)
         return np.minimum(self.share, self.most / power.clip(1e-300))[..., None] * change
+
+
+def _over_places(join: np.ufunc, plane: np.ndarray) -> np.ndarray:
+    """The values around each pixel, joined. SciPy's filters take longer to load than to run."""
+    plane = np.pad(plane, WINDOW // 2, "symmetric")
+    for axis in (0, 1):
+        plane = reduce(join, np.moveaxis(sliding_window_view(plane, WINDOW, axis), 2, 0))
+    return plane
 
 
 def _probes(image: np.ndarray) -> np.ndarray:

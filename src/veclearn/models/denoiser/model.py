@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -28,10 +27,11 @@ from veclearn.machine import thread_count
 from veclearn.models.base import seed_of
 from veclearn.models.denoiser.defects import Defects
 from veclearn.models.denoiser.inference import Cleaner
+from veclearn.models.denoiser.network import Design, Network
 from veclearn.models.denoiser.noise import Noise
 from veclearn.models.denoiser.patches import Patches
 from veclearn.models.estimator import LightEstimator
-from veclearn.models.network import LazyNetwork, plan_seed, require_pytorch
+from veclearn.models.network import plan_seed, require_pytorch
 from veclearn.paths import is_path
 from veclearn.run import Run
 
@@ -62,35 +62,6 @@ FEWEST_STEPS = 400  # that a timed run may take, however few the pixels
 MEDIUM_FROM, LARGE_FROM = 6000, 90_000
 GPU_BATCHES = 8  # in one step, as a smaller one takes a card just as long
 CODE_SIDE = 256  # pixels; a larger image is shrunk to this for its code
-
-
-@dataclass(frozen=True)
-class Design:
-    channels: int
-    widths: list[int]
-    blocks: list[int]
-    gain: float | None
-    slices: int
-
-    def build(self) -> "DenoiserNetwork":
-        from veclearn.networks.denoiser import DenoiserNetwork
-
-        return DenoiserNetwork(self.channels, self.widths, self.blocks, self.gain, self.slices)
-
-    def to_meta(self) -> dict[str, Any]:
-        return {
-            "channels": self.channels,
-            "widths": self.widths,
-            "blocks": self.blocks,
-            "gain": self.gain,
-            "slices": self.slices,
-        }
-
-    @classmethod
-    def from_meta(cls, meta: dict[str, Any]) -> Self:
-        return cls(
-            meta["channels"], meta["widths"], meta["blocks"], meta["gain"], meta.get("slices", 1)
-        )
 
 
 @dataclass(eq=False, repr=False)
@@ -170,7 +141,7 @@ class Denoiser(LightEstimator):
             )
         self.learned_ = patches.kind_of_noise
         self.defects_ = alone.defects if alone else Defects()
-        self.network_ = LazyNetwork.trained(design, network)
+        self.network_ = Network.trained(design, network)
         self.steps_, self.history_ = record.step, record.history
         self._codes_assume_alpha = False
         self.settings_ = {
@@ -248,15 +219,14 @@ class Denoiser(LightEstimator):
 
     def denoise_in_place(self, frames: np.ndarray) -> float:
         """Clean (n, height, width, channels). Returns the least share of a change applied."""
-        from veclearn.networks.denoiser import clean
-
-        network, design = self.network(), self.network_.design
+        self._require_fitted()
+        design = self.network_.design
         return Cleaner(
-            partial(clean, network),
+            self.network_.cleaning(self.device, thread_count(self.n_jobs)),
             design.channels,
             design.slices,
-            network.reach,
-            network.multiple,
+            design.reach,
+            design.multiple,
             ignores_level=not design.gain,
             learned=self.learned_,
             defects=self.defects_,
@@ -342,7 +312,7 @@ class Denoiser(LightEstimator):
         self.defects_ = Defects(**state.get("defects", {}))
         # Format 1 took every second or fourth channel for opacity, and its codes stay as they were.
         self._codes_assume_alpha = state["codes_assume_alpha"]
-        self.network_ = LazyNetwork.from_saved(Design.from_meta(saved.meta["network"]), saved)
+        self.network_ = Network.from_saved(Design.from_meta(saved.meta["network"]), saved)
 
 
 def _are_images(y: Any) -> bool:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy  # whose parts are loaded when they are used
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage
+
+from veclearn.neighbours import unit
 
 PATCH = 6
 NEIGHBOURHOOD = 5  # the side over which a pixel's brightness is judged
@@ -23,8 +25,9 @@ TINY = 1e-30  # keeps the log of no power finite
 LEAK = 0.2  # the power of clean photos in the high band, over that in the middle one
 RISING = 2  # in variance, over four times the light: between Gaussian noise's 1 and shot noise's 4
 MOST_IN_THE_DARK = 9  # times the usual variance; a tone curve gives less, and print far more
+TWO_TONE_SHARE = 0.5  # of the pixels; under noise only one in 18 is its patch's lowest or highest
 
-_COSINES = fft.dct(np.eye(PATCH), axis=0, norm="ortho")
+_COSINES = unit(np.cos(np.pi / PATCH * np.outer(np.arange(PATCH), np.arange(PATCH) + 0.5)))
 _BASIS = np.kron(_COSINES, _COSINES).astype(np.float32)
 _ORDER = np.add.outer(np.arange(PATCH), np.arange(PATCH)).ravel()
 # Orders 0 and 1 are a patch's level and slopes, which do not reach the high band.
@@ -70,6 +73,8 @@ class NoiseCurve:
             plain |= (in_middle <= MOST_TILT * in_high) & (variances <= RISING * brighter)
         usual = np.argmax(sizes)
         plain[:usual] &= variances[:usual] <= MOST_IN_THE_DARK * variances[usual]
+        if not (noisy or plain.any()) and _is_drawing(patches[varied]):
+            variances[:] = 0
         bound = _bound(brightness - patches.min(), variances, plain)
         return cls(brightness, np.minimum(variances, bound), sizes / len(patches))
 
@@ -77,19 +82,21 @@ class NoiseCurve:
     def mean_variance(self) -> float:
         return float(self.variances @ self.shares)
 
+    def variance_at(self, brightness: np.ndarray) -> np.ndarray:
+        return np.interp(brightness, self.brightness, self.variances)
+
     def rises_from(self, black: float) -> bool:
         """Whether the noise grows with the light above this value, as shot noise does.
 
         The darkest level cannot tell, as Gaussian noise is weaker too where black clips it.
         """
         quarter = black + (self.brightness[-1] - black) / 4
-        dim_variance = np.interp(quarter, self.brightness, self.variances)
-        return bool(self.variances.max() > RISING * dim_variance)
+        return bool(self.variances.max() > RISING * self.variance_at(quarter))
 
 
 def local_brightness(image: np.ndarray) -> np.ndarray:
     """Of each channel around each pixel of a (height, width, channels) image."""
-    return ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
+    return scipy.ndimage.uniform_filter(image, (NEIGHBOURHOOD, NEIGHBOURHOOD, 1))
 
 
 def _patches(planes: list[np.ndarray]) -> np.ndarray:
@@ -104,6 +111,12 @@ def _patches(planes: list[np.ndarray]) -> np.ndarray:
             rows, columns = np.divmod(chosen, windows.shape[1])
             found.append(windows[rows, columns].reshape(count, -1))
     return np.concatenate(found, dtype=float)
+
+
+def _is_drawing(patches: np.ndarray) -> bool:
+    """Whether they are hard edges between flat tones, as clean print is."""
+    ends = patches.min(axis=1, keepdims=True), patches.max(axis=1, keepdims=True)
+    return bool(np.mean((patches == ends[0]) | (patches == ends[1])) > TWO_TONE_SHARE)
 
 
 def _power(patches: np.ndarray, band: np.ndarray) -> np.ndarray:
