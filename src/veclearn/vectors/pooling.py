@@ -49,8 +49,9 @@ class Pooling:
             smoothing = max(SMOOTHING, HALF_COUNT / table.counts.sum())
         weights = smoothing / (smoothing + shares)
         usual = (shares * weights)[:_COMMON_WORDS]
-        common = (usual / usual.sum()).astype(np.float32) @ table.vectors[: len(usual)]
-        return cls(weights.astype(np.float32), common)
+        # BLAS would round by its number of threads, and leave those spinning while ours work.
+        common = np.einsum("i,ij->j", usual / usual.sum(), table.vectors[: len(usual)])
+        return cls(weights.astype(np.float32), common.astype(np.float32))
 
     def apply(self, table: WordTable, texts: Iterable[Text]) -> np.ndarray:
         """A vector for each of at least one text. One with no known word is all zeros."""
