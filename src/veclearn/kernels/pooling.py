@@ -120,6 +120,33 @@ def find_tokens(
 
 
 @kernel
+def replace_rare(
+    rows: np.ndarray,
+    ends: np.ndarray,
+    numbers: np.ndarray,
+    fillings: np.ndarray,
+    edges: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Copy `rows` to `out`, and move `ends` with them.
+
+    The kth RARE becomes the stretch of `fillings` from `edges[numbers[k]]` to the next edge.
+    """
+    n = k = start = 0
+    for text in range(len(ends)):
+        for i in range(start, ends[text]):
+            if get(rows, i) != RARE:
+                put(out, n, get(rows, i))
+                n += 1
+                continue
+            for j in range(get(edges, get(numbers, k)), get(edges, get(numbers, k) + 1)):
+                put(out, n, get(fillings, j))
+                n += 1
+            k += 1
+        start, ends[text] = ends[text], n
+
+
+@kernel
 def join_pairs(
     rows: np.ndarray, ends: np.ndarray, starts: np.ndarray, seconds: np.ndarray, joined: np.ndarray
 ) -> int:

@@ -1,6 +1,6 @@
 """The words of much text at once, found by kernels. It agrees with `WordTable.tokenize`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -74,12 +74,15 @@ class WordFinder:
 
     def _likely_words_of(self, lines: str) -> Found:
         """Tokens as they are written, or else without punctuation, or else in lower case."""
-        written = self._numbered(self._looked_up(self._cut(lines, "whitespace")))
-        bare = self._numbered(self._looked_up(self._cut(_as_lines(written.others), CASED)))
-        lower = self._looked_up(self._cut(_as_lines(bare.others).lower(), "whitespace"))
-        if self.table.subwords:
-            lower = self._numbered(lower)
-        return self._replaced(written, self._replaced(bare, lower))
+
+        def in_lower_case(lines: str) -> Found:
+            found = self._looked_up(self._cut(lines.lower(), "whitespace"))
+            return self._numbered(found) if self.table.subwords else found
+
+        def without_punctuation(lines: str) -> Found:
+            return _retried(self._looked_up(self._cut(lines, CASED)), in_lower_case)
+
+        return _retried(self._looked_up(self._cut(lines, "whitespace")), without_punctuation)
 
     def _cut(self, lines: str, rule: str) -> np.ndarray:
         return token_buffer(lines, rule, lambda: self.table.lexicon)
@@ -97,21 +100,6 @@ class WordFinder:
         numbers, keys = number_buffer(found.others)
         found.rows[found.rows == RARE] = self._size + numbers
         return found._replace(others=gathered(found.others, keys))
-
-    def _replaced(self, found: Found, lines: Found) -> Found:
-        """With the words of a line in the place of each of `others`."""
-        edges = np.concatenate([[0], lines.ends])
-        places = np.flatnonzero(found.rows >= self._size)
-        line = found.rows[places] - self._size
-        starts, lengths = edges[line], np.diff(edges)[line]
-        repeats = np.ones(len(found.rows), np.int64)
-        repeats[places] = lengths
-        rows = found.rows.repeat(repeats)
-        before = np.cumsum(lengths) - lengths
-        taken = np.arange(lengths.sum()) + (starts - before).repeat(lengths)
-        rows[rows >= self._size] = lines.rows[taken]
-        ends = np.concatenate([[0], np.cumsum(repeats)])[found.ends]
-        return Found(rows, ends, lines.others)
 
     @cached_property
     def _bucket_rows(self) -> np.ndarray:
@@ -135,6 +123,16 @@ class WordFinder:
         kernels.sum_rows(read_only(subwords.vectors), rows, ends, sums)
         sums /= np.maximum(np.diff(ends, prepend=0), 1).astype(np.float32)[:, None]
         return sums
+
+
+def _retried(found: Found, words_of: Callable[[str], Found]) -> Found:
+    """With each of `others` replaced by the words that are found in it, as a line of its own."""
+    numbers, keys = number_buffer(found.others)
+    lines = words_of(_as_lines(gathered(found.others, keys)))
+    edges = np.concatenate([[0], lines.ends])
+    rows = np.empty(len(found.rows) + int((np.diff(edges) - 1)[numbers].sum()), np.int32)
+    kernels.replace_rare(found.rows, found.ends, numbers, lines.rows, edges, rows)
+    return Found(rows, found.ends, lines.others)
 
 
 def _lines(texts: Sequence[str]) -> str:
