@@ -15,7 +15,7 @@ from saved_answers import FIXTURES
 
 import veclearn as vl
 from veclearn.errors import InputError
-from veclearn.vectors.formats import binary
+from veclearn.vectors.formats import binary, text
 
 FILES = FIXTURES / "vectors"
 ARRAY = np.random.default_rng(0).normal(size=(400, 6)).astype(np.float32)
@@ -190,3 +190,32 @@ def test_an_unreadable_question_or_pair_lowers_the_coverage():
     Path("questions").write_text("Our questions\n: one\nw0 w1 w2 w3\nw0 w1 w2\n\n")
     scores = vl.WordVectors(WORDS, ARRAY).evaluate("questions", "pairs")
     assert [(part["scored"], part["total"]) for part in scores.values()] == [(1, 2), (2, 3)]
+
+
+def test_the_kernel_reads_text_as_python_does(monkeypatch):
+    monkeypatch.setattr(text, "_NUMBERS_AT_ONCE", 300)
+    monkeypatch.setattr(text, "_KERNEL_FROM", 1)
+    by_python, left = text.Rows._parsed, []
+    monkeypatch.setattr(
+        text.Rows, "_parsed", lambda rows, chunk: left.extend(chunk) or by_python(rows, chunk)
+    )
+    forms = [b" %.9g", b" %.4f", b" %+.6E", b" %.0f"]
+    ends = [b"\n", b" \n", b"\r\n"]
+    usual = [
+        f"wé{i}".encode() + forms[i % 4] * 6 % tuple(row * 10.0 ** (i % 9 - 5)) + ends[i % 3]
+        for i, row in enumerate(ARRAY.astype(float))
+    ]
+    numbers = [b".5", b"1e-30", b"0.12345678901234567", b"1_0", b" 2", b"\t3", b"1" * 15 + b".5"]
+    unusual = [
+        *(b"odd%d 1 2 3 4 5 %s\n" % pair for pair in enumerate(numbers)),
+        *(key + b" 1 2 3 4 5 6\n" for key in (b"route 66", b"", b"tab\t", b"\x01a")),
+    ]
+    lines = list(enumerate([*usual[:200], *unusual, *usual[200:], b"end -0 2. 3 4 5 6"], 1))
+    keys, values = zip(*text.Rows(lines, 6, None, "v"), strict=True)
+    assert [line for _, line in left] == unusual
+    expected_keys, expected = by_python(text.Rows([], 6, None, "v"), lines)
+    assert sum(keys, []) == expected_keys
+    assert np.concatenate(values).tobytes() == expected.tobytes()
+    for last in (b"", b" x", b" 1e", b" -", b" 1.2.3"):
+        with pytest.raises(InputError, match="v, line 401: expected a word and 6 numbers"):
+            load(b"".join(usual) + b"bad 1 2 3 4 5" + last)

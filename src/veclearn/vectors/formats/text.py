@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 import numpy as np
-from more_itertools import chunked
+from more_itertools import chunked, take
 
 from veclearn.errors import InputError
+from veclearn.machine import Threads
 from veclearn.paths import PathLike
 
 _NUMBERS_AT_ONCE = 2**18
+_KERNEL_FROM = 4  # chunks, which Python parses in the time that Numba takes to start
 
 
 def header(line: bytes) -> tuple[int, int] | None:
@@ -56,8 +58,13 @@ class Rows:
         self.is_cut = False
 
     def __iter__(self) -> Iterator[tuple[list[bytes], np.ndarray]]:
-        for chunk in chunked(self._row_lines(), 1 + _NUMBERS_AT_ONCE // self.dim):
-            yield self._parsed(chunk)
+        chunks = chunked(self._row_lines(), 1 + _NUMBERS_AT_ONCE // self.dim)
+        first = take(_KERNEL_FROM, chunks)
+        if len(first) < _KERNEL_FROM:
+            yield from map(self._parsed, first)
+            return
+        with Threads(1) as thread:  # while this one cuts lines and takes keys
+            yield from thread.map(self._parsed_by_kernel, itertools.chain(first, chunks))
 
     def _row_lines(self) -> Iterator[tuple[int, bytes]]:
         rows, line = 0, b"\n"
@@ -69,6 +76,22 @@ class Rows:
             yield number, line
         # A count that is one too high is a common slip, and so is a last line without its end.
         self.is_cut = rows + 1 < (self.promised or 0) and not line.endswith(b"\n")
+
+    def _parsed_by_kernel(self, chunk: list[tuple[int, bytes]]) -> tuple[list[bytes], np.ndarray]:
+        """As `_parsed`, which is left the lines that are in any way unusual."""
+        from veclearn.kernels.decimals import read_rows
+
+        lines = [line for _, line in chunk]
+        text = np.frombuffer(b"".join([*lines, b"\n"]), np.uint8)
+        starts = np.cumsum([0, *map(len, lines[:-1])])
+        lengths, values = np.empty(len(lines), np.int64), np.empty((len(lines), self.dim))
+        read_rows(text, starts, lengths, values)
+        keys = [line[:length] for line, length in zip(lines, lengths.tolist(), strict=True)]
+        unusual = np.flatnonzero(lengths == 0).tolist()
+        their_keys, values[unusual] = self._parsed([chunk[row] for row in unusual])
+        for row, key in zip(unusual, their_keys, strict=True):
+            keys[row] = key
+        return keys, values
 
     def _parsed(self, chunk: list[tuple[int, bytes]]) -> tuple[list[bytes], np.ndarray]:
         dim = self.dim
