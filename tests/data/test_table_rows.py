@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import veclearn as vl
+from veclearn.data.reading import Reading
 from veclearn.data.tables import delimited
 from veclearn.errors import InputError
 
@@ -150,7 +151,10 @@ def test_totals_and_quotes_are_followed_through_blocks(monkeypatch):
         ("Total,44850\n", []),
         ('24" wide,1\nTotal,7\n', [('24" wide', "1"), ("Total", "7")]),
     ]:
-        assert opened(text + more).details().rows() == rows + last
+        table = opened(text + more)
+        of_texts = table.reread(Reading(text_column="text"))
+        assert table.details().rows() == of_texts.details().rows() == rows + last
+        assert len(list(of_texts)) > 2 * len(list(table))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from gensim.models import KeyedVectors
 
 import veclearn as vl
-from veclearn.data.text import source
+from veclearn.data.text import column, source
 from veclearn.data.text.lexicon import Lexicon
 from veclearn.errors import InputError
 from veclearn.neighbours import unit
@@ -92,6 +92,7 @@ def by_kernels(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(word_vectors, "KERNELS_FROM", 1)
             patch.setattr(source, "CHARACTERS_AT_ONCE", 3000)
+            patch.setattr(column, "CHARACTERS_AT_ONCE", 3000)
             patch.setattr(bulk, "CELLS_AT_ONCE", 1000)
             patch.setattr(word_vectors.Pooling, "apply", None)
             return call(*arguments, **options)
@@ -135,8 +136,11 @@ def test_kernels_keep_the_names_and_order_of_lines_and_rows(by_kernels):
         "b.txt:100",
     ]
     np.testing.assert_array_equal(named[:, 1:], words.embed(lines))
+    lines[0], lines[500] = None, lines[500].replace(" ", "\n")
     frame = pl.DataFrame({"name": named["item"], "text": lines})
-    assert by_kernels(vl.embed, words, frame, id="name", text_column="text").equals(named)
+    frame.write_csv("notes.csv")
+    for data in (frame, "notes.csv"):
+        assert by_kernels(vl.embed, words, data, id="name", text_column="text").equals(named)
 
 
 @pytest.mark.parametrize("shape", ["normal", "crowded", "tails"])

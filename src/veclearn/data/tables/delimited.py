@@ -34,13 +34,13 @@ def read_delimited(path: PathLike, origin: Origin) -> Iterator[Cells]:
     return without_margins(file if os.path.isfile(path) else list(file))  # a pipe is read once
 
 
-def _blocks(pieces: Iterable[str]) -> Iterator[str]:
+def _blocks(pieces: Iterable[str], usual: int) -> Iterator[str]:
     """Whole lines, each with its end. The last block has a whole piece, so it is never tiny."""
     pending: list[str] = []
     for piece in pieces:
         # A block costs some calls for each column, so very long lines come in larger ones.
         has_long_lines = len(piece) > _HEAD and piece.count("\n", 0, _HEAD) < _HEAD // _LONG_LINE
-        size = 4 * _BLOCK if has_long_lines else _BLOCK
+        size = 4 * _BLOCK if has_long_lines else usual
         if sum(map(len, pending[:-1])) >= size and (cut := pending[-1].find("\n") + 1):
             yield "".join([*pending[:-1], pending[-1][:cut]])
             pending = [pending[-1][cut:]]
@@ -66,7 +66,8 @@ class _DelimitedFile:
 
     def __iter__(self) -> Chunks:
         origin = self.origin
-        blocks = _blocks(files.read_text(self.path, origin.reading, origin.note_encoding))
+        pieces = files.read_text(self.path, origin.reading, origin.note_encoding)
+        blocks = _blocks(pieces, self._block_size())
         first = next(blocks, "")
         if "\0" in first or not re.search(r'[^\s,;"]', first):
             raise self._no_table("not a text table" if "\0" in first else "empty")
@@ -85,6 +86,16 @@ class _DelimitedFile:
         yield from ahead(
             _Body(replace(splitter, layout=layout), layout, origin).read(body, start + 1)
         )
+
+    def _block_size(self) -> int:
+        """Texts have few cells for their size, so they can come in blocks that stay in the cache.
+
+        A file that one usual block holds is left whole, as subtotals are found only then.
+        """
+        reading = self.origin.reading
+        has_texts = reading.text_column or reading.settled.text_column
+        is_large = os.path.isfile(self.path) and os.path.getsize(self.path) > 2 * _BLOCK
+        return _BLOCK // 16 if has_texts and is_large else _BLOCK
 
     def _no_table(self, what: str) -> InputError:
         return InputError(
@@ -123,7 +134,7 @@ class _Body:
                 lines = _lines(block)
                 cells, used = self._row_by_row(lines, line, is_last)
                 line, rest = line + used, "".join(lines[used:])
-            if "'" in block:
+            if "'" in block and _has_marked_cells(cells.frame):
                 original = pl.all().str.replace(f"^'({FORMULA})", "$1")
                 cells = replace(cells, frame=cells.frame.select(original))
             yield cells, is_last
@@ -186,6 +197,10 @@ class _Body:
                 f"columns. {remedy} If that is not how the file is laid out, say so with "
                 "--separator or --no-header."
             )
+
+
+def _has_marked_cells(frame: pl.DataFrame) -> bool:
+    return any(frame.select(pl.all().str.starts_with("'").any()).row(0))
 
 
 def _original(cell: str) -> str:

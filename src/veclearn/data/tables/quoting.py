@@ -111,20 +111,25 @@ class Splitter:
     def regular(self, block: str, names: list[str]) -> Regular | None:
         """None unless the quotes are as RFC 4180 has them, and every row has all its cells."""
         dialect = self.dialect
-        has_comments = block.startswith("# ") or "\n# " in block
-        if dialect.is_aligned or not dialect.delimiter.isascii() or has_comments:
+        if dialect.is_aligned or not dialect.delimiter.isascii():
             return None
         # A first line of our own gives Polars the width, and cannot be taken for zlib's magic.
-        text = f"-{dialect.delimiter * (len(names) - 1)}\n{block}".encode("utf-8", "replace")
+        text = f"-{dialect.delimiter * (len(names) - 1)}\n".encode()
+        text += block.encode("utf-8", "replace")
         data = np.frombuffer(text, np.uint8)
         newlines = np.flatnonzero(data == _NEWLINE)
+        hashes = newlines[data.take(newlines + 1, mode="clip") == ord("#")]
+        if (data.take(hashes + 2, mode="clip") == ord(" ")).any():  # a comment, perhaps
+            return None
         is_separator = data == ord(dialect.delimiter)
         lines, n_separators = np.arange(len(newlines)), np.count_nonzero(is_separator)
         if dialect.quote in block:
-            if (quoted := _quoted(data, is_separator, ord(dialect.quote))) is None:
+            quotes = np.flatnonzero(data == ord(dialect.quote))
+            if not _are_at_edges(quotes, data, dialect):
                 return None
-            lines = np.flatnonzero(~quoted[newlines])
-            n_separators = np.count_nonzero((is_separator & ~quoted)[: newlines[lines[-1]]])
+            lines = np.flatnonzero(np.searchsorted(quotes, newlines) % 2 == 0)
+            separators = np.flatnonzero(is_separator[: newlines[lines[-1]]])
+            n_separators = np.count_nonzero(np.searchsorted(quotes, separators) % 2 == 0)
         ends = newlines[lines]
         blank = np.diff(ends) == 1
         if not len(blank) or len(text) - ends[-1] > LONGEST_CELL:
@@ -155,13 +160,10 @@ def _from(lines: list[str], start: int) -> Iterator[str]:
     return map(lines.__getitem__, range(start, len(lines)))
 
 
-def _quoted(data: np.ndarray, is_separator: np.ndarray, quote: int) -> np.ndarray | None:
-    """Which bytes are inside quotes; None if one opens or closes in the middle of a cell."""
-    is_quote = data == quote
-    quotes = np.flatnonzero(is_quote)
+def _are_at_edges(quotes: np.ndarray, data: np.ndarray, dialect: Dialect) -> bool:
+    """Whether no quote opens or closes in the middle of a cell."""
     outside = quotes + 1  # the byte after one that closes, and before one that opens
     outside[::2] -= 2
-    if not (is_quote | is_separator | (data == _NEWLINE)).take(outside, mode="clip").all():
-        return None
-    lengths = np.diff(quotes, prepend=0, append=len(data))
-    return np.repeat(np.arange(len(lengths)) & 1 == 1, lengths)
+    is_edge = np.zeros(256, bool)
+    is_edge[[ord(dialect.quote), ord(dialect.delimiter), _NEWLINE]] = True
+    return bool(is_edge[data.take(outside, mode="clip")].all())

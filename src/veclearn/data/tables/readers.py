@@ -101,7 +101,9 @@ def _read_parquet(path: PathLike, parts: list[PathLike], origin: Origin) -> Iter
             low_memory=True,
             hive_partitioning=os.path.isdir(path),
         )
-        step = _rows_for(4 * CELLS_AT_ONCE, _flat(scan.head(1).collect()))
+        # The first row costs its whole group, and is needed only for the lengths of lists.
+        has_lists = any(dtype.is_nested() for dtype in scan.collect_schema().dtypes())
+        step = _rows_for(4 * CELLS_AT_ONCE, _flat(scan.head(1 if has_lists else 0).collect()))
         # Slices take less memory than `collect_batches`, which reads ahead.
         for start in range(0, scan.select(pl.len()).collect().item(), step):
             frame = _flat(scan.slice(start, step).collect())

@@ -1,5 +1,6 @@
 """Texts that are a column of a table."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
@@ -11,7 +12,7 @@ from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import Source, find_column, match_column
 from veclearn.data.tables import values
 from veclearn.data.tables.table import Table
-from veclearn.data.text.source import Batch, Block, Texts, batched
+from veclearn.data.text.source import CHARACTERS_AT_ONCE, Batch, Block, Text, Texts
 from veclearn.errors import InputError, listed
 
 
@@ -45,21 +46,25 @@ class TextColumn(Texts):
         return replace(self.table.settled(), text_column=self.text_column)
 
     def batches(self) -> Iterator[Batch]:
+        return ((texts.to_list(), items) for texts, items in self._chunks())
+
+    def _chunks(self) -> Iterator[tuple[pl.Series, pl.Series | None]]:
         for cells in self.table:
             column = cells[self.text_column]
             if column.dtype == pl.List(pl.String):
                 texts = column.list.drop_nulls().fill_null([])
             else:
                 texts = values.as_text(column).fill_null("")
-            yield texts.to_list(), self.table.items_of(cells)
+            yield texts, self.table.items_of(cells)
 
     def blocks(self) -> Iterator[Block]:
         """A table's chunks go by their cells, and can hold any amount of text."""
-        for texts, items in self.batches():
-            done = 0
-            for batch in batched(texts):
-                yield batch, None if items is None else items.slice(done, len(batch))
-                done += len(batch)
+        for texts, items in self._chunks():
+            sizes = texts.str.len_bytes() if texts.dtype == pl.String else texts.list.len()
+            parts = (sizes.cast(pl.Int64) + 1).cum_sum().to_numpy() // CHARACTERS_AT_ONCE
+            edges = [0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), len(texts)]
+            for start, stop in itertools.pairwise(edges):
+                yield _as_block(texts[start:stop]), None if items is None else items[start:stop]
 
     def hold(self) -> None:
         """A table can be read again."""
@@ -90,6 +95,13 @@ class TextColumn(Texts):
 
     def numbers(self, name: str) -> np.ndarray | None:
         return self.table.numbers(name)
+
+
+def _as_block(texts: pl.Series) -> str | list[Text]:
+    """As lines if they can be, which spares a string for each."""
+    if texts.dtype != pl.String or texts.str.contains("\n", literal=True).any():
+        return texts.to_list()
+    return str(pl.concat([texts, pl.Series([""])]).str.join("\n").item())
 
 
 def table_of(source: Source) -> Table | None:
