@@ -13,6 +13,7 @@ from gensim.test.utils import datapath
 
 import veclearn as vl
 from veclearn.data.files import read_lines
+from veclearn.data.text.tokenizers import words_1
 
 GENSIM = "import sys, gensim; gensim.models.KeyedVectors.load(sys.argv[1], mmap='r')."
 
@@ -29,24 +30,42 @@ def for_gensim(words: vl.WordVectors, path: Path) -> KeyedVectors:
     return theirs
 
 
-def embed(lines: list[str], model: Path, folder: Path) -> None:
-    text, short, table = folder / "text.txt", folder / "short.txt", folder / "text.csv"
+def earlier_chinese(novel: Path, folder: Path) -> tuple[Path, Path]:
+    """A model that cuts as those of format 1 do, and a text of 6 million words."""
+    lines = list(read_lines(novel))
+    fitted = vl.Word2Vec(epochs=1).fit(map(words_1, lines)).vectors_
+    words = vl.WordVectors(fitted.words, fitted.vectors, counts=fitted.counts, tokenizer="words-1")
+    words.save(folder / "chinese")
+    (folder / "chinese.txt").write_text("\n".join(lines * 18), "utf-8")
+    return folder / "chinese", folder / "chinese.txt"
+
+
+def embed(lines: list[str], model: Path, novel: Path, folder: Path) -> None:
+    text, short = folder / "text.txt", folder / "short.txt"
     text.write_text("\n".join(lines), "utf-8")
-    pl.DataFrame({"text": lines}).write_csv(table)
+    table = pl.DataFrame({"text": lines})
+    table.write_csv(folder / "text.csv")
+    table.write_parquet(folder / "text.parquet")
+    table.write_ndjson(folder / "text.jsonl")
     tokens = " ".join(lines).split()
     tens = (" ".join(tokens[i : i + 10]) for i in range(0, len(tokens), 10))
     short.write_text("\n".join(tens), "utf-8")
     vl.FastText(epochs=1).fit(lines[: len(lines) // 5]).save(folder / "fasttext")
     vl.load_vectors(model).save(folder / "words.bin", "word2vec-binary")
+    vl.load_vectors(model).save(folder / "words.vec", "word2vec")
     measure.heading("`embed`", "Seconds", "Peak MB")
     for name, (words, source, suffix) in {
         "Paragraphs to .npy": (model, text, "npy"),
         "To .parquet": (model, text, "parquet"),
         "To .csv": (model, text, "csv"),
         "Lines of ten words": (model, short, "npy"),
-        "A column of a CSV file": (model, table, "npy"),
+        "A column of a CSV file": (model, folder / "text.csv", "npy"),
+        "Of a Parquet file": (model, folder / "text.parquet", "npy"),
+        "Of JSON Lines": (model, folder / "text.jsonl", "npy"),
         "fastText, with unseen words": (folder / "fasttext", text, "npy"),
         "word2vec's binary file": (folder / "words.bin", text, "npy"),
+        "word2vec's text file": (folder / "words.vec", text, "npy"),
+        "Chinese, with a model of format 1": (*earlier_chinese(novel, folder), "npy"),
     }.items():
         cost = best(measure.veclearn, "embed", words, source, "-o", folder / f"codes.{suffix}")
         measure.row(name, f"{cost.seconds:.2f}", f"{cost.megabytes:.0f}")
@@ -91,13 +110,14 @@ def neighbours(folder: Path) -> None:
 
 def main() -> None:
     parts = ["embed", "analogies", "neighbours"]
-    args = measure.parser(__doc__, "a folder with wiki.txt.xz", parts).parse_args()
+    data = "a folder with wiki.txt.xz and three-kingdoms.txt.xz"
+    args = measure.parser(__doc__, data, parts).parse_args()
     with measure.workspace() as folder:
         if {"embed", "analogies"} & set(args.only):
             lines, model = list(read_lines(args.data / "wiki.txt.xz")), folder / "word2vec"
             vl.Word2Vec(epochs=5).fit(lines).save(model)
         if "embed" in args.only:
-            embed(lines, model, folder)
+            embed(lines, model, args.data / "three-kingdoms.txt.xz", folder)
         if "analogies" in args.only:
             analogies(model, folder)
         if "neighbours" in args.only:
