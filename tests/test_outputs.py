@@ -170,3 +170,12 @@ def test_an_output_folder_inside_the_input_is_not_cleaned_again(cli):
     for _ in range(2):
         cli("denoise", "denoiser", "photos", "-o", "photos/clean")
     assert len(list(Path("photos").rglob("*.png"))) == 12
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_a_private_image_stays_private_when_its_folder_is_cleaned_in_place(denoiser):
+    Path("private").mkdir()
+    Image.fromarray(samples.scenes(1)[0]).save(path := Path("private/a.png"))
+    path.chmod(0o600)
+    vl.denoise_files(denoiser, "private", "private", overwrite=True)
+    assert path.stat().st_mode & 0o777 == 0o600

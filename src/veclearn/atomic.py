@@ -66,6 +66,8 @@ def replacing_files(folder: PathLike) -> Iterator[Path]:
         for draft in [path for path in scratch.rglob("*") if path.is_file()]:
             final = target / draft.relative_to(scratch)
             final.parent.mkdir(parents=True, exist_ok=True)
+            if final.is_file():
+                shutil.copymode(final, draft)  # a private file stays private
             _publish(draft, final)
 
 

@@ -1,5 +1,6 @@
 """Every page, channel and tag of a file comes back from cleaning."""
 
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pillow_heif
 import pytest
 import samples
 import tifffile
-from PIL import Image, ImageSequence
+from PIL import Image, ImageSequence, PngImagePlugin
 from samples import read_picture
 
 import veclearn as vl
@@ -302,6 +303,83 @@ def test_colour_depth_that_pillow_drops_is_named(clean, ending):
         written = Image.open(clean(f"a.{ending}", "out.png"))
         np.testing.assert_allclose(written, COLOUR[0] + 1, atol=1)
         assert ("beyond 8 bits" in clean.notes) == (pixels.dtype == np.uint16)
+
+
+def test_an_avif_of_ten_bits_is_named(clean):
+    for bits, pixels in ((8, COLOUR[0]), (10, COLOUR[0].astype(np.uint16) * 4)):
+        Path("a.avif").write_bytes(imagecodecs.avif_encode(pixels, bitspersample=bits))
+        clean("a.avif", "out.png")
+        assert ("beyond 8 bits" in clean.notes) == (bits > 8)
+
+
+XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description xmp:Rating="5"/></x:xmpmeta>'
+KEYWORD = b"\x1c\x02\x19\0\x05beach"  # in IPTC
+
+
+def info(path, *names):
+    with Image.open(path) as image:
+        image.load()
+        return [image.info[name] for name in names]
+
+
+@pytest.mark.parametrize("ending", ["jpg", "webp", "avif", "heic", "gif"])
+def test_captions_are_kept_or_named_as_lost(clean, ending):
+    pillow_heif.register_heif_opener()
+    iptc = b"Photoshop 3.0\08BIM\x04\x04\0\0" + struct.pack(">I", len(KEYWORD)) + KEYWORD
+    extra = struct.pack(">2H", 0xFFED, 2 + len(iptc)) + iptc
+    Image.fromarray(COLOUR[0]).save(name := f"a.{ending}", xmp=XMP, comment="dusk", extra=extra)
+    kept = {"jpg": ["xmp", "comment", "photoshop"], "gif": ["comment"]}.get(ending, ["xmp"])
+    assert info(clean(name, f"b.{ending}"), *kept) == info(name, *kept)
+    assert "without" not in clean.notes
+    clean(name, "b.tif")
+    assert "without some of its metadata" in clean.notes
+
+
+@pytest.mark.parametrize("pixels", [COLOUR[0], COLOUR[0].astype(np.uint16) * 250])
+def test_a_png_keeps_its_gamma_and_texts(clean, pixels):
+    data = imagecodecs.png_encode(pixels)
+    with open("a.png", "wb") as file:
+        file.write(data[:33])
+        PngImagePlugin.putchunk(file, b"gAMA", struct.pack(">I", 100_000))
+        file.write(data[33:-12])
+        PngImagePlugin.putchunk(file, b"tEXt", b"Author\0Ada")  # behind the pixels
+        file.write(data[-12:])
+    assert info(clean("a.png", "b.png"), "gamma", "Author") == [1, "Ada"]
+
+
+def test_what_follows_a_jpegs_picture_is_named_and_no_longer_pointed_to(clean):
+    photo = Image.fromarray(COLOUR[0])
+    photo.save("stereo.mpo", save_all=True, append_images=[photo])
+    photo.save("motion.jpg", xmp=XMP.replace(b"xmp:Rating", b"GCamera:MicroVideoOffset"))
+    for name in ("stereo.mpo", "motion.jpg"):
+        assert "xmp" not in Image.open(clean(name, "out.jpg")).info
+        assert "without its further pictures or video" in clean.notes
+
+
+def test_a_tiff_keeps_an_instruments_tags(clean):
+    tags = [
+        (33723, "B", len(KEYWORD), KEYWORD, True),
+        (34682, "s", 0, "[Scan]\r\nPixelWidth=1e-9\r\n", True),
+        (51123, "s", 0, '{"Exposure-ms": 10}', True),
+        (65000, "s", 0, "5 µm".encode("latin-1"), True),
+    ]
+    scale = {"resolution": (100, 100), "resolutionunit": "centimeter"}
+    tifffile.imwrite("a.tif", GREY[0], metadata=None, extratags=tags, **scale)
+    assert np.array_equal(read_picture(clean("a.tif")).frames.squeeze(), GREY[0] + 1)
+    for code, *_ in tags:
+        assert tag("out.tif", code) and tag("out.tif", code) == tag("a.tif", code)
+    assert info(clean("a.tif", "out.png"), "dpi") == [(254, 254)]
+    assert "without its calibration" in clean.notes
+
+
+def test_a_tiffs_exif_and_a_bmps_opacity_are_named_as_lost(clean):
+    Path("in").mkdir()
+    Image.fromarray(COLOUR[0]).save("in/a.tif", tiffinfo={34665: {36867: "2020:01:01 10:00:00"}})
+    masks = (0xFF0000, 0xFF00, 0xFF, 0xFF000000)
+    header = struct.pack("<I2i2H6I4I", 56, 2, 2, 1, 32, 3, 16, 0, 0, 0, 0, *masks)
+    Path("in/a.bmp").write_bytes(b"BM" + struct.pack("<3I", 86, 0, 70) + header + bytes(range(16)))
+    clean("in", "out")
+    assert "without its EXIF" in clean.notes and "without its opacity" in clean.notes
 
 
 def timing(path):

@@ -10,7 +10,13 @@ import numpy as np
 from veclearn.atomic import is_as_we_wrote_it, replacing
 from veclearn.data import suffixes
 from veclearn.data.array_files import read_array
-from veclearn.data.images.files import is_writable, output_format, read_pictures, write_pictures
+from veclearn.data.images.files import (
+    is_writable,
+    losses,
+    output_format,
+    read_pictures,
+    write_pictures,
+)
 from veclearn.data.images.picture import Picture
 from veclearn.data.open import open_images
 from veclearn.data.reading import Reading
@@ -124,12 +130,8 @@ def _clean(denoiser: Denoises, file: PathLike, draft: Path, final: PathLike) -> 
     name = output_format(final, pictures, file)
     shares = [_clean_picture(denoiser, picture) for picture in pictures if not picture.is_mask]
     write_pictures(draft, pictures, name)
-    losses = {picture.unread for picture in pictures if picture.unread}
-    if name != "TIFF" and any(picture.is_calibrated for picture in pictures):
-        losses.add("its calibration, which a .tif would keep")
-    if name == "TIFF" and any(picture.animation for picture in pictures):
-        losses.add("its frames' durations")
-    return _Cleaned(min(shares, default=1.0), losses)
+    lost = {loss for picture in pictures for loss in losses(picture, name)}
+    return _Cleaned(min(shares, default=1.0), lost)
 
 
 def _clean_picture(denoiser: Denoises, picture: Picture) -> float:

@@ -97,6 +97,21 @@ def output_format(
     return name
 
 
+def losses(picture: Picture, name: str) -> set[str]:
+    """What its own file holds, and one that is written in this format does not."""
+    lost, other = set(picture.unread), pillow_write.FORMATS.get(name)
+    if name != "TIFF" and picture.is_calibrated:
+        lost.add("its calibration, which a .tif would keep")
+    if name == "TIFF" and picture.animation:
+        lost.add("its frames' durations")
+    if other and picture.alpha and not other.alpha:
+        lost.add("its opacity")
+    loses_exif = "exif" in picture.tags and not (other and other.exif)
+    if name != picture.format and (picture.notes or loses_exif):
+        lost.add("some of its metadata, such as captions")
+    return lost
+
+
 def write_pictures(path: Path, pictures: Sequence[Picture], name: str) -> None:
     """`name` is what `output_format` gave."""
     if name == "TIFF":

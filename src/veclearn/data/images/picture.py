@@ -11,6 +11,7 @@ from veclearn.paths import PathLike
 
 MOST_PIXELS = 175_000_000  # in one frame
 MOST_STACK_BYTES = 2**33
+DEEP_COLOUR = "its colour depth beyond 8 bits"  # as what is unread
 ORIENTATION = ExifTags.Base.Orientation
 
 
@@ -38,16 +39,18 @@ class Picture:
     orientation: int = 1  # as in EXIF
     # icc_profile, exif and dpi, as Pillow names them.
     tags: dict[str, Any] = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)  # which only its own format can hold
     # A TIFF's axes, and the blocks that say how to store the frames as they were.
     tiff: dict[str, Any] = field(default_factory=dict)
     format: str | None = None  # of its file, by Pillow's name
     has_bands: bool = False  # its file has channels that are neither grey, RGB nor opacity
-    is_calibrated: bool = False  # by OME, ImageJ or GeoTIFF, which only a TIFF can hold
+    is_calibrated: bool = False  # by such as OME or GeoTIFF, which only a TIFF can hold
     is_mask: bool = False  # it says where another page has data
     no_data: float | None = None  # the value of pixels that were not measured
     colour_table: np.ndarray | None = None  # (values, 3): the false colours of measured values
     animation: Animation | None = None
-    unread: str | None = None  # what else its file holds, which cannot be written back
+    # What else its file holds, which cannot be written back.
+    unread: set[str] = field(default_factory=set)
 
     @property
     def colours(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from veclearn.data import suffixes
 from veclearn.data.images.picture import (
+    DEEP_COLOUR,
     MOST_PIXELS,
     MOST_STACK_BYTES,
     ORIENTATION,
@@ -18,6 +19,7 @@ from veclearn.data.images.picture import (
     too_large,
 )
 from veclearn.data.images.pillow import heic, png
+from veclearn.data.images.pillow.notes import has_more_behind, notes_of
 from veclearn.data.images.pixels import to_image
 from veclearn.paths import PathLike
 
@@ -28,6 +30,7 @@ _ANIMATED = ("PNG", "WEBP", "GIF", "AVIF", "FLI")
 # preview and depth map in a camera's JPEG.
 _PAGED = ("HEIF", "DCX")
 _STILL = Part()
+_AVIF_HEAD = 2**16  # bytes, with room for a colour profile before the codec's settings
 
 
 def find_parts(path: PathLike, file: IO[bytes], head: bytes) -> list[Part]:
@@ -69,23 +72,32 @@ def read_part(
         tags = {n: image.info[n] for n in ("icc_profile", "exif", "dpi") if image.info.get(n)}
         if image.mode in ("CMYK", "LAB"):
             tags.pop("icc_profile", None)  # it does not describe the converted pixels
+        unread = {"its further pictures or video"} if has_more_behind(image) else set()
         loses_depth = part.count > 1 if is_deep else _has_deep_colour(image, file)
+        if loses_depth:
+            unread.add(DEEP_COLOUR)
         if is_deep and part.count == 1:
             frames, animation = png.read_deep(path)[None], None
         else:
             frames, animation = _frames(image, part, path)
         turn = image.getexif().get(ORIENTATION, 1)
+        notes = notes_of(image, file)
     if clear is not None:
         grey = frames[..., :1]
         opacity = np.where(grey == clear, 0, np.iinfo(grey.dtype).max).astype(grey.dtype)
         frames = np.concatenate([grey, opacity], axis=3)
     alpha = frames.shape[3] in (2, 4)
-    unread = "its colour depth beyond 8 bits" if loses_depth else None
-    return Picture(frames, alpha, turn, tags, format=name, animation=animation, unread=unread)
+    return Picture(
+        frames, alpha, turn, tags, notes, format=name, animation=animation, unread=unread
+    )
 
 
 def _has_deep_colour(image: Any, file: IO[bytes]) -> bool:
     """Whether the file has more than the 8 bits that Pillow gives each colour."""
+    if image.format == "AVIF":
+        file.seek(0)
+        settings = file.read(_AVIF_HEAD).partition(b"av1C")[2]
+        return len(settings) > 2 and bool(settings[2] & 0x40)  # the codec's high_bitdepth
     if image.mode not in ("RGB", "RGBA"):
         return False
     if image.format == "PPM":

@@ -52,6 +52,7 @@ def _holds_pixels(name: str, picture: Picture) -> bool:
     dtype, channels = picture.frames.dtype.name, picture.frames.shape[3]
     if picture.colours.shape[3] not in (1, 3):
         return False
+    # A BMP's opacity can be read but not written. It is named as lost, so that a folder goes on.
     if picture.alpha and not FORMATS[name].alpha and picture.format != name:
         return False
     if dtype == "uint8" or (name, dtype) == ("PNG", "uint16"):
@@ -83,6 +84,8 @@ def write(path: Path, pictures: Sequence[Picture], name: str) -> None:
 
 def _tags(picture: Picture, name: str) -> dict[str, Any]:
     tags = dict(picture.tags)
+    if picture.format == name:
+        tags |= picture.notes
     if picture.orientation != 1 and not FORMATS[name].exif:
         tags.pop("exif", None)  # the pixels are turned instead
     elif picture.orientation != 1 and "exif" not in tags:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tifffile import COMPRESSION, PHOTOMETRIC
+from tifffile import COMPRESSION, DATATYPE, PHOTOMETRIC
 
 from veclearn.data.images.tiff.layout import Axes, is_lone_array, needs_conversion
 from veclearn.data.images.tiff.samples import Samples
@@ -13,7 +13,17 @@ _NAMES_AND_DATES = (269, 271, 272, 285, 297, 306, 315, 316, 700, 33432)
 _PLACEMENT = (274, 286, 287)
 _GEOTIFF = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113, 50844)
 _IMAGEJ = (50838, 50839)  # colour tables, display ranges, labels and regions
-_KEPT_TAGS = {*_NAMES_AND_DATES, *_PLACEMENT, *_GEOTIFF, *_IMAGEJ}
+_CAPTIONS = (18246, 18249, 33723, 34377, *range(40091, 40096))  # ratings, IPTC, Photoshop, Windows
+_ELECTRON_MICROSCOPES = (34118, 34119, 34680, 34682, 50431)  # of Zeiss, FEI and Tescan
+_KEPT_TAGS = {
+    *_NAMES_AND_DATES,
+    *_PLACEMENT,
+    *_GEOTIFF,
+    *_IMAGEJ,
+    *_CAPTIONS,
+    *_ELECTRON_MICROSCOPES,
+}
+_FIRST_PRIVATE = 32768  # a maker's own tag is kept too if it is text, as instruments' settings are
 _COLOUR_MAP, _X_RESOLUTION, _Y_RESOLUTION = 320, 282, 283
 
 
@@ -30,9 +40,10 @@ class Block:
 def block_of(file: Any, member: Any, by_series: bool, *, is_converted: bool) -> Block:
     """`is_converted` is whether its samples were turned into grey or RGB for good."""
     page, axes = member.keyframe, Axes.of(member)
-    kept = _KEPT_TAGS
+    texts = (tag.code for tag in page.tags if tag.dtype == DATATYPE.ASCII)
+    kept = _KEPT_TAGS | {code for code in texts if code >= _FIRST_PRIVATE}
     if page.photometric != PHOTOMETRIC.PALETTE:
-        kept = kept | {_COLOUR_MAP}  # ImageJ gives deep grey images one too
+        kept.add(_COLOUR_MAP)  # ImageJ gives deep grey images one too
     # ImageJ reads a stack as one run of bytes. Deflate is the compression that needs no codec.
     is_compressed = page.compression != COMPRESSION.NONE and not file.is_imagej
     options = {
@@ -52,7 +63,8 @@ def block_of(file: Any, member: Any, by_series: bool, *, is_converted: bool) -> 
 
 def is_calibrated(page: Any) -> bool:
     in_units = page.is_imagej and "\nunit=" in page.description
-    return bool(page.is_ome or in_units or any(code in page.tags for code in _GEOTIFF))
+    in_tags = any(code in page.tags for code in _GEOTIFF + _ELECTRON_MICROSCOPES)
+    return bool(page.is_ome or in_units or in_tags)
 
 
 def _description(page: Any, by_series: bool) -> bytes | None:

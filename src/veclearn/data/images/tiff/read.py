@@ -9,7 +9,7 @@ import numpy as np
 from PIL.TiffImagePlugin import COMPRESSION_INFO, TiffImageFile
 from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT
 
-from veclearn.data.images.picture import ORIENTATION, Part, Picture
+from veclearn.data.images.picture import DEEP_COLOUR, ORIENTATION, Part, Picture
 from veclearn.data.images.pillow.read import plain_pixels
 from veclearn.data.images.tiff.blocks import block_of, is_calibrated
 from veclearn.data.images.tiff.layout import Axes, members_of, needs_conversion, open_tiff
@@ -18,6 +18,13 @@ from veclearn.errors import missing_extra
 from veclearn.paths import PathLike
 
 _GDAL_NO_DATA = 42113
+# The tags that point to data elsewhere in the file, or that hold the old pixels.
+_UNWRITTEN = {
+    330: "its smaller copies in SubIFDs",
+    34665: "its EXIF",
+    34853: "its GPS position",
+    37724: "its layers",
+}
 
 
 def read_part(path: PathLike, part: Part) -> Picture:
@@ -35,10 +42,9 @@ def read_part(path: PathLike, part: Part) -> Picture:
         picture.tags, picture.is_mask = _tags(page), page.is_mask
         picture.is_calibrated = is_calibrated(page)
         picture.no_data = None if is_converted else _no_data(page)
-        if page.subifds:
-            picture.unread = "its smaller copies in SubIFDs"
-        elif needs_conversion(page) and page.dtype.itemsize > 1:
-            picture.unread = "its colour depth beyond 8 bits"
+        picture.unread = {what for code, what in _UNWRITTEN.items() if code in page.tags}
+        if needs_conversion(page) and page.dtype.itemsize > 1:
+            picture.unread.add(DEEP_COLOUR)
         picture.tiff = {
             "axes": members[0].axes,
             "byteorder": file.byteorder,
@@ -153,8 +159,10 @@ def _tags(page: Any) -> dict[str, Any]:
     # A profile of these colour models does not describe the converted pixels.
     if page.iccprofile and page.photometric not in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB):
         tags["icc_profile"] = page.iccprofile
-    if page.resolutionunit == RESUNIT.INCH and 1 < min(page.resolution) < 2**16:
-        tags["dpi"] = page.resolution
+    in_an_inch = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}.get(page.resolutionunit, 0)
+    dpi = tuple(dots * in_an_inch for dots in page.resolution)
+    if min(page.resolution) > 1 and 0 < max(dpi) < 2**16:  # 1 is unset, and a JPEG has 16 bits
+        tags["dpi"] = dpi
     return tags
 
 
