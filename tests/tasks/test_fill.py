@@ -183,6 +183,21 @@ def test_a_json_field_that_begins_late_is_kept(monkeypatch):
         assert filled["late"].to_list() == [None] * 30 + [7]
 
 
+def test_every_type_of_a_parquet_file_reaches_a_csv_whole():
+    cells = {
+        "tags": (pl.Series([["a", None, "b, c"]]), '["a", null, "b, c"]'),
+        "orders": (pl.Series([[{"n": 1}]]), '[{"n": 1}]'),
+        "grid": (pl.Series([[[1], [2]]]), "[[1], [2]]"),
+        "pair": (pl.Series([[1, 2]], dtype=pl.Array(pl.Int64, 2)), "[1, 2]"),
+        "wait": (pl.Series([datetime.timedelta(hours=2)]), "2:00:00"),
+        "sum": (pl.Series(["=1+1"], dtype=pl.Categorical), "'=1+1"),
+    }
+    others = pl.DataFrame({name: column for name, (column, _) in cells.items()})
+    curve(30).join(others, how="cross").write_parquet("t.parquet")
+    vl.fill(vl.PCA(columns=["x", "y"]).fit("t.parquet"), "t.parquet", "out.csv")
+    assert pl.read_csv("out.csv")[list(cells)].row(0) == tuple(text for _, text in cells.values())
+
+
 def test_a_pandas_frame_keeps_its_index_and_types():
     odd = np.arange(90) % 2
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(odd, "D")

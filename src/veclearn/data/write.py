@@ -84,6 +84,7 @@ def _as_text(number: int, frame: "pl.DataFrame", kind: str) -> memoryview:
 
 
 def _inert(frame: "pl.DataFrame") -> "pl.DataFrame":
+    """Its cells as a CSV file can hold them. Any lists are of numbers."""
     import polars as pl
 
     def quoted(text: pl.Expr) -> pl.Expr:
@@ -92,6 +93,7 @@ def _inert(frame: "pl.DataFrame") -> "pl.DataFrame":
 
     lists = [c.cast(pl.List(pl.String)).list.join(", ") for c in frame if c.dtype == pl.List]
     frame = frame.with_columns(*(("[" + text + "]").alias(text.name) for text in lists))
+    frame = frame.cast({c.name: pl.String for c in frame if c.dtype in (pl.Categorical, pl.Enum)})
     names = pl.select(quoted(pl.lit(pl.Series(frame.columns)))).to_series()
     columns = [quoted(pl.lit(c)) if c.dtype == pl.String else pl.lit(c) for c in frame]
     return pl.select(column.alias(name) for column, name in zip(columns, names, strict=True))

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells
 from veclearn.data.tables.table import Table
 from veclearn.tasks.fill.survey import Survey
 from veclearn.tasks.fill.wording import Wording
 
 Guesses = dict[str, tuple[np.ndarray, np.ndarray]]  # by column, rows' numbers and their values
+_LACKING_TYPES = {".parquet": (), ".jsonl": (pl.Binary,)}
 
 
 def with_guesses(
@@ -44,6 +46,12 @@ def with_numbers(cells: Cells, words: Mapping[str, Wording], survey: Survey) -> 
             column = column.cast(survey.number_types[name], strict=False)
         columns.append(column)
     return pl.DataFrame(columns)
+
+
+def writable(frame: pl.DataFrame, ending: str) -> pl.DataFrame:
+    """With text for the cells that such a file has no type for. A list becomes JSON."""
+    lacking = _LACKING_TYPES.get(ending, (pl.Binary, pl.Duration, pl.List, pl.Array, pl.Struct))
+    return frame.with_columns(values.as_text(column) for column in frame if column.dtype in lacking)
 
 
 def joined(parts: Iterable[tuple[Cells, Guesses]]) -> Guesses:

@@ -94,7 +94,8 @@ class Filling:
         else:
             # Numbers such as 3.504 or 11,5 would mislead between commas, and are written plainly.
             has_commas = "," in self.table.settled().decimal.values()
-            write_table(output, self._frames(typed=ending in _TYPED or has_commas))
+            filled = self._frames(typed=ending in _TYPED or has_commas)
+            write_table(output, (frames.writable(frame, ending) for frame in filled))
 
 
 def _delimited_file(source: Source) -> PathLike | None:
