@@ -1,4 +1,4 @@
-"""`fill` changes only empty cells, and says how well it guesses. `restore` keeps whole numbers."""
+"""`fill` changes only empty cells, and says how well it guesses. `restore` keeps its items."""
 
 import datetime
 import re
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from PIL import Image
 from saved_answers import FIXTURES
 
 import veclearn as vl
@@ -283,3 +284,26 @@ def test_restore_keeps_whole_numbers_whole():
             )
         else:
             assert [found[name].to_numpy().dtype.kind for name in frame] == ["i", "i", "f"]
+
+
+def test_restored_rows_keep_their_items_when_the_codes_were_sorted():
+    model = vl.PCA(2).fit(table := curve(30)["x", "y"])
+    vl.restore(model, codes := vl.embed(model, table), "all.csv")
+    assert pl.read_csv("all.csv").columns == ["x", "y"]
+    vl.restore(model, codes[[17, 3]], "some.csv")
+    np.testing.assert_allclose(pl.read_csv("some.csv"), table.with_row_index()[[17, 3]], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("items", "names"),
+    [
+        ([17, 1], ["17.png", "01.png"]),
+        (["12:30.jpg", "b/c.jpg"], ["12_30.png", "b/c.png"]),
+        (["../a.jpg", "b.jpg"], ["0.png", "1.png"]),
+    ],
+)
+def test_restored_images_are_named_after_their_items(items, names):
+    images = np.random.default_rng(0).integers(256, size=(2, 8, 8), dtype=np.uint8)
+    model = vl.PCA(1).fit(images)
+    vl.restore(model, vl.embed(model, images).with_columns(item=pl.Series(items)), "out")
+    np.testing.assert_array_equal([Image.open(f"out/{name}") for name in names], images)

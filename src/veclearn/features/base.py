@@ -40,7 +40,7 @@ class Features:
         """Rows of numbers in the input's own form and units: a frame or an array."""
         raise NotImplementedError
 
-    def decode_table(self, values: np.ndarray, items: pl.Series | None) -> pl.DataFrame:
+    def decode_table(self, values: np.ndarray) -> pl.DataFrame:
         """As `decode`, as a table."""
         import polars as pl
 

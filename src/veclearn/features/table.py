@@ -118,7 +118,7 @@ class TableFeatures(Features):
             yield Chunk(features, table.items_of(cells))
 
     def decode(self, values: np.ndarray) -> Any:
-        table = self.decode_table(values, None)
+        table = self.decode_table(values)
         if self.frame_library != "pandas":
             return table
         import pandas
@@ -127,12 +127,9 @@ class TableFeatures(Features):
             {c.name: c.to_list() if c.dtype == pl.List else c.to_numpy() for c in table}
         )
 
-    def decode_table(self, values: np.ndarray, items: pl.Series | None) -> pl.DataFrame:
+    def decode_table(self, values: np.ndarray) -> pl.DataFrame:
         parts = (values[:, place] for place in places_of(self.columns))
-        columns = [c.decode(part) for c, part in zip(self.columns, parts, strict=True)]
-        if self.id and items is not None:
-            columns.insert(0, items.alias(self.id))
-        return pl.DataFrame(columns)
+        return pl.DataFrame([c.decode(part) for c, part in zip(self.columns, parts, strict=True)])
 
     def keeping_whole(self) -> Self:
         columns = [replace(c, kind="integer") if c.name in self.whole else c for c in self.columns]

@@ -1,7 +1,8 @@
 """Codes written back as a table, an array or image files."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -13,8 +14,11 @@ from veclearn.data.images.files import write_picture
 from veclearn.data.images.picture import Picture
 from veclearn.data.source import CELLS_AT_ONCE
 from veclearn.data.suffixes import WRITTEN_CODES, WRITTEN_TABLES
+from veclearn.data.tables.values import as_text
 from veclearn.data.write import write_array, write_table
 from veclearn.errors import InputError, OutputError
+from veclearn.features.base import Features
+from veclearn.features.table import TableFeatures
 from veclearn.models.loading import ModelLike, as_embedder
 from veclearn.models.protocols import Decodes, HoldsItems, can, require
 from veclearn.models.rows.decoding import checked_codes
@@ -22,6 +26,8 @@ from veclearn.models.stored_codes import StoredCodes
 from veclearn.outputs import Outputs
 from veclearn.paths import PathLike
 from veclearn.tasks.embed import embed
+
+_UNSAFE = re.compile(r"[\\:\0]")  # with the first two, a name on Windows could leave its folder
 
 
 def restore(
@@ -53,10 +59,27 @@ def restore(
     outputs.file(output, WRITTEN_TABLES if features.roles().trained else WRITTEN_CODES)
     if is_array:
         write_array(output, map(features.decode, rows))
-    else:
-        names = (None if items is None else items.slice(start, step) for start in starts)
-        write_table(output, map(features.decode_table, rows, names))
+        return None
+    tables: Iterator[pl.DataFrame] = map(features.decode_table, rows)
+    if (names := _name_column(features, items)) is not None:
+        pairs = zip(tables, starts, strict=True)
+        tables = (table.insert_column(0, names.slice(start, step)) for table, start in pairs)
+    write_table(output, tables)
     return None
+
+
+def _name_column(features: Features, items: pl.Series | None) -> pl.Series | None:
+    """The items under the model's name for them. Row numbers in their order need no column."""
+    if items is None:
+        return None
+    if isinstance(features, TableFeatures) and features.id:
+        return items.alias(features.id)
+    if as_text(items).equals(pl.int_range(len(items), eager=True).cast(pl.String)):
+        return None
+    name = "item"
+    while name in features.column_names():
+        name += "_"
+    return items.alias(name)
 
 
 def _write_images(
@@ -80,13 +103,18 @@ def _write_images(
 
 
 def _file_names(items: pl.Series | None, n: int, kind: str) -> list[str]:
-    """The items' own names where they are safe and distinct, and otherwise their numbers."""
-    paths = [PurePosixPath(item or "") for item in ([] if items is None else items)]
-    if paths and all(
-        p.suffix and not p.is_absolute() and ".." not in p.parts and not set(str(p)) & set("\\:\0")
-        for p in paths
-    ):
+    """The items' own names where they are safe and distinct, and otherwise their places."""
+    own = [] if items is None else as_text(items).fill_null("").to_list()
+    if own and all(name.isdecimal() for name in own) and len(set(map(int, own))) == n:
+        return _numbered([int(name) for name in own], kind)
+    paths = [PurePosixPath(_UNSAFE.sub("_", name)) for name in own]
+    if paths and all(p.suffix and not p.is_absolute() and ".." not in p.parts for p in paths):
         for names in ([str(p.with_suffix(kind)) for p in paths], [f"{p}{kind}" for p in paths]):
             if len({name.lower() for name in names}) == n:
                 return names
-    return [f"{i:0{len(str(n - 1))}}{kind}" for i in range(n)]
+    return _numbered(range(n), kind)
+
+
+def _numbered(numbers: Sequence[int], kind: str) -> list[str]:
+    width = len(str(max(numbers)))
+    return [f"{number:0{width}}{kind}" for number in numbers]
