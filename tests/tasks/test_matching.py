@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 import samples
 from PIL import Image
+from sklearn.compose import make_column_transformer
+from sklearn.preprocessing import StandardScaler
 
 import veclearn as vl
 from veclearn.errors import InputError
@@ -226,6 +228,20 @@ def test_labels_that_repeat_a_trained_column_are_refused(names):
         vl.classify(model, table, dict(enumerate(labels)))
     with pytest.raises(InputError, match="--drop churn"):
         vl.FewLabelClassifier(model).fit(table, labels + [None] * 180)
+
+
+@pytest.mark.parametrize(
+    ("leaky", "sound"), [(slice(0, 3), slice(0, 2)), (slice("a", "churn"), slice(None, "member"))]
+)
+def test_a_slice_of_columns_counts_as_trained_on(leaky, sound):
+    table = pd.DataFrame(churn_table().to_dict(as_series=False))
+    table[["member", "churn"]] = (table[["member", "churn"]] == "yes").astype(int)
+    seen, unseen = (
+        make_column_transformer((StandardScaler(), s)).fit(table) for s in (leaky, sound)
+    )
+    with pytest.raises(InputError, match="trained on churn"):
+        vl.classify(seen, table, "churn")
+    assert len(vl.classify(unseen, table, "churn")) == 200
 
 
 def test_labels_that_agree_with_a_column_by_chance_are_taken():

@@ -60,13 +60,23 @@ class Transformer:
             return ColumnRoles(tuple(names.tolist()))
         trained: list[str] = []
         for _, step, columns in self.first.transformers_:
-            if step != "drop" and not isinstance(columns, slice):
-                chosen = np.atleast_1d(columns)
-                trained += (names[chosen] if chosen.dtype.kind in "bi" else chosen).tolist()
+            if step != "drop":
+                trained += _chosen(names, columns)
         return ColumnRoles(tuple(trained), tuple(n for n in names.tolist() if n not in trained))
 
     def facts(self) -> dict[str, Any]:
         return {"kind": "transformer", "class": self.name}
+
+
+def _chosen(names: np.ndarray, columns: Any) -> list[str]:
+    """The names that a ColumnTransformer's step picks. A slice of names includes its last."""
+    if not isinstance(columns, slice):
+        chosen = np.atleast_1d(columns)
+        return list((names[chosen] if chosen.dtype.kind in "biu" else chosen).tolist())
+    listed = names.tolist()
+    start = listed.index(columns.start) if isinstance(columns.start, str) else columns.start
+    stop = listed.index(columns.stop) + 1 if isinstance(columns.stop, str) else columns.stop
+    return list(listed[start : stop : columns.step])
 
 
 def _takes_texts(estimator: Any) -> bool:
