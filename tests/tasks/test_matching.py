@@ -214,6 +214,12 @@ def test_one_rule_says_which_labels_are_missing_and_which_are_one_class(given, c
     assert set(map(str, vl.FewLabelClassifier().fit(points, padded).classes_)) == classes
 
 
+def test_classes_that_differ_only_in_case_are_not_joined_in_silence(model):
+    reports = []
+    labels_of(model, "t.csv", {0: "AA", 1: "wild", 2: "Aa", 3: "wild "}, progress=reports.append)
+    assert any("so took Aa as AA." in (report.note or "") for report in reports)
+
+
 def churn_table():
     rng = np.random.default_rng(1)
     columns = {"a": rng.normal(size=200), "member": rng.choice(["yes", "no"], 200)}

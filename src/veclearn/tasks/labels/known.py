@@ -86,6 +86,15 @@ def _classes(given: pl.Series, n_items: int, report: Callback) -> pl.Series:
     if len(marks):
         shown = listed(marks.unique(maintain_order=True).to_list(), 4)
         remark(report, f"Took {len(marks):,} label(s) for missing: {shown}")
+    # Letter case can tell classes apart, as it does genotypes.
+    spellings = pl.DataFrame({"given": given, "class": classes}).drop_nulls()
+    recased = [
+        f"{spelled} as {name}"
+        for spelled, name in spellings.unique(maintain_order=True).iter_rows()
+        if spelled.strip() != name and spelled.strip().lower() == name.lower()
+    ]
+    if recased:
+        remark(report, f"Letter case makes no other class, so took {listed(recased, 4)}.")
     return classes
 
 
