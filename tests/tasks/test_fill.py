@@ -96,7 +96,8 @@ def test_a_filled_cell_is_spelled_like_its_column(kind):
 
 
 @pytest.mark.parametrize(
-    ("form", "hours_off"), [("%Y-%m-%dT%H:%M:%S+02:00", 0.5), ("%a %d %b %Y %H:%M", 4)]
+    ("form", "hours_off"),
+    [("%Y-%m-%dT%H:%M:%S+02:00", 0.5), ("%a, %d %b %Y %H:%M", 0.5), ("%d.%m.%Y, %H:%M", 4)],
 )
 def test_a_moment_far_down_a_long_table(form, hours_off):
     start, hour = datetime.datetime(2020, 1, 1), datetime.timedelta(hours=1)
@@ -105,6 +106,17 @@ def test_a_moment_far_down_a_long_table(form, hours_off):
     table[2000, "when"] = None
     found = datetime.datetime.strptime(vl.fill(vl.PCA().fit(table), table)[2000, "when"], form)
     assert abs((found - start) / hour - 2000) < hours_off
+
+
+@pytest.mark.parametrize("n", [200, 3000])
+def test_the_error_of_a_copied_spelling_includes_the_rounding(n):
+    minutes = np.random.default_rng(0).choice(100_000, n, replace=False)
+    texts = [None if i % 4 == 0 else f"{m // 60}h {m % 60}m" for i, m in enumerate(minutes)]
+    table = pl.DataFrame({"x": minutes / 7, "took": texts})
+    filled, summary = vl.fill(vl.PCA().fit(table), table, return_summary=True)
+    found = [60 * int(h) + int(m) for h, m in (re.findall(r"\d+", t) for t in filled["took"][::4])]
+    real = 60 * np.abs(found - minutes[::4]).mean()
+    assert summary["error"][0] == pytest.approx(real, rel=0.3)
 
 
 def test_a_date_in_digits_is_filled_with_a_date():

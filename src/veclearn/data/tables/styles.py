@@ -32,6 +32,7 @@ _DAYS = [
     *(f"{month} {day}, %Y" for month, day in product(("%b", "%B"), ("%-d", "%d"))),
     *("%Y年%-m月%-d日", "%Y-%m", "%Y/%m", "%m/%Y", "%m.%Y", "%b %Y", "%B %Y", "%b-%y", "%G-W%V"),
 ]
+_WEEKDAYS = ["", "%a ", "%a, ", "%A ", "%A, "]
 _CLOCKS = [
     *(
         f"{hour}:%M{rest}"
@@ -94,7 +95,8 @@ def date_style(examples: list[str], days: np.ndarray, has_times: bool) -> Style:
         counts = frame.select(hit.alias(str(i)) for i, hit in enumerate(hits)).row(0)
         return formats[int(np.argmax(counts))]
 
-    day = best(_DAYS)
+    weekday = best(_WEEKDAYS)
+    day = best([weekday + form for form in _DAYS])
     timed = [f"{day}{join}{clock}{zone}" for join, clock in product(" T", _CLOCKS)]
     local = _in_format(best([day, *timed]))
     return _checked(lambda wanted: local(wanted + east), examples, days)
@@ -114,10 +116,24 @@ def time_style(examples: list[str], seconds: np.ndarray, notation: str) -> Style
     return _checked(spelled, examples, seconds) if examples else spelled
 
 
+class Copies:
+    """A spelling that cannot be imitated: a value is written as the nearest example is."""
+
+    def __init__(self, examples: list[str], found: np.ndarray) -> None:
+        order = np.argsort(found)
+        self.values, self._texts = found[order], np.array(examples)[order]
+
+    def __call__(self, wanted: np.ndarray) -> list[str]:
+        return list(self._texts[nearest_places(self.values, wanted)].tolist())
+
+
+def nearest_places(ordered: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where the nearest of some sorted values is, for each wanted one."""
+    return np.searchsorted((ordered[1:] + ordered[:-1]) / 2, wanted)
+
+
 def _checked(style: Style, examples: list[str], found: np.ndarray) -> Style:
-    """The style if it gives most examples back, and otherwise the nearest example's own text."""
+    """The style if it gives most examples back."""
     if np.mean(np.array(style(found)) == np.array(examples)) > 0.5:
         return style
-    order = np.argsort(found)
-    borders, texts = (found[order][1:] + found[order][:-1]) / 2, np.array(examples)[order]
-    return lambda wanted: texts[np.searchsorted(borders, wanted)].tolist()
+    return Copies(examples, found)

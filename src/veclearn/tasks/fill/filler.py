@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from veclearn.data.tables.cells import Cells
 from veclearn.features.columns import Category, Column, Quantity, places_of
 from veclearn.features.tails import NEVER_SEEN, ColumnTail, centres_and_spreads, deviations
 from veclearn.models.protocols import Decodes
@@ -12,6 +13,7 @@ from veclearn.tasks.fill.guessers import Guessers
 from veclearn.tasks.fill.survey import Survey, sample_size
 from veclearn.tasks.fill.target import Target, target_of
 from veclearn.tasks.fill.trial import Hidden, guessed, hide_and_guess
+from veclearn.tasks.fill.wording import Wording
 
 _LEVEL_SPREAD = 0.5  # which makes another category as far as three standard deviations
 _FEW_ROWS = 100  # a larger table says more than the restorations of a model that keeps no rows
@@ -19,8 +21,9 @@ _FEW_ROWS = 100  # a larger table says more than the restorations of a model tha
 
 class Filler:
     def __init__(
-        self, model: Decodes, columns: list[Column], survey: Survey, report: Callback
+        self, model: Decodes, columns: list[Column], survey: Survey, first: Cells, report: Callback
     ) -> None:
+        """`first` is the start of the table, which shows how it is written."""
         places, own = places_of(columns), model.features_.unscaled(sample_of(model))
         has_real_rows = model.reference_.rows is not None
         if len(survey.sample) >= (sample_size(own.shape[1]) if has_real_rows else _FEW_ROWS):
@@ -46,6 +49,7 @@ class Filler:
             [hidden.weights() for hidden in trials], [p.stop - p.start for p in places], axis=0
         )
         self.targets: dict[str, Target] = {}
+        self.words: dict[str, Wording] = {}
         for column, place, hidden in zip(columns, places, trials, strict=True):
             is_known = ~np.isnan(rows[:, place.start])
             if not (isinstance(column, Quantity | Category) and is_known.any()):
@@ -54,6 +58,11 @@ class Filler:
             known = rows[shown if shown.sum() >= _FEW_ROWS else is_known, place]
             exact = rows[is_known & is_real, place]
             self.targets[column.name] = target = target_of(column, place, known, exact, survey)
+            self.words[column.name] = words = Wording(
+                target, survey.examples[column.name], first.origin
+            )
+            if (copied := words.copied_values(first[column.name].dtype)) is not None:
+                target.limit_to(copied)
             self._measure(target, hidden)
 
     def _sound(self, rows: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """A column to be filled: the values that it takes, and how well they are guessed."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from veclearn.data.tables.styles import nearest_places
 from veclearn.features.columns import Category, Quantity
 from veclearn.tasks.fill.survey import Survey
 from veclearn.tasks.fill.trial import FEWEST_HIDDEN
@@ -23,8 +25,9 @@ class Scale:
     low: float
     high: float
     decimals: int | None  # None where they are not rounded
-    # The known values, where they are such as 20200630 and most numbers between them are no dates.
-    dates: np.ndarray | None = None
+    # Known values in order, with repeats, where no other can be written: most numbers near 20200630
+    # are no dates, and a rare spelling can only be copied.
+    only: np.ndarray | None = None
 
     @classmethod
     def of(cls, known: np.ndarray, is_whole: bool) -> Self:
@@ -41,10 +44,23 @@ class Scale:
         return cls(known.min(), known.max(), None)
 
     def nearest(self, numbers: np.ndarray) -> np.ndarray:
-        if self.dates is not None:
-            return self.dates[np.searchsorted((self.dates[1:] + self.dates[:-1]) / 2, numbers)]
+        if self.only is not None:
+            return self.only[nearest_places(self.only, numbers)]
         inside = numbers.clip(self.low, self.high)
         return inside if self.decimals is None else inside.round(self.decimals) + 0.0  # never -0
+
+    def nearest_for_hidden(self, numbers: np.ndarray, truths: np.ndarray) -> np.ndarray:
+        """As if the true cells were empty, and so were not there to be copied."""
+        if self.only is None or len(self.only) < 2:
+            return self.nearest(numbers)
+        found = []
+        for number, truth, own in zip(
+            numbers, truths, nearest_places(self.only, truths), strict=True
+        ):
+            is_there = math.isclose(self.only[own], truth, rel_tol=1e-12, abs_tol=1e-9)
+            others = np.delete(self.only, own) if is_there else self.only
+            found.append(others[nearest_places(others, number)])
+        return np.array(found)
 
 
 @dataclass(frozen=True)
@@ -75,14 +91,21 @@ class Target:
     def values(self, features: np.ndarray) -> np.ndarray:
         return features.argmax(axis=1) if self.scale is None else self.scale.nearest(features[:, 0])
 
+    def limit_to(self, only: np.ndarray) -> None:
+        if self.scale is not None:
+            self.scale = replace(self.scale, only=only)
+            self.plain = float(self.scale.nearest(np.array([self.plain]))[0])
+
     def measure(self, truths: np.ndarray, guesses: np.ndarray) -> None:
         if len(truths) < FEWEST_HIDDEN:
             return
-        found = np.column_stack([self.values(guesses), np.full(len(truths), self.plain)])
+        usual = np.full(len(truths), self.plain)
         if self.scale is None:
+            found = np.column_stack([self.values(guesses), usual])
             errors = 1 - np.take_along_axis(truths, found.astype(int), axis=1).round()
         else:
-            errors = np.abs(found - truths)
+            guessed = self.scale.nearest_for_hidden(guesses[:, 0], truths[:, 0])
+            errors = np.abs(np.column_stack([guessed, usual]) - truths)
         (error, plain), (squared, plain_squared) = errors.mean(axis=0), (errors**2).mean(axis=0)
         # In a skewed column the median has the lower mean error even where guesses are far better
         # on large values. Few cells can favour either by chance.
@@ -103,7 +126,7 @@ def target_of(
         decimals = Scale.of(exact[:, 0], False).decimals
         scale = replace(scale, decimals=decimals)
     if column.is_number and scale.decimals == 0 and len(exact):
-        distinct = np.unique(exact.round())
-        if all(_DATE_IN_DIGITS.fullmatch(f"{number:.0f}") for number in distinct):
-            scale = replace(scale, dates=distinct)
+        whole = np.sort(exact[:, 0].round())
+        if all(_DATE_IN_DIGITS.fullmatch(f"{number:.0f}") for number in np.unique(whole)):
+            scale = replace(scale, only=whole)
     return Target(column, place, scale, float(scale.nearest(np.median(known, axis=0))[0]), is_whole)

@@ -30,7 +30,6 @@ from veclearn.tasks.fill import frames
 from veclearn.tasks.fill.filler import Filler
 from veclearn.tasks.fill.summary import summary
 from veclearn.tasks.fill.survey import Survey, columns_in
-from veclearn.tasks.fill.wording import Wording
 
 _TYPED = (".parquet", ".jsonl")
 _ROWS_AT_ONCE = 2**14  # between reports of progress
@@ -44,16 +43,13 @@ class Filling:
         self.features, self.columns = model.features_, columns_in(self.table, model.features_)
         self.survey = Survey.of(self.table, self.columns, report)
         remark(report, *source.remarks)
-        self.filler = Filler(model, self.columns, self.survey, report)
+        self.filler = Filler(model, self.columns, self.survey, self.table.first, report)
         if self.table.frame_library == "polars":  # a struct's fields cannot be set by themselves
             import narwhals
 
             own = narwhals.from_native(self.table.frame).collect_schema().names()
             self.filler.targets = {n: t for n, t in self.filler.targets.items() if n in own}
-        self.words = {
-            name: Wording(target, self.survey.examples[name], self.table.first.origin)
-            for name, target in self.filler.targets.items()
-        }
+        self.words = {name: self.filler.words[name] for name in self.filler.targets}
 
     def summary(self) -> pl.DataFrame:
         return summary(self.features, self.columns, self.survey, self.filler.targets)

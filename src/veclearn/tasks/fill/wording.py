@@ -12,6 +12,8 @@ from veclearn.data.tables.origin import Origin
 from veclearn.features.columns import Category, Quantity
 from veclearn.tasks.fill.target import Target
 
+_UNSPELLED = (pl.Date, pl.Datetime, pl.Duration)  # the types whose cells are made without a text
+
 
 class Wording:
     def __init__(self, target: Target, examples: pl.Series, origin: Origin) -> None:
@@ -20,6 +22,12 @@ class Wording:
         column = target.column
         self.is_plain_number = isinstance(column, Quantity) and column.is_number and not column.unit
         self.is_whole = target.is_whole
+
+    def copied_values(self, dtype: pl.DataType) -> np.ndarray | None:
+        """The only values that can be written, if the column's spelling has to be copied."""
+        if self.column.group not in ("dates", "times") or dtype in _UNSPELLED:
+            return None
+        return self._style.values if isinstance(self._style, styles.Copies) else None
 
     def texts(self, found: np.ndarray) -> list[str]:
         return self._style(found)
