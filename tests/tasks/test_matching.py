@@ -257,6 +257,15 @@ def test_labels_that_agree_with_a_column_by_chance_are_taken():
     assert len(vl.classify(model, table, one_of_each)) == 200
 
 
+@pytest.mark.parametrize("id", ["number", "Number", "item", "label"])
+@pytest.mark.parametrize("at_fit", [True, False])
+def test_an_id_column_may_have_the_name_of_one_of_ours(id, at_fit):
+    table = TABLE.select(pl.col("id").reverse().alias(id), "a", "b", "truth")
+    model = vl.PCA(2, columns=["a", "b"], id=id if at_fit else None).fit(table)
+    sheet = vl.suggest(model, table, 6).with_columns(label="truth").drop("a", "b", "truth")
+    assert labels_of(model, table, sheet, id=id) == TRUTH
+
+
 def test_a_sheet_follows_the_id_column_that_it_shows(model, sheet):
     with pytest.raises(InputError, match="pass --id id"):
         vl.classify(model, TABLE.reverse(), sheet)

@@ -113,6 +113,7 @@ class GloVeTrainer:
             f"Lower {option('n_components')}.",
         )
         # A resumed fit must count what the first did, so its entropy is needed before its weights.
+        # Naming the biases refuses a checkpoint of a version that learned them.
         checkpoint = run.restore(input=corpus.checksum, biases="fixed")
         if checkpoint is None:
             self.record = _Record(np.random.SeedSequence(seed).entropy)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.files import parquet_parts
-from veclearn.data.matching import Listing, match_labels
+from veclearn.data.matching import OUR_COLUMNS, Listing, match_labels
 from veclearn.data.open import open_table
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import find_column, match_column
@@ -113,12 +113,19 @@ def _table(items: Items, labels: Any) -> Table:
     return open_table(labels, Reading(header=True, settled=likely))
 
 
+def _item_column(items: Items, table: Table) -> str:
+    """A sheet that shows the input's id column is matched by that, as its rows may have moved."""
+    id, theirs = items.names.name, table.names
+    if "item" in theirs:  # then a column such as `number` is ours, and the input's is `number_`
+        theirs = [name for name in theirs if name not in OUR_COLUMNS]
+    if id in items.source.detail_names() and (shown := match_column(id, theirs)):
+        return shown
+    keys = (match_column(name, table.names) for name in ("item", "row"))
+    return next(filter(None, keys), None) or find_column("item", table.names, table.name)
+
+
 def _from_table(items: Items, table: Table, report: Callback) -> pl.Series:
-    # A sheet that shows the input's id column is matched by that, as its rows may have moved.
-    id = items.names.name if items.names.name in items.source.detail_names() else None
-    keys = (match_column(name, table.names) for name in filter(None, [id, "item", "row"]))
-    item = next(filter(None, keys), None)
-    listing = Listing.of(table, item or find_column("item", table.names, table.name))
+    listing = Listing.of(table, _item_column(items, table))
     given = values.as_text(listing.details[find_column("label", table.names, table.name)])
     classes = _classes(given, max(len(items), len(given)), report)
     remark(report, *table.remarks)
