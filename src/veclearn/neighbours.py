@@ -316,7 +316,7 @@ class Neighbours:
     @cached_property
     def _moved_points(self) -> np.ndarray:
         moved = np.empty(self.points.shape, np.float32)
-        step = 1 + _CACHED_SCORES // 4 // moved.shape[1]  # as they pass through float64
+        step = 1 + _CACHED_SCORES // 4 // self.points.shape[1]  # as they pass through float64
         for start in range(0, len(moved), step):
             moved[start : start + step] = self._moved(self.points[start : start + step])
         return moved

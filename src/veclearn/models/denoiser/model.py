@@ -66,7 +66,7 @@ CODE_SIDE = 256  # pixels; a larger image is shrunk to this for its code
 
 @dataclass(eq=False, repr=False)
 class Denoiser(LightEstimator):
-    """Learns to clean images of any size and depth. Needs PyTorch.
+    """Learns to clean images of any size and depth. Fitting needs PyTorch.
 
     noise: what to add to clean images: "gaussian:25", "gaussian:5-50", "poisson:25",
         "speckle:20%", "salt-pepper:5%" or "multiplicative", which is a textbook's exercise and not

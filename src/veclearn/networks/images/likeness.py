@@ -44,13 +44,16 @@ class Likeness(nn.Module):
         """From 0, where a pattern means the same anywhere in an image, to 1."""
         return (self.alignment / SUBJECT_ALIGNMENT).clamp(0, 1)
 
-    def _features(self, cells: Tensor) -> Tensor:
+    def _features(self, cells: Tensor, axes: Tensor | None = None) -> Tensor:
+        """Each of length 1. With `axes`, their parts along those, which saves a pass over them."""
         anywhere = cells.square().mean(1, keepdim=True).sqrt()
-        return F.normalize(torch.lerp(anywhere, cells, self.position_weight()).flatten(1))
+        features = torch.lerp(anywhere, cells, self.position_weight()).flatten(1)
+        lengths = features.norm(dim=1, keepdim=True).clamp_min(1e-12)
+        return (features if axes is None else features @ axes) / lengths
 
     def describe(self, rows: Tensor) -> Tensor:  # (n, width) -> (n, DIM), of length 1
-        features = self._features(self.patches(self.layout.images(rows)))
-        return F.normalize((features - self.centre) @ self.axes)
+        found = self._features(self.patches(self.layout.images(rows)), self.axes)
+        return F.normalize(found - self.centre @ self.axes)
 
     def learn(self, rows: Tensor, rng: np.random.Generator) -> None:
         images = self.layout.images(rows)
@@ -65,7 +68,7 @@ class Likeness(nn.Module):
         views = [features @ basis]
         for _ in range(int(np.clip(VIEWS_IN_ALL // len(images), 2, MOST_VIEWS))):
             view = distorted(images, self.is_aligned, rng)
-            views.append(self._features(self.patches(view)) @ basis)
+            views.append(self._features(self.patches(view), basis))
         steady = _steady_axes(torch.stack(views).cpu().double()).to(basis)
         self.axes.copy_(basis @ steady)
 

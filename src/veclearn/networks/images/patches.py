@@ -33,6 +33,12 @@ def _pooling(places: int) -> Tensor:
     return torch.softmax(-2 * offsets**2, 1)  # a deviation of half a cell
 
 
+def _means(length: int, side: int, stride: int) -> Tensor:
+    """(places, length): the weights that average each patch's part of a line."""
+    offsets = torch.arange(length) - torch.arange(0, length - side + 1, stride)[:, None]
+    return ((offsets >= 0) & (offsets < side)) / side
+
+
 class Patches(nn.Module):
     """How strongly each pattern shows in each cell of an image, as (n, cells, patterns)."""
 
@@ -43,10 +49,9 @@ class Patches(nn.Module):
         widest = max(2, math.isqrt(MOST_VALUES // channels))
         self.side = min(SIDE, widest, math.ceil(min(height, width) / 2))
         self.stride = [math.ceil(side / MOST_PLACES) for side in (height, width)]
-        self.down, self.across = (
-            _pooling((side - self.side) // stride + 1)
-            for side, stride in zip((height, width), self.stride, strict=True)
-        )
+        self.row_means = nn.Buffer(_means(height, self.side, self.stride[0]), persistent=False)
+        self.column_means = nn.Buffer(_means(width, self.side, self.stride[1]), persistent=False)
+        self.down, self.across = _pooling(len(self.row_means)), _pooling(len(self.column_means))
         self.pooling = nn.Buffer(torch.kron(self.down, self.across), persistent=False)
         self.patterns = nn.Buffer(torch.zeros(count, channels, self.side, self.side))
         self.biases = nn.Buffer(torch.zeros(count))
@@ -66,7 +71,8 @@ class Patches(nn.Module):
         """(n, rows, columns): what evens out each patch's contrast."""
 
         def patch_means(values: Tensor) -> Tensor:
-            return F.avg_pool2d(values.mean(1, keepdim=True), self.side, self.stride)[:, 0]
+            """By products, which take a CPU a third of the time of `avg_pool2d`."""
+            return self.row_means @ (values.mean(1) @ self.column_means.T)
 
         variances = (patch_means(images.square()) - patch_means(images).square()).clamp_min(0)
         return (variances + self.floor).rsqrt()
@@ -119,6 +125,9 @@ def _spherical_kmeans(points: np.ndarray, count: int, rng: np.random.Generator) 
     drawn = rng.standard_normal((count, points.shape[1]), np.float32)
     centres = F.normalize(torch.from_numpy(drawn))
     for _ in range(KMEANS_ROUNDS):
-        matches, nearest = (rows @ centres.T).max(1)
-        centres = F.normalize(centres.index_add(0, nearest, rows * matches[:, None]))
+        sums = centres.clone()
+        for part in rows.split(CPU_PATCHES):
+            matches, nearest = (part @ centres.T).max(1)
+            sums.index_add_(0, nearest, part * matches[:, None])
+        centres = F.normalize(sums)
     return centres.numpy()
