@@ -27,6 +27,7 @@ from veclearn.paths import PathLike
 _BLOCK = 2**23
 _HEAD = 2**18  # characters from which the dialect and the header are found
 _LONG_LINE = 2**15  # characters, which is thousands of columns
+_MARKED = f"^'({FORMULA})"  # as we write a text that a spreadsheet would run
 
 
 def read_delimited(path: PathLike, origin: Origin) -> Iterator[Cells]:
@@ -135,7 +136,7 @@ class _Body:
                 cells, used = self._row_by_row(lines, line, is_last)
                 line, rest = line + used, "".join(lines[used:])
             if "'" in block and _has_marked_cells(cells.frame):
-                original = pl.all().str.replace(f"^'({FORMULA})", "$1")
+                original = pl.all().str.replace(_MARKED, "$1")
                 cells = replace(cells, frame=cells.frame.select(original))
             yield cells, is_last
         self.origin.skipped("a comment" if len(self.comments) == 1 else "comments", self.comments)
@@ -200,8 +201,8 @@ class _Body:
 
 
 def _has_marked_cells(frame: pl.DataFrame) -> bool:
-    return any(frame.select(pl.all().str.starts_with("'").any()).row(0))
+    return any(frame.select(pl.all().str.contains(_MARKED).any()).row(0))
 
 
 def _original(cell: str) -> str:
-    return re.sub(f"^'({FORMULA})", r"\1", cell) if cell.startswith("'") else cell
+    return re.sub(_MARKED, r"\1", cell) if cell.startswith("'") else cell
