@@ -230,7 +230,7 @@ def read_text(
     decoder, line, first = _decoder(encoding) if encoding else None, 1, True
     with open_bytes(path) as stream:
         while True:
-            block = stream.read(BLOCK)
+            block = stream.read(BLOCK) + stream.readline(BLOCK // 16)  # whole lines need no cutting
             if decoder is None and not _is_plain(block):
                 encoding = _encoding_of(block, path, reading.settled.encoding)
                 decoder = _decoder(encoding)

@@ -3,6 +3,8 @@
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
@@ -11,6 +13,17 @@ import numpy as np
 from veclearn.errors import OutputError
 
 MOST_IN_MEMORY = 2**26  # bytes. Writing a file takes several times as long, even to the cache.
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"Cannot write working data to {tempfile.tempdir or 'a temporary folder'}: "
+            f"{error.strerror}. Set TMPDIR to a folder with more room."
+        ) from error
 
 
 class Spill:
@@ -32,7 +45,8 @@ class Spill:
         return Spilled(self, at, len(array), array.dtype, array.shape[1:])
 
     def _move_to_disk(self) -> None:
-        self._file = file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as this object
+        with _explained():
+            self._file = file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as this object
         weakref.finalize(self, file.raw.close)
         self._write(0, self._memory[: self.size])
         self._memory = np.empty(0, np.uint8)
@@ -46,15 +60,10 @@ class Spill:
         if self._file is None:
             self._memory[at : at + len(data)] = data
             return
-        try:
+        with _explained():
             self._file.seek(at)
             self._file.write(data.data)
             self._file.flush()
-        except OSError as error:
-            raise OutputError(
-                f"Cannot write working data to {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with more room."
-            ) from error
 
     def read(self, at: int, out: np.ndarray) -> np.ndarray:
         data = out.reshape(-1).view(np.uint8)

@@ -7,42 +7,13 @@ power of two. A slot holds a word's key, or 0 if it is free, and its row.
 import numpy as np
 
 from veclearn.kernels.compile import inline, kernel
+from veclearn.kernels.hashing import LINE_END, SHORT, TOKEN_END, home_slot, is_same, token_key
 from veclearn.kernels.marks import RARE
 from veclearn.kernels.simd import LANES, get, look_ahead, put
-from veclearn.kernels.tokens import LINE_END, TOKEN_END, next_bytes
 
-_SHORT = 7  # bytes; a key holds a token of up to this length whole, and a hash of a longer one
 _AHEAD = 8  # rows are asked for this early, which hides the wait for memory
 _FNV_OFFSET, _FNV_PRIME = 2166136261, 16777619
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _LINE_END_KEY = np.uint64(int.from_bytes(b"</s>", "little") | 5 << 56)
-
-
-@inline
-def _token(tokens: np.ndarray, start: int) -> tuple[np.uint64, int]:
-    """The key of the token at a place, and where it ends."""
-    key, count = next_bytes(tokens, start)
-    end = start + count
-    if count <= _SHORT:
-        return key | np.uint64(count + 1) << np.uint64(56), end
-    while count > _SHORT:
-        some, count = next_bytes(tokens, end)
-        key = (key ^ key >> np.uint64(32)) * _MIXER ^ some
-        end += count
-    return key | np.uint64(1) << np.uint64(63), end
-
-
-@inline
-def _is_word(words: np.ndarray, word: int, tokens: np.ndarray, start: int) -> bool:
-    """Whether the word and the token that start at these places are the same."""
-    while True:
-        ours, count = next_bytes(words, word)
-        theirs, their_count = next_bytes(tokens, start)
-        if ours != theirs or count != their_count:
-            return False
-        if count <= _SHORT:
-            return True
-        word, start = word + count, start + count
 
 
 @inline
@@ -57,12 +28,12 @@ def _slot(
 ) -> int:
     """Where a token is, or would be put."""
     mask = len(slots) - 1
-    slot = np.int64((key ^ key >> np.uint64(29)) * _MIXER >> np.uint64(32)) & mask
+    slot = home_slot(key, mask)
     while get(slots, 2 * slot) != 0:
         if get(slots, 2 * slot) == key:
-            if length <= _SHORT:
+            if length <= SHORT:
                 break
-            if _is_word(words, get(starts, np.int64(get(slots, 2 * slot + 1))), tokens, start):
+            if is_same(words, get(starts, np.int64(get(slots, 2 * slot + 1))), tokens, start):
                 break
         slot = (slot + 1) & mask
     return int(slot)
@@ -74,7 +45,7 @@ def build_vocabulary(slots: np.ndarray, words: np.ndarray, starts: np.ndarray) -
     start = 0
     for row in range(len(starts)):
         starts[row] = start
-        key, end = _token(words, start)
+        key, end = token_key(words, start)
         slot = _slot(slots, words, starts, key, words, start, end - start)
         if slots[slot, 0] == 0:
             slots[slot, 0] = key
@@ -99,7 +70,7 @@ def find_tokens(
     """
     n = lines = n_unknown = start = 0
     while start < len(tokens):
-        key, end = _token(tokens, start)
+        key, end = token_key(tokens, start)
         if end > start:
             slot = _slot(slots, words, starts, key, tokens, start, end - start)
             if get(slots, 2 * slot) != 0:
@@ -200,7 +171,7 @@ def hash_ngrams(
     """Write the buckets of each token's n-grams to `found`, and where they end to `ends`."""
     n = start = 0
     for word in range(len(ends)):
-        key, end = _token(tokens, start)
+        key, end = token_key(tokens, start)
         length = end - start
         is_line_end = key == _LINE_END_KEY  # fastText's token for one, which has no n-grams
         for first in range(0 if is_line_end else length + 2):

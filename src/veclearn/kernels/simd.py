@@ -87,6 +87,17 @@ def load(_: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
+def load_integers(_: Any, array: Any, at: Any) -> Any:
+    """As `load`, from an array of int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = address(context, builder, signature, args, ir.VectorType(_I32, LANES))
+        return builder.sitofp(builder.load(pointer, align=4), VECTOR)
+
+    return lanes(array, types.intp), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], address(context, builder, signature, args), align=4)
@@ -162,16 +173,27 @@ def quarters(_: Any, x: Any) -> Any:
     return types.UniTuple(lanes, 2)(lanes), emit
 
 
-@intrinsic
-def paired(_: Any, x: Any, y: Any) -> Any:
-    """Lanes that each hold two bfloat16 numbers, which are the upper halves of x's and y's."""
+def _upper_halves(order: list[int]) -> Callable[..., Any]:
+    """Code for the numbers at these places of two vectors laid end to end, cut to bfloat16."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         x, y = (builder.bitcast(arg, ir.VectorType(ir.IntType(16), 2 * LANES)) for arg in args)
-        uppers = [2 * lane + 1 + side * 2 * LANES for lane in range(LANES) for side in range(2)]
-        return builder.bitcast(emit_shuffle(builder, x, y, uppers), VECTOR)
+        return builder.bitcast(emit_shuffle(builder, x, y, [2 * i + 1 for i in order]), VECTOR)
 
-    return lanes(lanes, lanes), emit
+    return emit
+
+
+@intrinsic
+def paired(_: Any, x: Any, y: Any) -> Any:
+    """Lanes that each hold two bfloat16 numbers: x's and y's."""
+    order = [lane + side * LANES for lane in range(LANES) for side in range(2)]
+    return lanes(lanes, lanes), _upper_halves(order)
+
+
+@intrinsic
+def side_by_side(_: Any, x: Any, y: Any) -> Any:
+    """As `paired`, with all of x's numbers in the low half of the lanes and y's in the high."""
+    return lanes(lanes, lanes), _upper_halves(list(range(2 * LANES)))
 
 
 def emit_pair_products(builder: Any, x: Any, y: Any, summed: Any) -> Any:
@@ -219,6 +241,14 @@ def get_eight(_: Any, array: Any, at: Any) -> Any:
         return builder.load(address(context, builder, signature, args, ir.IntType(64)), align=1)
 
     return types.uint64(array, types.intp), emit
+
+
+@intrinsic
+def put_eight(_: Any, array: Any, at: Any, eight: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], address(context, builder, signature, args, args[2].type), align=1)
+
+    return types.void(array, types.intp, types.uint64), emit
 
 
 @intrinsic

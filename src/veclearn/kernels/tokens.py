@@ -1,22 +1,28 @@
-"""From UTF-8 bytes to word numbers.
-
-A token buffer holds tokens, each ended by TOKEN_END or LINE_END: two bytes that UTF-8 never uses.
-"""
+"""From UTF-8 bytes to token buffers, as `hashing` describes them, and on to word numbers."""
 
 import numpy as np
 
 from veclearn.kernels.compile import inline, kernel
-from veclearn.kernels.marks import END_OF_LINE, RARE
-from veclearn.kernels.simd import get, get_eight, put, trailing_zeros
+from veclearn.kernels.hashing import (
+    LINE_END,
+    SHORT,
+    TOKEN_END,
+    first_byte_of,
+    home_slot,
+    is_same,
+    next_bytes,
+    token_key,
+)
+from veclearn.kernels.marks import END_OF_LINE, HOLE, RARE
+from veclearn.kernels.simd import get, get_eight, put, put_eight
 
-TOKEN_END, LINE_END, GAP = 0xFF, 0xFE, 0xFD
+GAP = 0xFD  # nor does UTF-8 use this byte
 APOSTROPHE, _A, _S, _Z = b"'asz"
+SLACK = 8  # bytes past its end that a buffer needs, if it is written eight at a time
 
-# A distinct token's key: its place in the buffer, its hash, and how often it occurs.
-KEY_SIZE = 4
-START, LENGTH, HASH, COUNT = range(KEY_SIZE)
-HASH_BITS = 31  # so that a hash is a positive int32
-_EACH_BYTE = np.uint64(0x0101010101010101)
+# What is known of a distinct token: its place in the buffer, its key, and how often it occurs.
+ENTRY_SIZE = 4
+START, LENGTH, KEY, COUNT = range(ENTRY_SIZE)
 
 
 @inline
@@ -60,6 +66,18 @@ def fold_ascii(
     """
     i = n = r = 0
     while i < len(text):
+        while i + 8 <= len(text):  # as below, but sooner
+            eight = np.uint64(0)
+            for k in range(8):
+                eight |= np.uint64(get(fold, get(text, i + k))) << np.uint64(8 * k)
+            put_eight(out, n, eight)
+            usual = min(first_byte_of(eight, GAP), first_byte_of(eight, APOSTROPHE))
+            if usual < 8:
+                i, n = i + usual, n + usual
+                break
+            i, n = i + 8, n + 8
+        if i == len(text):
+            break
         byte = get(fold, get(text, i))
         if byte != GAP:
             put(out, n, byte)
@@ -81,103 +99,86 @@ def fold_ascii(
 @kernel
 def fill_gaps(folded: np.ndarray, fillings: np.ndarray, out: np.ndarray) -> int:
     """Replace each GAP by the next NUL-ended piece of `fillings`. Returns the length of `out`."""
-    n = f = 0
-    for i in range(len(folded)):
-        if get(folded, i) != GAP:
-            put(out, n, get(folded, i))
-            n += 1
+    i = n = f = 0
+    while i < len(folded):
+        if i + 8 <= len(folded) and first_byte_of(get_eight(folded, i), GAP) == 8:
+            put_eight(out, n, get_eight(folded, i))
+            i, n = i + 8, n + 8
             continue
-        while get(fillings, f) != 0:
-            put(out, n, get(fillings, f))
-            n, f = n + 1, f + 1
-        f += 1
+        while i < len(folded) and get(folded, i) != GAP:
+            put(out, n, get(folded, i))
+            i, n = i + 1, n + 1
+        if i < len(folded):
+            while get(fillings, f) != 0:
+                put(out, n, get(fillings, f))
+                n, f = n + 1, f + 1
+            i, f = i + 1, f + 1
     return n
-
-
-@inline
-def next_bytes(tokens: np.ndarray, at: int) -> tuple[np.uint64, int]:
-    """Up to eight bytes of a token as one number, and how many they are."""
-    if at + 8 <= len(tokens):
-        eight = get_eight(tokens, at)
-    else:
-        eight = np.uint64(0)
-        for i in range(len(tokens) - at):
-            eight |= np.uint64(get(tokens, at + i)) << np.uint64(8 * i)
-    # Both end marks become zero, and the lowest zero byte is the first to borrow.
-    marks = ~(eight | _EACH_BYTE)
-    ends = (marks - _EACH_BYTE) & ~marks & (_EACH_BYTE << np.uint64(7))
-    lowest = ends & (~ends + np.uint64(1))
-    return eight & ((lowest >> np.uint64(7)) - np.uint64(1)), trailing_zeros(ends) >> 3
-
-
-@inline
-def _is_same(tokens: np.ndarray, first: int, second: int, length: int) -> bool:
-    """Whether two tokens of this length are."""
-    at = 0
-    while at < length and next_bytes(tokens, first + at)[0] == next_bytes(tokens, second + at)[0]:
-        at += 8
-    return at >= length
 
 
 @kernel
 def number_tokens(
-    tokens: np.ndarray, slots: np.ndarray, keys: np.ndarray, ids: np.ndarray
+    tokens: np.ndarray, slots: np.ndarray, entries: np.ndarray, ids: np.ndarray
 ) -> tuple[int, int]:
     """Number a token buffer's distinct tokens from 0, and write its numbers to `ids`.
 
-    A line ends in END_OF_LINE, and empty tokens and lines are left out. `slots` is a zeroed hash
-    table whose size is a power of two. Row k of `keys` becomes token k's key.
+    A line ends in END_OF_LINE, a GAP becomes HOLE, and empty tokens and lines are left out. `slots`
+    is a zeroed hash table whose size is a power of two. Row k of `entries` becomes token k's.
     Returns the length of `ids` and the number of distinct tokens.
     """
     mask = len(slots) - 1
     n = distinct = start = 0
     while start < len(tokens):
-        end, count = start, 8
-        mixed = np.uint64(1)  # unsigned, as signed overflow is undefined
-        while count == 8:
-            some, count = next_bytes(tokens, end)
-            mixed = (mixed ^ (mixed >> np.uint64(32)) ^ some) * np.uint64(0x9E3779B97F4A7C15)
-            end += count
-        length = end - start
-        if length:
-            code = np.int64(mixed >> np.uint64(64 - HASH_BITS))
-            slot = code * len(slots) >> HASH_BITS  # its high bits depend on all the bytes
+        key, end = token_key(tokens, start)
+        if get(tokens, start) == GAP:
+            put(ids, n, HOLE)
+            n += 1
+        elif end > start:
+            slot = home_slot(key, mask)
             while True:
                 k = get(slots, slot) - 1  # a slot holds k + 1, or 0 if it is empty
                 if k < 0:
                     k = distinct
                     distinct += 1
                     put(slots, slot, k + 1)
-                    keys[k, START] = start
-                    keys[k, LENGTH] = length
-                    keys[k, HASH] = code
-                    keys[k, COUNT] = 0
+                    entries[k, START], entries[k, LENGTH] = start, end - start
+                    entries[k, KEY], entries[k, COUNT] = np.int64(key), 0
                     break
-                key = KEY_SIZE * k
-                is_like = get(keys, key + HASH) == code and get(keys, key + LENGTH) == length
-                if is_like and _is_same(tokens, get(keys, key + START), start, length):
+                at = ENTRY_SIZE * k
+                if get(entries, at + KEY) == np.int64(key) and (
+                    end - start <= SHORT or is_same(tokens, get(entries, at + START), tokens, start)
+                ):
                     break
                 slot = (slot + 1) & mask
-            put(keys, KEY_SIZE * k + COUNT, get(keys, KEY_SIZE * k + COUNT) + 1)
+            put(entries, ENTRY_SIZE * k + COUNT, get(entries, ENTRY_SIZE * k + COUNT) + 1)
             put(ids, n, k)
             n += 1
-        if get(tokens, end) == LINE_END and (n == 0 or get(ids, n - 1) >= 0):
+        if get(tokens, end) == LINE_END and (n == 0 or get(ids, n - 1) != END_OF_LINE):
             put(ids, n, END_OF_LINE)
             n += 1
         start = end + 1
     return n, distinct
 
 
+@inline
+def copy_token(tokens: np.ndarray, start: int, out: np.ndarray, n: int) -> int:
+    """Append a token to a buffer of length n, with SLACK. Returns the new length."""
+    count = 8
+    while count == 8:
+        some, count = next_bytes(tokens, start)
+        put_eight(out, n, some)
+        start, n = start + count, n + count
+    put(out, n, TOKEN_END)
+    return n + 1
+
+
 @kernel
-def gather_tokens(tokens: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None:
-    """Copy the tokens that `keys` point to into a new token buffer."""
+def gather_tokens(tokens: np.ndarray, entries: np.ndarray, out: np.ndarray) -> int:
+    """Copy these tokens into a new token buffer, and return its length."""
     n = 0
-    for k in range(len(keys)):
-        for i in range(keys[k, START], keys[k, START] + keys[k, LENGTH]):
-            put(out, n, get(tokens, i))
-            n += 1
-        put(out, n, TOKEN_END)
-        n += 1
+    for k in range(len(entries)):
+        n = copy_token(tokens, entries[k, START], out, n)
+    return n
 
 
 @kernel
@@ -189,4 +190,20 @@ def renumber(ids: np.ndarray, numbers: np.ndarray, keep_rare: bool) -> int:
         new = get(numbers, old) if old >= 0 else old
         put(ids, n, new)
         n += keep_rare | (new != RARE)  # a branch could not be predicted
+    return n
+
+
+@kernel
+def fill_holes(ids: np.ndarray, fillings: np.ndarray, out: np.ndarray) -> int:
+    """Replace each HOLE by the next line of `fillings`. Returns the length of `out`."""
+    n = f = 0
+    for i in range(len(ids)):
+        if get(ids, i) != HOLE:
+            put(out, n, get(ids, i))
+            n += 1
+            continue
+        while fillings[f] != END_OF_LINE:
+            put(out, n, fillings[f])
+            n, f = n + 1, f + 1
+        f += 1
     return n

@@ -11,8 +11,8 @@ from veclearn.data.text.counting import gathered, number_buffer
 from veclearn.data.text.known_cuts import token_buffer
 from veclearn.data.text.tokenizers import CASED
 from veclearn.kernels import pooling as kernels
+from veclearn.kernels.hashing import LINE_END, TOKEN_END
 from veclearn.kernels.marks import RARE
-from veclearn.kernels.tokens import LINE_END, TOKEN_END
 from veclearn.vectors.table import WordTable
 
 _NO_TOKENS = np.empty(0, np.uint8)
@@ -97,9 +97,9 @@ class WordFinder:
 
     def _numbered(self, found: Found) -> Found:
         """With each of `others` once, and rows for them after all of ours."""
-        numbers, keys = number_buffer(found.others)
+        numbers, entries = number_buffer(found.others)
         found.rows[found.rows == RARE] = self._size + numbers
-        return found._replace(others=gathered(found.others, keys))
+        return found._replace(others=gathered(found.others, entries))
 
     @cached_property
     def _bucket_rows(self) -> np.ndarray:

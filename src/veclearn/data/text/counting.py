@@ -13,13 +13,15 @@ import numpy as np
 
 from veclearn import store
 from veclearn.data.spill import Spill, Spilled
+from veclearn.kernels.hashing import LINE_END
 from veclearn.kernels.marks import RARE
 from veclearn.kernels.tokens import (
     COUNT,
-    HASH,
-    KEY_SIZE,
+    ENTRY_SIZE,
+    KEY,
     LENGTH,
-    LINE_END,
+    SLACK,
+    fill_holes,
     gather_tokens,
     number_tokens,
     renumber,
@@ -27,9 +29,8 @@ from veclearn.kernels.tokens import (
 from veclearn.machine import Threads
 from veclearn.team import ALONE, Team
 
-BUCKETS = 1024
+BUCKETS = 1021  # a prime, so that all of a key decides its bucket
 TOKENS_AT_ONCE = 2**21  # dictionary entries in memory, over all threads
-_GOLDEN_RATIO = 0x9E3779B9  # in units of 2**-32
 
 
 @dataclass(frozen=True)
@@ -40,48 +41,42 @@ class NumberedBlock:
     values: Spilled  # each entry's count; after `count_words`, its place among the kept words or -1
     entry_bounds: np.ndarray  # (BUCKETS + 1,)
     byte_bounds: np.ndarray  # (BUCKETS + 1,)
-    n_tokens: int
+    n_tokens: int  # with those of the fillings
+    fillings: "NumberedBlock | None" = None  # a line for each HOLE in `ids`
 
 
 def number_buffer(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A token buffer's ids, and the keys of its distinct tokens."""
+    """A token buffer's ids, and the entries of its distinct tokens."""
     most = int(np.count_nonzero(tokens >= LINE_END))  # every token is ended by such a byte
     fewest_slots = most * 4 // 3 + 1  # so that the hash table is at most three quarters full
     slots = np.zeros(2 ** fewest_slots.bit_length(), np.int32)
-    keys = np.empty((most, KEY_SIZE), np.int32)
+    entries = np.empty((most, ENTRY_SIZE), np.int64)
     ids = np.empty(2 * most, np.int32)  # a line end can follow every token
     tokens.flags.writeable = False  # one compiled signature serves every caller
-    n, distinct = number_tokens(tokens, slots, keys, ids)
-    return ids[:n], keys[:distinct]
+    n, distinct = number_tokens(tokens, slots, entries, ids)
+    return ids[:n], entries[:distinct]
 
 
-def gathered(tokens: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    out = np.empty(int(keys[:, LENGTH].sum()) + len(keys), np.uint8)
-    gather_tokens(tokens, keys, out)
-    return out
-
-
-def _buckets(hashes: np.ndarray) -> np.ndarray:
-    """Mixed again, or a few buckets' tokens would crowd into a small part of the hash table."""
-    mixed = hashes.astype(np.uint32) * np.uint32(_GOLDEN_RATIO)
-    return (mixed // np.uint32(2**32 // BUCKETS)).astype(np.uint16)
+def gathered(tokens: np.ndarray, entries: np.ndarray) -> np.ndarray:
+    out = np.empty(int(entries[:, LENGTH].sum()) + len(entries) + SLACK, np.uint8)
+    return out[: gather_tokens(tokens, entries, out)]
 
 
 def number_block(tokens: np.ndarray, spill: Spill) -> NumberedBlock:
-    ids, keys = number_buffer(tokens)
-    buckets = _buckets(keys[:, HASH])
+    ids, entries = number_buffer(tokens)
+    buckets = (entries[:, KEY] % BUCKETS).astype(np.uint16)
     order = np.argsort(buckets, kind="stable").astype(np.int32)
-    keys = keys.take(order, axis=0)
+    entries = entries.take(order, axis=0)
     entry_bounds = np.searchsorted(buckets[order], np.arange(BUCKETS + 1)).astype(np.int32)
-    byte_ends = np.concatenate([[0], np.cumsum(keys[:, LENGTH] + 1)]).astype(np.int32)
+    byte_ends = np.concatenate([[0], np.cumsum(entries[:, LENGTH] + 1)]).astype(np.int32)
     return NumberedBlock(
         ids=spill.append(ids),
         order=spill.append(order),
-        tokens=spill.append(gathered(tokens, keys)),
-        values=spill.append(keys[:, COUNT]),
+        tokens=spill.append(gathered(tokens, entries)),
+        values=spill.append(entries[:, COUNT].astype(np.int32)),
         entry_bounds=entry_bounds,
         byte_bounds=byte_ends[entry_bounds],
-        n_tokens=int(keys[:, COUNT].sum()),
+        n_tokens=int(entries[:, COUNT].sum()),
     )
 
 
@@ -90,23 +85,23 @@ class _Tally:
     """The distinct tokens of a token buffer whose entries have counts."""
 
     buffer: np.ndarray
-    keys: np.ndarray
+    entries: np.ndarray
     totals: np.ndarray
     ids: np.ndarray  # each entry's place in those
 
     @classmethod
     def of(cls, buffers: Iterable[np.ndarray], counts: Iterable[np.ndarray]) -> Self:
         buffer = np.concatenate([np.empty(0, np.uint8), *buffers])
-        ids, keys = number_buffer(buffer)
+        ids, entries = number_buffer(buffer)
         weights = np.concatenate([np.empty(0), *counts])  # float64 is exact up to 2**53
-        return cls(buffer, keys, np.bincount(ids, weights).astype(np.int64), ids)
+        return cls(buffer, entries, np.bincount(ids, weights).astype(np.int64), ids)
 
     def with_others(self, team: Team) -> Self:
         """The tokens and totals of all the processes, with the ids of this one's entries."""
         if team.size == 1:
             return self
         buffers, totals = zip(
-            *team.gather((gathered(self.buffer, self.keys), self.totals)), strict=True
+            *team.gather((gathered(self.buffer, self.entries), self.totals)), strict=True
         )
         whole = self.of(buffers, totals)
         first = sum(map(len, totals[: team.rank]))
@@ -117,8 +112,9 @@ def count_words(
     blocks: list[NumberedBlock], min_count: int, threads: Threads, team: Team = ALONE
 ) -> tuple[list[str], np.ndarray]:
     """The words seen at least `min_count` times, in no useful order, and their counts."""
-    entries = sum(team.gather(sum(block.order.length for block in blocks)))
-    groups = team.first(min(BUCKETS, threads.count * (1 + entries // TOKENS_AT_ONCE)))
+    blocks = blocks + [block.fillings for block in blocks if block.fillings]
+    n_entries = sum(team.gather(sum(block.order.length for block in blocks)))
+    groups = team.first(min(BUCKETS, threads.count * (1 + n_entries // TOKENS_AT_ONCE)))
     edges = np.linspace(0, BUCKETS, groups + 1).astype(int)
 
     def add_up(group: int) -> _Tally:
@@ -136,7 +132,7 @@ def count_words(
             start, stop = block.entry_bounds[edges[group : group + 2]]
             block.values.write(start, places[: stop - start])
             places = places[stop - start :]
-        words += store.unpack_strings(gathered(tally.buffer, tally.keys[kept]))
+        words += store.unpack_strings(gathered(tally.buffer, tally.entries[kept]))
         all_counts.append(tally.totals[kept])
     return words, np.concatenate(all_counts)
 
@@ -147,4 +143,9 @@ def final_ids(block: NumberedBlock, numbers: np.ndarray, keep_rare: bool) -> np.
     places = block.values.read()
     mapping[block.order.read()] = np.where(places < 0, RARE, numbers[places])
     ids = block.ids.read()
-    return ids[: renumber(ids, mapping, keep_rare)]
+    ids = ids[: renumber(ids, mapping, keep_rare)]
+    if block.fillings is None:
+        return ids
+    fillings = final_ids(block.fillings, numbers, keep_rare)
+    out = np.empty(len(ids) + len(fillings), np.int32)
+    return out[: fill_holes(ids, fillings, out)]

@@ -7,7 +7,8 @@ import numpy as np
 
 from veclearn.data.text import earlier_chinese, token_buffers
 from veclearn.data.text.lexicon import END, Lexicon, ended
-from veclearn.kernels.tokens import GAP, LINE_END, TOKEN_END
+from veclearn.kernels.hashing import LINE_END, TOKEN_END
+from veclearn.kernels.tokens import GAP
 
 _FIRST_HAN, _LAST_HAN = 0x4E00, 0x9FA5  # the usual characters, which no normalising changes
 _SAMPLE_STEP = 101  # characters

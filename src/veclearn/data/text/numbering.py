@@ -1,7 +1,7 @@
 """Blocks of text cut into words and numbered. Chinese waits on disk until its words are known."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -18,7 +18,7 @@ from veclearn.team import Team
 
 @dataclass(frozen=True)
 class _Waiting:
-    buffer: Spilled  # with a gap for each run of Han characters
+    rest: NumberedBlock  # with a hole for each run of Han characters
     packed_runs: Spilled
     n_han: int
 
@@ -35,18 +35,18 @@ def number_blocks(
     report: Callback,
 ) -> tuple[list[NumberedBlock], Lexicon | None]:
     """Also the lexicon that was learned on top of `start`, if there is one."""
-    spill, waiting_room = Spill(), Spill()
+    spill = Spill()
 
     def begin(block: token_buffers.Block) -> tuple[NumberedBlock | _Waiting, int]:
         if start is None:
             buffer = token_buffers.token_buffer(block, rule, earlier_chinese.cut)
             return number_block(buffer, spill), 0
         buffer, runs = token_buffers.without_chinese(block, start.lexicon)
+        numbered = number_block(buffer, spill)
         if not runs:
-            return number_block(buffer, spill), len(buffer)
+            return numbered, len(buffer)
         packed, n_han = np.frombuffer(ended(runs).encode(), np.uint8), sum(map(len, runs))
-        waiting = _Waiting(waiting_room.append(buffer), waiting_room.append(packed), n_han)
-        return waiting, len(buffer) + n_han
+        return _Waiting(numbered, spill.append(packed), n_han), len(buffer) + n_han
 
     begun: list[NumberedBlock | _Waiting] = []
     n_tokens = size = 0
@@ -64,8 +64,9 @@ def number_blocks(
         if isinstance(block, NumberedBlock):
             return block
         assert lexicon is not None
-        buffer = token_buffers.with_chinese(block.buffer.read(), block.runs(), lexicon)
-        return number_block(buffer, spill)
+        fillings = number_block(token_buffers.chinese_lines(block.runs(), lexicon), spill)
+        n_tokens = block.rest.n_tokens + fillings.n_tokens
+        return replace(block.rest, n_tokens=n_tokens, fillings=fillings)
 
     numbered = []
     for block in threads.map(finish, begun):
@@ -92,7 +93,7 @@ def _lexicon(
 
 
 def _words_in(block: NumberedBlock | _Waiting) -> int:
-    """For a block that waits, as if its words had two characters, or five letters and a space."""
+    """For a block that waits, as if its Chinese words had two characters."""
     if isinstance(block, NumberedBlock):
         return block.n_tokens
-    return block.n_han // 2 + block.buffer.length // 6
+    return block.rest.n_tokens + block.n_han // 2

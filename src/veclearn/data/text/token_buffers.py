@@ -13,7 +13,8 @@ from veclearn.data.files import well_formed
 from veclearn.data.text import tokenizers
 from veclearn.data.text.lexicon import END, Lexicon
 from veclearn.data.text.source import Text
-from veclearn.kernels.tokens import APOSTROPHE, GAP, LINE_END, TOKEN_END, fill_gaps, fold_ascii
+from veclearn.kernels.hashing import LINE_END, TOKEN_END
+from veclearn.kernels.tokens import APOSTROPHE, GAP, fill_gaps, fold_ascii
 
 Block = str | list[Text]
 _TOKEN_END, _LINE_END = chr(0xDC00 + TOKEN_END), chr(0xDC00 + LINE_END)  # as surrogate escapes
@@ -53,7 +54,8 @@ def file_blocks(pieces: Iterable[str]) -> Iterator[str]:
         if cut:
             yield "".join([*pending, piece[:cut]])
             pending = []
-        pending.append(piece[cut:])
+        if cut < len(piece):
+            pending.append(piece[cut:])
     yield "".join([*pending, "\n"])
 
 
@@ -103,11 +105,19 @@ def without_chinese(block: Block, lexicon: Lexicon) -> tuple[np.ndarray, list[st
 
 def with_chinese(buffer: np.ndarray, runs: str, lexicon: Lexicon) -> np.ndarray:
     """Its gaps filled with the words of the runs, which are `ended`."""
+    return filled(buffer, np.frombuffer(_cut(runs, lexicon), np.uint8))
+
+
+def chinese_lines(runs: str, lexicon: Lexicon) -> np.ndarray:
+    """A buffer with a line of words for each of the runs, which are `ended`."""
+    return np.frombuffer(_cut(runs, lexicon).replace(END.encode(), bytes([LINE_END])), np.uint8)
+
+
+def _cut(runs: str, lexicon: Lexicon) -> bytes:
     characters = np.frombuffer(runs.encode("utf-32-le"), np.uint32)
     stops = lexicon.stops(runs)
     spaced = np.insert(characters, stops[characters[stops - 1] != ord(END)], ord(" "))
-    words = spaced.tobytes().decode("utf-32-le").encode().replace(b" ", bytes([TOKEN_END]))
-    return filled(buffer, np.frombuffer(words, np.uint8))
+    return spaced.tobytes().decode("utf-32-le").encode().replace(b" ", bytes([TOKEN_END]))
 
 
 def filled(buffer: np.ndarray, fillings: np.ndarray) -> np.ndarray:
