@@ -7,19 +7,21 @@ import numba
 import numpy as np
 import pytest
 
-from veclearn.kernels import dense_float32
-from veclearn.kernels import word2vec as kernels
+from veclearn.kernels import cbow, dense_float32, skipgram
+from veclearn.kernels.cbow_windows import POSITION_RATE
 from veclearn.kernels.huffman import huffman_paths
 from veclearn.kernels.marks import END_OF_LINE
-from veclearn.kernels.row_type import BLOCK, width_of
+from veclearn.kernels.row_type import BLOCK, GROUP, width_of
 from veclearn.kernels.simd import LANES, aligned_zeros, padded
+from veclearn.kernels.subsample import subsample, subsample_room
+from veclearn.kernels.word2vec import Job
 from veclearn.kernels.work import make_work
 from veclearn.models.words.sgd.settings import Settings, Subwords
 from veclearn.models.words.sgd.table_layout import TableLayout
 from veclearn.vectors.ngrams import Ngrams
 
 COUNTS = np.array([50, 30, 20, 12, 9, 7, 5, 3, 2])
-SEED = 1
+PHASE = 1
 
 
 def lines_of_words():
@@ -30,17 +32,6 @@ def lines_of_words():
 
 
 WORDS = lines_of_words()
-
-
-def draws_below(limit):
-    """The random number that the kernels draw for each block."""
-    state = SEED
-    draws = []
-    for _ in range(len(WORDS) // BLOCK):
-        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
-        draws.append((state >> 32) * limit // 2**32)
-    assert len(set(draws)) >= min(limit, 3), "the seed should give the blocks different draws"
-    return draws
 
 
 def chance_of_meeting(distance, margins):
@@ -73,21 +64,24 @@ class Twin:
         on_line = np.flatnonzero((WORDS != END_OF_LINE) & (lines == lines[p]))
         return [q for q in on_line if 0 < abs(q - p) <= reach]
 
-    def predict(self, hidden, word, weight, block):
+    def predict(self, hidden, word, weight, step, block):
         """Returns the hidden vector's negative gradient."""
         params = self.params
         cases = []
-        for step in params.paths[params.path_starts[word] : params.path_starts[word + 1]]:
-            node, branch = divmod(step, 2)
+        path = params.paths[params.path_starts[word] : params.path_starts[word + 1]]
+        skipped = params.top_depth if step % params.top_period else 0
+        for turning in [*path[:-1][skipped:], path[-1]]:
+            node, branch = divmod(turning, 2)
             label = 1 if params.negatives else branch
             cases.append((params.first_output + node, label, weight))
         for row in self.noise[block * params.drawn : (block + 1) * params.drawn]:
             cases.append((row, 0, weight * params.negatives / params.drawn))
-        self.terms += weight
+        self.terms += 0 if skipped else weight
         error = 0
         for row, label, count in cases:
             score = hidden @ self.table[row]
-            self.loss += count * (np.logaddexp(0, score) - label * score)
+            if not skipped:
+                self.loss += count * (np.logaddexp(0, score) - label * score)
             slope = count * (label - 1 / (1 + np.exp(-score)))
             self.gradient[row] += slope * hidden
             error = error + slope * self.table[row]
@@ -95,33 +89,34 @@ class Twin:
 
     def skipgram(self):
         window, n_margins = self.params.window, self.params.margins
-        margins = draws_below(n_margins)
         for p in np.flatnonzero(WORDS != END_OF_LINE):
             block = p // BLOCK
+            margin = (PHASE + 1 + block) % n_margins
             for q in self.neighbours(p, window):
-                if not -margins[block] <= q - block * BLOCK < BLOCK + margins[block]:
+                if not -margin <= q - block * BLOCK < BLOCK + margin:
                     continue
                 distance = abs(q - p)
                 weight = (window + 1 - distance) / window / chance_of_meeting(distance, n_margins)
-                error = self.predict(self.vector(p), WORDS[q], weight, block)
+                error = self.predict(self.vector(p), WORDS[q], weight, block, block)
                 np.add.at(self.gradient, self.rows_of(WORDS[p]), error)
 
     def cbow(self):
         params = self.params
-        reaches = [1 + draw for draw in draws_below(params.window)]
         for p in np.flatnonzero(WORDS != END_OF_LINE):
-            reach = reaches[p // BLOCK]
+            group = p // GROUP
+            reach = 1 + (PHASE + 1 + group) % params.window
             near = self.neighbours(p, reach)
             if not near:
                 continue
             vectors = np.array([self.vector(q) for q in near])
             places = [params.first_position + params.window + q - p for q in near]
             scales = self.table[places] if params.first_position else np.ones((len(near), 1))
-            error = self.predict(np.mean(vectors * scales, axis=0), WORDS[p], 1, p // BLOCK)
+            block = 2 * group + p % 2
+            error = self.predict(np.mean(vectors * scales, axis=0), WORDS[p], 1, group, block)
             for q, scale in zip(near, scales, strict=True):
                 np.add.at(self.gradient, self.rows_of(WORDS[q]), error * scale)
             if params.first_position:
-                self.gradient[places] += kernels.POSITION_RATE / (2 * reach) * vectors * error
+                self.gradient[places] += POSITION_RATE / (2 * reach) * vectors * error
 
 
 @pytest.mark.parametrize(
@@ -150,19 +145,20 @@ def test_a_pass_descends_the_twins_gradient(architecture, window, negatives, dim
     layout = TableLayout(COUNTS, settings, subwords)
     table = aligned_zeros(layout.n_rows, padded(dim))
     table[:, :dim] = rng.normal(0, 1.2 / dim**0.25, (layout.n_rows, dim))
-    noise = layout.noise_rows(512, rng)
-    twin = Twin(table.astype(float), layout.params, noise)
+    noise = layout.noise_rows(1024, rng)
+    params = layout.params._replace(top_depth=0 if negatives else 2, top_period=3)
+    twin = Twin(table.astype(float), params, noise)
     if architecture == "skipgram":
         twin.skipgram()
-        train = kernels.skipgram
+        kernels = skipgram
     else:
         twin.cbow()
-        train = kernels.cbow
+        kernels = cbow
 
     width = width_of(table.shape[1])
-    slots = np.arange(len(table), dtype=np.int32)
-    scratch = kernels.make_scratch(layout.params, table.shape[1])
-    loss, terms = train(table, width, slots, layout.params, WORDS, noise, scratch, rate, SEED)
+    slots, inputs = np.arange(len(table), dtype=np.int32), np.maximum(WORDS, 0)
+    job = Job(table, width, params, rate, WORDS, slots, inputs, inputs + params.first_output, noise)
+    loss, terms = kernels.train(job, kernels.make_scratch(params, table.shape[1]), np.int64(PHASE))
     assert terms == pytest.approx(twin.terms, rel=1e-5)
     assert loss == pytest.approx(twin.loss, rel=0.01)
     steps = (table - twin.table) / rate
@@ -171,15 +167,15 @@ def test_a_pass_descends_the_twins_gradient(architecture, window, negatives, dim
 
 @numba.njit
 def step_by_the_scores(table, work, width):
-    scores = dense_float32.score_two(table, work.rows[0], work.rows[1], work, width)
+    scores = dense_float32.score_two(table, work.rows[0], work.rows[1], work, 0, width)
     dense_float32.take_steps(work, 0, scores)
     for c in range(0, table.shape[1], LANES):
-        dense_float32.step_line(table, work, 0, 2, c, width)
+        dense_float32.step_line(table, work, 0, 0, 2, c, width)
 
 
 def test_the_products_in_float32_are_numpys():
     """Which the kernels do not use on a processor that is fast at bfloat16."""
-    rng, work = np.random.default_rng(0), make_work(48, 2)
+    rng, work = np.random.default_rng(0), make_work(48, BLOCK, 2)
     table = rng.standard_normal((2, 48), np.float32)
     work.hidden[:], work.rows[1] = rng.normal(size=(BLOCK, 48)), 48
     scores = table @ work.hidden.T
@@ -191,10 +187,24 @@ def test_the_products_in_float32_are_numpys():
 
 @pytest.mark.parametrize("window", [1, 5, 6, 13, 40])
 def test_pair_weights_give_word2vecs_triangle_on_average(window):
-    margins, weights = kernels.pair_weights(window)
+    margins, weights = skipgram.pair_weights(window)
     for distance in range(1, window + 2):
         average = chance_of_meeting(distance, margins) * weights[len(weights) // 2 + distance]
         assert average == pytest.approx((window + 1 - distance) / window, abs=1e-6)
+
+
+def test_visits_count_the_top_of_a_tree_as_seldom_as_it_is_trained():
+    counts = np.full(1024, 1000)
+    layout = TableLayout(counts, Settings(16, "cbow", 5, 0, 0, 1, 0.05, 0), None)
+    nodes = layout.visits[layout.first_output :]
+    assert layout.params.top_depth == 5
+    assert nodes[0] == pytest.approx(counts.sum() / layout.params.top_period)
+    assert nodes[2**5 - 1] == pytest.approx(counts.sum() / 2**5)
+
+
+def test_a_short_texts_tree_is_trained_whole():
+    settings = Settings(16, "cbow", 5, 0, 0, 1, 0.05, 0)
+    assert TableLayout(np.full(1024, 5), settings, None).params.top_depth == 0
 
 
 def test_subsampling_stays_within_its_room():
@@ -203,19 +213,19 @@ def test_subsampling_stays_within_its_room():
     keep_all = np.array([2**32 - 1], np.uint32)
     pieces = np.array([[0, 1], [1, 6]])
     out = np.empty(1000, np.int32)
-    longest = max(kernels.subsample(ids, pieces, keep_all, seed, out) for seed in range(500))
-    assert longest <= kernels.subsample_room(len(ids), len(pieces))
+    longest = max(subsample(ids, pieces, keep_all, seed, out) for seed in range(500))
+    assert longest <= subsample_room(len(ids), len(pieces))
 
 
 def test_subsampling_keeps_each_word_at_its_rate_and_every_line_end():
     ids = np.tile(np.array([0, 1, 2, END_OF_LINE], np.int32), 5000)
     ids.flags.writeable = False
-    out = np.empty(kernels.subsample_room(len(ids), 2), np.int32)
+    out = np.empty(subsample_room(len(ids), 2), np.int32)
     keep = (np.array([0.1, 0.5, 1.0]) * (2**32 - 1)).astype(np.uint32)
-    kept = out[: kernels.subsample(ids, np.array([[0, 8000], [8000, 20_000]]), keep, 7, out)]
+    kept = out[: subsample(ids, np.array([[0, 8000], [8000, 20_000]]), keep, 7, out)]
     np.testing.assert_allclose(np.bincount(kept[kept >= 0]) / 5000, [0.1, 0.5, 1], atol=0.02)
     assert (kept[np.flatnonzero(kept == 2) + 1] == END_OF_LINE).all()
-    assert len(kept) % BLOCK == 0
+    assert len(kept) % GROUP == 0
 
 
 def test_huffman_paths_are_an_optimal_prefix_code():

@@ -1,7 +1,7 @@
 """As `dense_float32`, with half the instructions, where each multiplies two pairs of bfloat16.
 
-The table and all sums stay float32; only the factors are cut to 8 bits. What is `paired` is what a
-product sums over: a row's lines for the scores, rows for the errors, and hidden vectors for a
+The table and all sums stay float32; only the factors are cut to 8 bits. What is paired is what a
+product sums over: adjacent numbers for the scores, rows for the errors, and hidden vectors for a
 row's step.
 """
 
@@ -11,40 +11,33 @@ import numpy as np
 
 from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline
-from veclearn.kernels.row_type import BLOCK, BLOCK_WIDTH, Width
-from veclearn.kernels.simd import LANES, get, halves, load, paired, quarters, splat, store
+from veclearn.kernels.row_type import BLOCK, BLOCK_WIDTH, Width, stride_of
+from veclearn.kernels.simd import LANES, get, halves, load, paired, quarters, side_by_side, store
 from veclearn.kernels.work import Work
 
 HALF: Width = (True,) * (BLOCK // 2)
 
 
 @inline
-def _two_lines(table: np.ndarray, row: int, c: int, width: Width) -> Any:
-    is_last = c + LANES == len(width) * LANES
-    return paired(load(table, row + c), splat(0.0) if is_last else load(table, row + c + LANES))
-
-
-@inline
-def take_hidden(work: Work, width: Width) -> None:
-    """Each vector's lines in pairs, and after them the first half's vectors with the second's."""
-    stride = len(width) * LANES
-    for at in range(0, BLOCK * stride, stride):
-        for c in range(0, stride, 2 * LANES):
-            store(work.pairs, at + c, _two_lines(work.hidden, at, c, width))
-    halfway = len(HALF) * stride
+def take_hidden(work: Work, block: int, width: Width) -> None:
+    """Each line beside itself, and after them the first half's vectors paired with the second's."""
+    halfway = len(HALF) * stride_of(width)
     for at in range(0, halfway, LANES):
-        both = paired(load(work.hidden, at), load(work.hidden, halfway + at))
-        store(work.pairs, BLOCK * stride + at, both)
+        first, second = load(work.hidden, block + at), load(work.hidden, block + halfway + at)
+        store(work.spare, at, side_by_side(first, first))
+        store(work.spare, halfway + at, side_by_side(second, second))
+        store(work.spare, 2 * halfway + at, paired(first, second))
 
 
 @inline
-def score_two(table: np.ndarray, first: int, second: int, work: Work, width: Width) -> Any:
-    a = b = r.zero_row(BLOCK_WIDTH)
-    for c in range(0, len(width) * LANES, 2 * LANES):
-        hidden = r.load_across(work.pairs, c, width, BLOCK_WIDTH)
-        a = r.pairs_times_plus(_two_lines(table, first, c, width), hidden, a)
-        b = r.pairs_times_plus(_two_lines(table, second, c, width), hidden, b)
-    return r.totals(a, b)
+def score_two(
+    table: np.ndarray, first: int, second: int, work: Work, block: int, width: Width
+) -> Any:
+    sums = r.zero_row(BLOCK_WIDTH)
+    for c in range(0, stride_of(width), LANES):
+        both = side_by_side(load(table, first + c), load(table, second + c))
+        sums = r.pairs_times_plus(both, r.load_across(work.spare, c, width, BLOCK_WIDTH), sums)
+    return r.totals(sums)
 
 
 @inline
@@ -57,9 +50,11 @@ def take_steps(work: Work, k: int, steps: Any) -> None:
 
 
 @inline
-def step_line(table: np.ndarray, work: Work, start: int, stop: int, c: int, width: Width) -> None:
-    hidden = r.load_across(work.pairs, BLOCK * len(width) * LANES + c, width, HALF)
-    errors = r.load_across(work.errors, c, width, BLOCK_WIDTH)
+def step_line(
+    table: np.ndarray, work: Work, block: int, start: int, stop: int, c: int, width: Width
+) -> None:
+    hidden = r.load_across(work.spare, BLOCK * stride_of(width) + c, width, HALF)
+    errors = r.load_across(work.errors, c, width, BLOCK_WIDTH) if start else r.zero_row(BLOCK_WIDTH)
     for k in range(start, stop, 2):
         both = paired(load(table, get(work.rows, k) + c), load(table, get(work.rows, k + 1) + c))
         by_rows = r.splat_across(work.lines, k * LANES, BLOCK_WIDTH)

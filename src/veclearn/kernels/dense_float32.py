@@ -9,7 +9,7 @@ import numpy as np
 
 from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline
-from veclearn.kernels.row_type import BLOCK, BLOCK_WIDTH, Width
+from veclearn.kernels.row_type import BLOCK, BLOCK_WIDTH, Width, stride_of
 from veclearn.kernels.simd import AVX512, LANES, get, load, store
 from veclearn.kernels.work import Work
 
@@ -19,24 +19,25 @@ STEPPED: Width = BLOCK_WIDTH if AVX512 else (True,) * 4
 
 
 @inline
-def take_hidden(work: Work, width: Width) -> None:
+def take_hidden(work: Work, block: int, width: Width) -> None:
     """The hidden vectors serve as they are."""
 
 
 @inline
-def score_two(table: np.ndarray, first: int, second: int, work: Work, width: Width) -> Any:
+def score_two(
+    table: np.ndarray, first: int, second: int, work: Work, block: int, width: Width
+) -> Any:
     """The first row's product with each hidden vector, then the second's."""
-    stride = len(width) * LANES
+    stride = stride_of(width)
     for g in range(0, BLOCK, len(SCORED)):
         a = b = r.zero_row(SCORED)
         for c in range(0, stride, LANES):
-            hidden = r.load_across(work.hidden, g * stride + c, width, SCORED)
+            hidden = r.load_across(work.hidden, block + g * stride + c, width, SCORED)
             a = r.times_plus(load(table, first + c), hidden, a)
             b = r.times_plus(load(table, second + c), hidden, b)
-        r.store_row(work.partial, g * LANES, a)
-        r.store_row(work.partial, (BLOCK + g) * LANES, b)
-    low = r.load_row(work.partial, 0, BLOCK_WIDTH)
-    return r.totals(low, r.load_row(work.partial, BLOCK * LANES, BLOCK_WIDTH))
+        r.store_row(work.spare, g * LANES, a)
+        r.store_row(work.spare, (BLOCK + g) * LANES, b)
+    return r.totals_at(work.spare, 0)
 
 
 @inline
@@ -46,12 +47,16 @@ def take_steps(work: Work, k: int, steps: Any) -> None:
 
 
 @inline
-def step_line(table: np.ndarray, work: Work, start: int, stop: int, c: int, width: Width) -> None:
+def step_line(
+    table: np.ndarray, work: Work, block: int, start: int, stop: int, c: int, width: Width
+) -> None:
     """Step the line at column c of some listed rows, and of the errors."""
-    stride = len(width) * LANES
+    stride = stride_of(width)
     for g in range(0, BLOCK, len(STEPPED)):
-        hidden = r.load_across(work.hidden, g * stride + c, width, STEPPED)
-        errors = r.load_across(work.errors, g * stride + c, width, STEPPED)
+        hidden = r.load_across(work.hidden, block + g * stride + c, width, STEPPED)
+        errors = r.zero_row(STEPPED)
+        if start:
+            errors = r.load_across(work.errors, g * stride + c, width, STEPPED)
         for k in range(start, stop):
             at = get(work.rows, k) + c
             across = r.splat_across(work.steps, k * BLOCK + g, STEPPED)

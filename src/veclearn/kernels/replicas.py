@@ -37,8 +37,8 @@ def mark_rows(
 ) -> None:
     """Mark `noise`, and `rows[starts[w]:starts[w + 1]]` for each word w; those include row w."""
     for i in range(len(words)):
-        word = get(words, i)
-        if word >= 0 and not get(marks, word):
+        word = max(get(words, i), 0)  # as the kernels look up a line end
+        if not get(marks, word):
             for k in range(get(starts, word), get(starts, word + 1)):
                 put(marks, get(rows, k), 1)
     for i in range(len(noise)):

@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
+from veclearn.kernels.compile import inline
 from veclearn.kernels.simd import (
     LANES,
     VECTOR,
@@ -25,11 +26,18 @@ from veclearn.kernels.simd import (
 
 Width = tuple[bool, ...]
 BLOCK = LANES // 2  # rows that are multiplied together
+GROUP = 2 * BLOCK  # words that CBOW takes at once, one for each lane
 BLOCK_WIDTH: Width = (True,) * BLOCK
+_GROUP_WIDTH: Width = (True,) * GROUP
 
 
 def width_of(stride: int) -> Width:
     return (True,) * (stride // LANES)
+
+
+@inline
+def stride_of(width: Width) -> int:
+    return len(width) * LANES
 
 
 class _RowType(types.Type):
@@ -129,6 +137,11 @@ def plus(_: Any, x: Any, y: Any) -> Any:
 
 
 @intrinsic
+def minus(_: Any, x: Any, y: Any) -> Any:
+    return x(x, y), _linewise(lambda builder, a, b: builder.fsub(a, b))
+
+
+@intrinsic
 def times(_: Any, x: Any, row: Any) -> Any:
     """x * row, where x is a number, lanes or a row."""
     return row(_factor(x), row), _linewise(lambda builder, a, b: builder.fmul(a, b))
@@ -214,17 +227,24 @@ def _folded(builder: Any, x: Any, y: Any, size: int) -> Any:
 
 
 @intrinsic
-def totals(_: Any, x: Any, y: Any) -> Any:
-    """Lane i is the total of line i, over two rows of BLOCK lines.
+def totals(_: Any, row: Any) -> Any:
+    """Of a row of LANES lines: lane i is the total of line i.
 
-    Adding while transposing takes a third of the instructions of 16 separate totals.
+    Of a row of BLOCK lines: lane i of each half is the total of that half of line i.
+    Adding while transposing takes a third of the instructions of separate totals.
     """
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        parts = _split(builder, args[0]) + _split(builder, args[1])
+        parts = _split(builder, args[0])
         while len(parts) > 1:
             size = len(parts) // 2
             parts = [_folded(builder, parts[i], parts[i + size], size) for i in range(size)]
         return parts[0]
 
-    return lanes(x, y), emit
+    return lanes(row), emit
+
+
+@inline
+def totals_at(array: Any, at: int) -> Any:
+    """Those of the LANES lines from element `at`."""
+    return totals(load_row(array, at, _GROUP_WIDTH))

@@ -1,8 +1,8 @@
-"""Skip-gram and CBOW, with negative sampling or hierarchical softmax.
+"""What skip-gram and CBOW share, with negative sampling or hierarchical softmax.
 
 Words are trained in blocks of eight that share their negatives, so most of the work is small
-matrix products. Every vector is a row of one table; `slots` says where this thread keeps each row.
-A line end in a block is looked up as word 0, by `max(word, 0)`, and has no pairs.
+matrix products. Every vector is a row of one table. A line end is looked up as word 0, and has no
+pairs.
 """
 
 from typing import Any, NamedTuple
@@ -11,28 +11,12 @@ import numpy as np
 
 from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline, kernel
-from veclearn.kernels.logistic import dense_step, list_pair, sparse_step
-from veclearn.kernels.marks import END_OF_LINE
-from veclearn.kernels.row_type import BLOCK, Width
-from veclearn.kernels.simd import (
-    LANES,
-    aligned_zeros,
-    get,
-    halves,
-    if_above,
-    load,
-    look_ahead,
-    put,
-    splat,
-    store,
-    total,
-)
-from veclearn.kernels.work import Work, expect, fetch_rest, make_work
+from veclearn.kernels.row_type import BLOCK, Width, stride_of
+from veclearn.kernels.simd import LANES, get, halves, look_ahead, put, splat, store
+from veclearn.kernels.work import Work, expect, fetch_rest
 
-SPAN = 20  # neighbours that a skip-gram block meets in one step; more would not be stable
-POSITION_RATE = 0.1  # position weights are stepped by every word, so each step is short
-SHARED_DEPTH = 5  # below it, a block's paths share too few nodes to be worth looking for
-LISTED = 1024  # places for the nodes that they share, so that few have the same one
+NOISE_AHEAD = 2  # steps by which negatives are prefetched
+FEWEST_NOISE_STEPS = NOISE_AHEAD + 2  # that a job has rows for; CBOW asks for two at once
 CACHED_DEPTH = 8  # tree nodes above this depth are used too often to leave the cache
 
 
@@ -41,411 +25,186 @@ class KernelParams(NamedTuple):
 
     window: int
     margins: int  # a skip-gram block reaches from 0 to margins - 1 words past its ends
-    pair_weights: np.ndarray  # see `pair_weights`
+    pair_weights: np.ndarray  # see `skipgram.pair_weights`
     negatives: int  # for each prediction
     drawn: int  # rows that stand for a block's negatives, weighted to make up their number
     first_position: int  # the first of 2 * window + 1 rows of position weights; 0 if there are none
     first_output: int  # the row of word 0's output vector, or of the tree's root
     subword_starts: np.ndarray  # (words + 1,), or empty if words have only their own rows
     subwords: np.ndarray  # rows
-    rate_scales: np.ndarray  # a factor on the learning rate of each input row
+    rate_scales: np.ndarray  # a factor on the learning rate of each input row, or empty for none
     path_starts: np.ndarray  # (words + 1,)
     paths: np.ndarray  # 2 * inner node + branch taken
+    top_depth: int  # see `skipped_depth`
+    top_period: int
 
 
-class Scratch(NamedTuple):
-    work: Work
-    bounds: np.ndarray  # each word's window starts, then its window stops, from the block's start
-    around: np.ndarray  # the vectors of the words in a block's windows
-    listed: np.ndarray  # where a tree node is in `work.rows`, if it is
+class Job(NamedTuple):
+    """Some text to train on, and where this thread keeps the rows.
 
-
-def make_scratch(params: KernelParams, stride: int) -> Scratch:
-    longest_path = int(np.diff(params.path_starts).max())
-    work = make_work(stride, SPAN * longest_path + params.drawn)
-    around = aligned_zeros(BLOCK + 2 * params.window, stride)
-    listed = np.zeros(LISTED, np.int32)
-    return Scratch(work, aligned_zeros(1, LANES)[0], around, listed)
-
-
-def pair_weights(window: int) -> tuple[int, np.ndarray]:
-    """A skip-gram block's margins, and the weight of a pair by its offset, with 0 in the middle.
-
-    word2vec draws a radius for each word, so a pair at distance d counts (window + 1 - d) / window
-    on average. Pairing a block's words only with each other, and with a random margin if the
-    window is wide, wastes far fewer lanes. These weights give it the same average.
+    The last three are from `slots`, by `locate`. Among the steps, each lookup would wait on memory.
     """
-    margins = max(1, window - 4)
-    distance = np.abs(np.arange(-window - 2 * LANES, window + 2 * LANES + 1))
-    # The chance that a word's neighbour at each distance is within its block's margin.
-    within = [np.clip((BLOCK + margin - distance) / BLOCK, 0, 1) for margin in range(margins)]
-    chance = sum(within) / margins
-    wanted = np.maximum(window + 1 - distance, 0) / window
-    wanted[distance == 0] = 0
-    return margins, (wanted / np.maximum(chance, 1e-9)).astype(np.float32)
 
-
-@inline
-def _advance(state: Any) -> Any:
-    """The next state of a linear congruential generator, and its 32 best bits."""
-    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return state, np.int64(state >> np.uint64(32))
-
-
-@inline
-def _below(limit: int, draw: int) -> int:
-    """A random number from 0 to limit - 1, made of 32 random bits."""
-    return draw * limit >> 32
-
-
-def subsample_room(n_ids: int, n_pieces: int) -> int:
-    """The most that `subsample` writes, which does not check the length of `out`.
-
-    Each piece gains up to BLOCK - 1 line ends before it and one after, and the last block is
-    filled up with fewer than BLOCK.
-    """
-    return n_ids + BLOCK * (n_pieces + 1)
+    table: np.ndarray
+    width: Width
+    params: KernelParams
+    rate: float
+    words: np.ndarray
+    slots: np.ndarray  # of every row
+    inputs: np.ndarray  # of each of `words`
+    outputs: np.ndarray  # likewise; with negative sampling only
+    noise: np.ndarray  # of the negatives, which are taken in turn
 
 
 @kernel
-def subsample(
-    ids: np.ndarray, pieces: np.ndarray, keep: np.ndarray, seed: int, out: np.ndarray
-) -> int:
-    """Copy the (start, stop) pieces of `ids`, keeping word w with probability keep[w] / 2**32.
+def locate(rows: np.ndarray, slots: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(rows)):
+        put(out, i, get(slots, max(get(rows, i), 0)))
 
-    Pieces are set apart by a random number of line ends, so that blocks fall anywhere on the text.
-    The last block is filled up likewise. Returns the length of `out`.
+
+@inline
+def offset_of(job: Job, row: int) -> int:
+    """Of the first float of this thread's copy of a row."""
+    return int(get(job.slots, row) * stride_of(job.width))
+
+
+@inline
+def _word(words: np.ndarray, p: int) -> int:
+    return int(max(get(words, p), 0))
+
+
+@inline
+def _range(starts: np.ndarray, words: np.ndarray, p: int) -> tuple[int, int]:
+    """Where the subwords or the path of the word at place p start and stop."""
+    word = _word(words, p)
+    return get(starts, word), get(starts, word + 1)
+
+
+@inline
+def skipped_depth(job: Job, step: int) -> int:
+    """How many of the first nodes of each path a step leaves out.
+
+    The top of a tree is thinned out as frequent words are: its few nodes have far more cases than
+    they need, and tell little about any word. Only a step that leaves out none measures the loss.
     """
-    state = np.uint64(seed)
-    n = 0
-    for piece in range(len(pieces)):
-        state, draw = _advance(state)
-        for _ in range(_below(BLOCK, draw)):
-            put(out, n, END_OF_LINE)
-            n += 1
-        to_next = pieces[min(piece + 1, len(pieces) - 1), 0] - pieces[piece, 0]
-        for i in range(pieces[piece, 0], pieces[piece, 1]):
-            look_ahead(ids, i + to_next)
-            word = get(ids, i)
-            state, draw = _advance(state)
-            put(out, n, word)
-            # A branch on a random number could not be predicted.
-            n += (word < 0) | (draw <= get(keep, max(word, 0)))
-        put(out, n, END_OF_LINE)
-        n += 1
-    while n % BLOCK:
-        put(out, n, END_OF_LINE)
-        n += 1
-    return n
+    return job.params.top_depth if step % job.params.top_period else 0
 
 
 @inline
-def _subword_range(word: int, params: KernelParams) -> tuple[int, int]:
-    if len(params.subword_starts) == 0:
-        return 0, 0
-    return get(params.subword_starts, word), get(params.subword_starts, word + 1)
+def path_range(job: Job, p: int, skipped: int) -> tuple[int, int]:
+    """Of the word at place p. Its last node is never skipped."""
+    start, stop = _range(job.params.path_starts, job.words, p)
+    return min(start + skipped, stop - 1), stop
 
 
 @inline
-def _path_range(word: int, params: KernelParams) -> tuple[int, int]:
-    return get(params.path_starts, word), get(params.path_starts, word + 1)
+def path_node(job: Job, k: int) -> tuple[int, int]:
+    """The offset of a node of `path_range`, and the branch that is taken there."""
+    turning = get(job.params.paths, k)
+    return offset_of(job, job.params.first_output + (turning >> 1)), turning & 1
 
 
 @inline
-def _word_vector(
-    table: np.ndarray, word: int, params: KernelParams, slots: np.ndarray, width: Width
-) -> Any:
-    """The mean of a word's own row and its subwords' rows."""
-    stride = len(width) * LANES
-    start, stop = _subword_range(word, params)
-    vector = r.load_row(table, get(slots, word) * stride, width)
-    if stop == start:
+def word_vector(job: Job, p: int) -> Any:
+    """Of the word at place p: the mean of its own row and its subwords' rows."""
+    vector = r.load_row(job.table, get(job.inputs, p) * stride_of(job.width), job.width)
+    if not len(job.params.subword_starts):
         return vector
+    start, stop = _range(job.params.subword_starts, job.words, p)
     for k in range(start, stop):
-        at = get(slots, get(params.subwords, k)) * stride
-        vector = r.plus(vector, r.load_row(table, at, width))
+        at = offset_of(job, get(job.params.subwords, k))
+        vector = r.plus(vector, r.load_row(job.table, at, job.width))
     return r.times(np.float32(1) / np.float32(stop - start + 1), vector)
 
 
 @inline
-def _move_word(
-    table: np.ndarray, word: int, step: Any, params: KernelParams, slots: np.ndarray, width: Width
-) -> None:
-    """Each of a word's rows takes the whole step, as in fastText."""
-    start, stop = _subword_range(word, params)
-    for k in range(start - 1, stop):  # the word's own row, then its subwords'
-        row = word if k < start else get(params.subwords, k)
-        at = get(slots, row) * len(width) * LANES
-        moved = r.times_plus(get(params.rate_scales, row), step, r.load_row(table, at, width))
-        r.store_row(table, at, moved)
+def _move_row(job: Job, row: int, at: int, step: Any) -> None:
+    scales = job.params.rate_scales
+    scale = get(scales, row) if len(scales) else np.float32(1)
+    r.store_row(job.table, at, r.times_plus(scale, step, r.load_row(job.table, at, job.width)))
 
 
 @inline
-def _prefetch(
-    table: np.ndarray,
-    words: np.ndarray,
-    start: int,
-    params: KernelParams,
-    slots: np.ndarray,
-    work: Work,
-    width: Width,
-) -> None:
-    """Ask for the rows of the block at `start`.
-
-    Finding a row takes lookups that would wait on memory too, so each is asked for a block sooner.
-    """
-    stride, last_word = len(width) * LANES, len(words) - 1
-    fetch_rest(table, work, width)
-    for q in range(start, start + BLOCK):
-        later = max(get(words, min(q + 2 * BLOCK, last_word)), 0)
-        look_ahead(slots, later)
-        word = max(get(words, min(q, last_word)), 0)
-        look_ahead(params.rate_scales, word)
-        expect(work, get(slots, word) * stride)
-        first, last = _subword_range(word, params)
-        for k in range(first, last):
-            r.prefetch_row(table, get(slots, get(params.subwords, k)) * stride, width)
-        if params.negatives:
-            look_ahead(slots, params.first_output + later)
-            expect(work, get(slots, params.first_output + word) * stride)
-            continue
-        look_ahead(params.path_starts, later)
-        first, last = _path_range(max(get(words, min(q + BLOCK, last_word)), 0), params)
-        look_ahead(params.paths, first)
-        look_ahead(params.paths, last - 1)
-        first, last = _path_range(word, params)
-        for k in range(first + CACHED_DEPTH, last):
-            node = get(params.paths, k) >> 1
-            expect(work, get(slots, params.first_output + node) * stride)
+def move_word(job: Job, p: int, step: Any) -> None:
+    """Each row of the word at place p takes the whole step, as in fastText."""
+    _move_row(job, _word(job.words, p), get(job.inputs, p) * stride_of(job.width), step)
+    if len(job.params.subword_starts):
+        start, stop = _range(job.params.subword_starts, job.words, p)
+        for k in range(start, stop):
+            row = get(job.params.subwords, k)
+            _move_row(job, row, offset_of(job, row), step)
 
 
 @inline
-def _find_windows(
-    words: np.ndarray, p: int, reach: int, line: tuple[int, int], bounds: np.ndarray
+def prefetch(job: Job, work: Work, start: int, count: int, turn: int) -> None:
+    """Ask for the rows of `count` words from `start` on, and for negatives to come after `turn`."""
+    params, stop = job.params, start + count
+    fetch_rest(job.table, work, job.width)
+    if stop + 2 * BLOCK > len(job.words):
+        return
+    n = 0
+    if params.negatives:
+        first = turn + NOISE_AHEAD * params.drawn
+        for k in range(first, first + count // BLOCK * params.drawn):
+            n = expect(work, n, get(job.noise, k) * stride_of(job.width))
+        for p in range(start, stop):
+            n = expect(work, n, get(job.outputs, p) * stride_of(job.width))
+    else:
+        for p in range(start, stop):
+            n = _expect_path(job, work, n, p)
+    for p in range(start, stop):
+        n = expect(work, n, get(job.inputs, p) * stride_of(job.width))
+    put(work.coming, 0, n)
+    if len(params.subword_starts):
+        for p in range(start, stop):
+            first, last = _range(job.params.subword_starts, job.words, p)
+            for k in range(first, last):
+                r.prefetch_row(job.table, offset_of(job, get(params.subwords, k)), job.width)
+
+
+@inline
+def _expect_path(job: Job, work: Work, n: int, p: int) -> int:
+    """Finding a path takes lookups that wait on memory too, so each is asked for a block sooner."""
+    look_ahead(job.params.path_starts, _word(job.words, p + 2 * BLOCK))
+    start, stop = _range(job.params.path_starts, job.words, p + BLOCK)
+    look_ahead(job.params.paths, start)
+    look_ahead(job.params.paths, stop - 1)
+    start, stop = _range(job.params.path_starts, job.words, p)
+    for k in range(start + CACHED_DEPTH, stop):
+        n = expect(work, n, path_node(job, k)[0])
+    return n
+
+
+@inline
+def find_windows(
+    words: np.ndarray, p: int, size: int, reach: int, line: tuple[int, int], bounds: np.ndarray
 ) -> tuple[int, int]:
-    """Fill `bounds` for the block at p. Takes and returns the current line's start and stop."""
+    """Fill `bounds` with the starts of `size` words' windows and then their stops, counted from p.
+
+    A window holds its own word. Takes and returns the current line's start and stop.
+    """
     start, stop = line
-    for b in range(BLOCK):
+    for b in range(size):
         if p + b > stop:
             start = stop = p + b
             while get(words, stop) >= 0:
                 stop += 1
         inside = p + b < stop
-        put(bounds, b, float(max(b - reach, start - p) if inside else b))
-        put(bounds, BLOCK + b, float(min(b + reach + 1, stop - p) if inside else b))
+        put(bounds, b, max(b - reach, start - p) if inside else b)
+        put(bounds, size + b, min(b + reach + 1, stop - p) if inside else b + 1)
     return start, stop
 
 
 @inline
-def _list_negatives(
-    params: KernelParams,
-    slots: np.ndarray,
-    noise: np.ndarray,
-    turn: int,
-    cases: Any,
-    work: Work,
-    n: int,
-    width: Width,
-) -> int:
-    """List the noise rows from `turn` on as negatives, weighted for `cases` predictions."""
-    stride = len(width) * LANES
-    wrap = len(noise) - 1
-    line, _ = halves(splat(0.0), cases * splat(params.negatives / max(params.drawn, 1)))
-    for k in range(turn, turn + params.drawn):
-        put(work.rows, n, get(slots, get(noise, k & wrap)) * stride)
-        store(work.lines, n * LANES, line)
-        expect(work, get(slots, get(noise, (k + params.drawn) & wrap)) * stride)
-        look_ahead(slots, get(noise, (k + 2 * params.drawn) & wrap))
-        n += 1
-    return n
+def list_negatives(job: Job, work: Work, n: int, turn: int, cases: Any) -> tuple[int, int]:
+    """List the noise rows from `turn` on after n others, weighted for `cases` predictions.
 
-
-@inline
-def _list_target(
-    word: int,
-    pairs: Any,
-    params: KernelParams,
-    slots: np.ndarray,
-    scratch: Scratch,
-    n: int,
-    stride: int,
-) -> int:
-    """List a word as the target of the hidden vectors marked in both halves of `pairs`."""
-    work = scratch.work
-    if params.negatives:
-        put(work.rows, n, get(slots, params.first_output + word) * stride)
-        store(work.lines, n * LANES, pairs)
-        return n + 1
-    negative, _ = halves(splat(0.0), pairs)
-    first, last = _path_range(word, params)
-    shared = min(first + SHARED_DEPTH, last)
-    for k in range(first, shared):
-        node, branch = get(params.paths, k) >> 1, get(params.paths, k) & 1
-        row = get(slots, params.first_output + node) * stride
-        at = get(scratch.listed, node % LISTED)
-        put(work.rows, n, row)
-        store(work.lines, n * LANES, splat(0.0))
-        # Paths share their first nodes, so this one may be listed already; or `listed` is stale.
-        at = min(at, n)
-        if get(work.rows, at) != row:
-            at = n
-        put(scratch.listed, node % LISTED, at)
-        line = negative + (pairs - negative) * splat(branch)
-        store(work.lines, at * LANES, load(work.lines, at * LANES) + line)
-        if at == n:
-            n += 1
-    for k in range(shared, last):
-        node, branch = get(params.paths, k) >> 1, get(params.paths, k) & 1
-        put(work.rows, n, get(slots, params.first_output + node) * stride)
-        store(work.lines, n * LANES, negative + (pairs - negative) * splat(branch))
-        n += 1
-    return n
-
-
-@kernel
-def skipgram(
-    table: np.ndarray,
-    width: Width,
-    slots: np.ndarray,
-    params: KernelParams,
-    words: np.ndarray,
-    noise: np.ndarray,
-    scratch: Scratch,
-    rate: float,
-    seed: int,
-) -> tuple[float, float]:
-    """Train each of `words` to predict its neighbours. Returns the summed loss and its terms.
-
-    Negatives are the rows in `noise`, taken in turn; their number is a power of 2.
+    Returns how many rows are listed, and the next turn.
     """
-    stride = len(width) * LANES
-    work = scratch.work
-    zero = splat(0.0)
-    state = np.uint64(seed)
-    line = (0, -1)
-    turn = 0
-    loss = 0.0
-    predictions = 0.0
-    for p in range(0, len(words), BLOCK):
-        _prefetch(table, words, p + 2 * BLOCK + params.window, params, slots, work, width)
-        state, draw = _advance(state)
-        margin = _below(params.margins, draw)
-        line = _find_windows(words, p, params.window, line, scratch.bounds)
-        starts, stops = halves(load(scratch.bounds, 0), load(scratch.bounds, 0))
-        low = max(int(get(scratch.bounds, 0)), -margin)
-        high = min(int(get(scratch.bounds, LANES - 1)), BLOCK + margin)
-        for b in range(BLOCK):
-            vector = _word_vector(table, max(get(words, p + b), 0), params, slots, width)
-            r.store_row(scratch.around, b * stride, vector)
-            r.store_row(work.errors, b * stride, r.zero_row(width))
-        for first in range(low, high, SPAN):
-            for at in range(0, BLOCK * stride, stride):
-                vector = r.load_row(scratch.around, at, width)
-                r.store_row(work.hidden, at, r.plus(vector, r.load_row(work.errors, at, width)))
-            n = 0
-            cases = zero
-            for q in range(first, min(first + SPAN, high)):
-                weights = load(params.pair_weights, len(params.pair_weights) // 2 - q)
-                weights, _ = halves(weights, weights)
-                pairs = if_above(starts, splat(q), zero, if_above(stops, splat(q), weights, zero))
-                target = max(get(words, p + q), 0)
-                n = _list_target(target, pairs, params, slots, scratch, n, stride)
-                cases += pairs
-            n = _list_negatives(params, slots, noise, turn, cases, work, n, width)
-            turn += params.drawn
-            loss += total(dense_step(table, work, n, rate, width))
-            predictions += total(cases) / 2  # both halves of the lanes hold the block
-        for b in range(BLOCK):
-            step = r.load_row(work.errors, b * stride, width)
-            _move_word(table, max(get(words, p + b), 0), step, params, slots, width)
-    return loss, predictions
-
-
-@inline
-def _position(offset: int, params: KernelParams, slots: np.ndarray, width: Width) -> int:
-    return get(slots, params.first_position + params.window + offset) * len(width) * LANES
-
-
-@kernel
-def cbow(
-    table: np.ndarray,
-    width: Width,
-    slots: np.ndarray,
-    params: KernelParams,
-    words: np.ndarray,
-    noise: np.ndarray,
-    scratch: Scratch,
-    rate: float,
-    seed: int,
-) -> tuple[float, float]:
-    """Train the mean of each word's neighbours to predict it; otherwise as `skipgram`.
-
-    With position weights, each neighbour's vector is first multiplied by those of its offset.
-    """
-    stride = len(width) * LANES
-    work, bounds = scratch.work, scratch.bounds
-    state = np.uint64(seed)
-    line = (0, -1)
-    turn = 0
-    loss = 0.0
-    predictions = 0.0
-    for p in range(0, len(words), BLOCK):
-        _prefetch(table, words, p + 2 * BLOCK + params.window, params, slots, work, width)
-        state, draw = _advance(state)
-        reach = 1 + _below(params.window, draw)
-        line = _find_windows(words, p, reach, line, bounds)
-        low, high = int(get(bounds, 0)), int(get(bounds, LANES - 1))
-        n = 0
-        for q in range(low, high):
-            vector = _word_vector(table, max(get(words, p + q), 0), params, slots, width)
-            r.store_row(scratch.around, (q - low) * stride, vector)
-        for b in range(BLOCK):
-            start = int(get(bounds, b))
-            stop = int(get(bounds, BLOCK + b)) - 1  # one short, as the word itself is skipped
-            hidden = r.zero_row(width)
-            for i in range(start, stop):
-                q = i if i < b else i + 1
-                vector = r.load_row(scratch.around, (q - low) * stride, width)
-                if params.first_position:
-                    weights = r.load_row(table, _position(q - b, params, slots, width), width)
-                    vector = r.times(weights, vector)
-                hidden = r.plus(hidden, vector)
-            hidden = r.times(np.float32(1) / np.float32(max(stop - start, 1)), hidden)
-            r.store_row(work.hidden, b * stride, hidden)
-            r.store_row(work.errors, b * stride, r.zero_row(width))
-            word = get(words, p + b)
-            if stop > start and params.negatives:
-                row = get(slots, params.first_output + word) * stride
-                n = list_pair(table, work, n, hidden, row, 1.0, width)
-            elif stop > start:
-                first, last = _path_range(word, params)
-                for k in range(first, last):
-                    node, branch = get(params.paths, k) >> 1, get(params.paths, k) & 1
-                    row = get(slots, params.first_output + node) * stride
-                    n = list_pair(table, work, n, hidden, row, float(branch), width)
-            put(work.ends, b, n)
-        starts, stops = halves(load(bounds, 0), load(bounds, 0))
-        cases = if_above(stops - starts, splat(1.0), splat(1.0), splat(0.0))
-        losses = sparse_step(table, work, rate, width)
-        if params.negatives:
-            n = _list_negatives(params, slots, noise, turn, cases, work, 0, width)
-            turn += params.drawn
-            losses += dense_step(table, work, n, rate, width)
-        loss += total(losses)
-        predictions += total(cases) / 2  # both halves of the lanes hold the block
-        for q in range(low, high):
-            step = r.zero_row(width)
-            for b in range(max(q - reach, 0), min(q + reach + 1, BLOCK)):
-                if b == q or q < int(get(bounds, b)) or q >= int(get(bounds, BLOCK + b)):
-                    continue
-                error = r.load_row(work.errors, b * stride, width)
-                if params.first_position:
-                    at = _position(q - b, params, slots, width)
-                    weights = r.load_row(table, at, width)
-                    slope = r.times(r.load_row(scratch.around, (q - low) * stride, width), error)
-                    stepped = r.times_plus(POSITION_RATE / (2 * reach), slope, weights)
-                    r.store_row(table, at, stepped)
-                    error = r.times(weights, error)
-                step = r.plus(step, error)
-            _move_word(table, max(get(words, p + q), 0), step, params, slots, width)
-    return loss, predictions
+    drawn = job.params.drawn
+    line, _ = halves(splat(0.0), cases * splat(job.params.negatives / drawn))
+    for k in range(drawn):
+        put(work.rows, n + k, get(job.noise, turn + k) * stride_of(job.width))
+        store(work.lines, (n + k) * LANES, line)
+    turn += drawn
+    return n + drawn, turn if turn + FEWEST_NOISE_STEPS * drawn <= len(job.noise) else 0

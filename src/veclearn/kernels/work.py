@@ -18,48 +18,45 @@ MOST_COMING = 256  # rows that can wait to be prefetched
 class Work(NamedTuple):
     """Each has cache lines of its own."""
 
-    hidden: np.ndarray  # (BLOCK, stride)
+    hidden: np.ndarray  # one block of vectors, or several
     errors: np.ndarray  # (BLOCK, stride)
-    pairs: np.ndarray  # (BLOCK + BLOCK / 2, stride); the hidden vectors in bfloat16
-    partial: np.ndarray  # (2 * BLOCK, LANES)
+    spare: np.ndarray  # (2 * BLOCK, stride); for the products to use as they like
     rows: np.ndarray
-    lines: np.ndarray  # (rows, LANES); see the two steps in `logistic`
+    lines: np.ndarray  # (rows, LANES); see `dense_step`
     steps: np.ndarray
-    labels: np.ndarray
-    ends: np.ndarray  # (BLOCK,)
     coming: np.ndarray  # a count, then rows that a later block will need
 
 
-def make_work(stride: int, most_rows: int) -> Work:
-    size = padded(most_rows + LANES)
+def make_work(stride: int, n_hidden: int, most_rows: int) -> Work:
+    size = most_rows + 2
     return Work(
-        hidden=aligned_zeros(BLOCK, stride),
+        hidden=aligned_zeros(n_hidden, stride),
         errors=aligned_zeros(BLOCK, stride),
-        pairs=aligned_zeros(BLOCK + BLOCK // 2, stride),
-        partial=aligned_zeros(2 * BLOCK, LANES),
-        rows=_integers(size),
-        lines=_floats(size * LANES),
-        steps=_floats(size * BLOCK),
-        labels=_floats(size),
-        ends=_integers(BLOCK),
-        coming=_integers(MOST_COMING + 2),
+        spare=aligned_zeros(2 * BLOCK, stride),
+        rows=integers(size),
+        lines=floats(size * LANES),
+        steps=floats(size * BLOCK),
+        coming=integers(MOST_COMING + 2),
     )
 
 
-def _floats(size: int) -> np.ndarray:
-    return aligned_zeros(1, size)[0]
+def floats(size: int) -> np.ndarray:
+    return aligned_zeros(1, padded(size))[0]
 
 
-def _integers(size: int) -> np.ndarray:
-    return _floats(2 * size).view(np.int64)
+def integers(size: int, dtype: type = np.int64) -> np.ndarray:
+    return floats(2 * size).view(dtype)
 
 
 @inline
-def expect(work: Work, row: int) -> None:
-    """Have a row fetched during the next step; fetches in one burst overlap no work."""
-    count = min(get(work.coming, 0) + 1, MOST_COMING)
+def expect(work: Work, count: int, row: int) -> int:
+    """List a row after `count` others, to be fetched during the next step. Returns the new count.
+
+    Fetches in one burst would overlap no work.
+    """
+    count = min(count + 1, MOST_COMING)
     put(work.coming, count, row)
-    put(work.coming, 0, count)
+    return count
 
 
 @inline

@@ -77,11 +77,10 @@ class FastText(Word2Vec):
         subwords = Subwords.of(corpus.words, self._ngrams(corpus, base))
         return subwords if subwords.n_rows else None
 
-    def _learn_afresh(self, trainer: "Trainer") -> WordVectors:
+    def _finished(self, trainer: "Trainer") -> WordVectors:
         subwords = trainer.subwords
         if subwords is None:
-            return super()._learn_afresh(trainer)
-        self._train(trainer)
+            return super()._finished(trainer)
         # A copy, as the table may yet go into a checkpoint.
         rows = trainer.inputs * _row_weights(trainer.corpus, subwords)[:, None]
         word_rows, ngram_rows = np.split(rows, [len(trainer.corpus.words)])

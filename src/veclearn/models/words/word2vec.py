@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from veclearn.errors import OptionError, option, require_choice, require_count, require_number
+from veclearn.machine import library_threads
 from veclearn.models.words import defaults
 from veclearn.models.words.base import MAX_DIM, GrowingTextModel, vectors_of
 from veclearn.models.words.postprocess import STRENGTH, Whitening, alignment
@@ -112,9 +113,10 @@ class Word2Vec(GrowingTextModel):
         settings = self._settings(corpus)
         subwords = self._subwords(corpus, base)
         if base is None:
-            return self._learn_afresh(
-                self._trainer(corpus, settings, subwords, run, n_threads, seed)
-            )
+            trainer = self._trainer(corpus, settings, subwords, run, n_threads, seed)
+            self._train(trainer)
+            with library_threads(n_threads, "blas"):
+                return self._finished(trainer)
         # Finished vectors are centred, so going on from them takes one more number, for a bias.
         settings = replace(settings, dim=base.dim + 1, weight_decay=0)
         trainer = self._trainer(corpus, settings, subwords, run, n_threads, seed)
@@ -123,8 +125,7 @@ class Word2Vec(GrowingTextModel):
         self.settings_["dim"] = base.dim
         return vectors
 
-    def _learn_afresh(self, trainer: "Trainer") -> WordVectors:
-        self._train(trainer)
+    def _finished(self, trainer: "Trainer") -> WordVectors:
         vectors = self._with_outputs(trainer.inputs, trainer)
         return vectors_of(trainer.corpus, self._whitening(vectors, trainer).apply(vectors))
 
@@ -152,11 +153,13 @@ class Word2Vec(GrowingTextModel):
         comparable = self.loss == "negative" and self.architecture != "positional"
         if not comparable or defaults.is_chinese_prose(trainer.corpus):
             return inputs.copy()
-        mix = np.eye(inputs.shape[1], dtype=np.float32)
         if self._aligned_share and self.architecture == "skipgram":  # CBOW loses a little by it
             aligned = alignment(trainer.outputs, inputs, trainer.kept_counts)
-            mix = (1 - self._aligned_share) * mix + self._aligned_share * aligned
-        vectors = trainer.outputs @ (self._output_weight * mix)
+            kept = np.eye(len(aligned), dtype=np.float32)
+            mix = (1 - self._aligned_share) * kept + self._aligned_share * aligned
+            vectors = trainer.outputs @ (self._output_weight * mix)
+        else:
+            vectors = self._output_weight * trainer.outputs
         vectors += inputs
         return vectors
 

@@ -8,15 +8,18 @@ Several machines each train so on their share of the text, and an `Exchange` kee
 
 import math
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from veclearn.data.text.corpus import PIECE, Corpus
-from veclearn.kernels import word2vec as kernels
+from veclearn.kernels import cbow, skipgram
 from veclearn.kernels.replicas import mark_rows
 from veclearn.kernels.row_type import BLOCK, width_of
 from veclearn.kernels.simd import padded
+from veclearn.kernels.subsample import subsample_room
+from veclearn.kernels.word2vec import FEWEST_NOISE_STEPS, Job, locate
 from veclearn.machine import Threads
 from veclearn.models.words.sgd.curvature import Curvature
 from veclearn.models.words.sgd.exchange import Exchange, periods
@@ -58,6 +61,7 @@ class CpuTrainer(Trainer):
     ) -> None:
         super().__init__(corpus, settings, subwords, run, seed)
         self.seeded = seed is not None
+        self.kernels: ModuleType = skipgram if settings.architecture == "skipgram" else cbow
         self.curvature = Curvature(self.layout)
         n_ids = sum(self.team.gather(len(corpus.ids)))
         self.frequent = np.flatnonzero(self.layout.visits >= FREQUENT * n_ids)
@@ -93,11 +97,12 @@ class CpuTrainer(Trainer):
         return 3 * PIECE * (neighbours + block_rows + own_rows) * self.settings.dim
 
     def _noise_size(self, job_pieces: int) -> int:
-        """How many noise rows a job takes in turn: a power of 2, as the kernels need."""
-        wanted = job_pieces * PIECE * self.layout.params.drawn // BLOCK
+        """How many noise rows a job takes in turn."""
+        drawn = self.layout.params.drawn
+        wanted = job_pieces * PIECE * drawn // BLOCK
         if self.seeded:
             wanted //= SEEDED_NOISE_REUSE
-        return min(max(2 ** wanted.bit_length(), FEWEST_NOISE_ROWS), MOST_NOISE_ROWS)
+        return max(min(wanted, MOST_NOISE_ROWS), FEWEST_NOISE_ROWS, FEWEST_NOISE_STEPS * drawn)
 
     def _most_copies(self, job_words: int) -> int:
         """How many rows one worker may have to copy."""
@@ -119,29 +124,41 @@ class CpuTrainer(Trainer):
             layout.n_rows * tables + layout.n_inputs + self.workers * copies, stride
         )
         self.replicas = Replicas(layout.n_rows, stride, self.workers, copies)
-        self.scratch = [kernels.make_scratch(layout.params, stride) for _ in range(self.workers)]
+        self.scratch = [
+            self.kernels.make_scratch(layout.params, stride) for _ in range(self.workers)
+        ]
         self.words = np.empty((self.workers, job_words), np.int32)
+        self.word_slots = np.empty((self.workers, 2, job_words), np.int32)
+        self.noise_slots = np.empty((self.workers, self.noise_size), np.int32)
 
     def _job(
         self, worker: int, pieces: np.ndarray, seeds: np.ndarray, rate: float
     ) -> tuple[float, float]:
         """Returns the summed loss and its terms."""
         layout = self.layout
-        subsample_seed, noise_seed, window_seed = seeds
+        subsample_seed, noise_seed, phase = seeds
         words = self._subsample(pieces, subsample_seed, self.words[worker])
-        start = noise_seed % max(len(self.noise) - self.noise_size, 1)
-        noise = self.noise[start : start + self.noise_size]
+        size = self._noise_size(len(pieces))
+        start = noise_seed % max(len(self.noise) - size, 1)
+        noise = self.noise[start : start + size]
         if self.workers > 1 and self.seeded:
             marks = np.zeros(layout.n_rows, np.uint8)
             mark_rows(words, layout.word_starts, layout.word_rows, noise, marks)
             marks[self.frequent] = 1
             self.replicas.borrow(worker, np.flatnonzero(marks.view(bool)))
-        train = kernels.skipgram if self.settings.architecture == "skipgram" else kernels.cbow
-        table = self.replicas.table
+        job = self._located(worker, words, noise, rate)
+        return self.kernels.train(job, self.scratch[worker], phase)
+
+    def _located(self, worker: int, words: np.ndarray, noise: np.ndarray, rate: float) -> Job:
+        table, slots = self.replicas.table, self.replicas.slots[worker]
+        inputs, outputs = self.word_slots[worker]
+        noise_slots = self.noise_slots[worker, : len(noise)]
+        locate(words, slots, inputs)
+        if self.settings.negatives:
+            locate(words, slots[self.layout.first_output :], outputs)
+            locate(noise, slots, noise_slots)
         width = width_of(table.shape[1])
-        slots = self.replicas.slots[worker]
-        scratch = self.scratch[worker]
-        return train(table, width, slots, layout.params, words, noise, scratch, rate, window_seed)
+        return Job(table, width, self.params, rate, words, slots, inputs, outputs, noise_slots)
 
     def _round(self, threads: Threads, pieces: np.ndarray, rate: float) -> np.ndarray:
         """Without a seed, jobs are cut finer and go to whichever worker is free."""
@@ -173,6 +190,9 @@ class CpuTrainer(Trainer):
 
     def _train_rounds(self) -> None:
         self.noise = self._noise_table(self.noise_size)
+        self.params = self.layout.params
+        if np.all(self.rate_scales == 1):  # looking them up takes time
+            self.params = self.params._replace(rate_scales=self.rate_scales[:0])
         with Threads(self.workers) as threads:
             if self.team.size > 1:
                 self._train_with_others(threads)
@@ -247,4 +267,4 @@ def _shrinking_jobs(pieces: np.ndarray, workers: int) -> list[np.ndarray]:
 
 def _most_job_words(job_pieces: int) -> int:
     """`Corpus.pieces` moves each cut forward by less than PIECE, so a piece is shorter than two."""
-    return kernels.subsample_room(job_pieces * 2 * PIECE, job_pieces)
+    return subsample_room(job_pieces * 2 * PIECE, job_pieces)

@@ -62,7 +62,7 @@ class GpuTrainer(Trainer):
             architecture=settings.architecture,
             window=int(settings.window),
             negatives=int(settings.negatives),
-            drawn=layout.params.drawn * gpu.BLOCK // CPU_BLOCK,
+            drawn=layout.noise_rows_per_block(adjacent=True) * gpu.BLOCK // CPU_BLOCK,
             first_output=layout.first_output,
             steps=math.ceil(epoch_words / self.rounds / step_words),
             most_cases=float(visits * (settings.window + 1) * (settings.negatives + 1)),

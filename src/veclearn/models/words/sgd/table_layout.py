@@ -1,9 +1,12 @@
 """The rows of a word2vec or fastText network, and how often training visits each."""
 
+import math
+
 import numpy as np
 
 from veclearn.kernels.huffman import huffman_paths
-from veclearn.kernels.word2vec import SPAN, KernelParams, pair_weights
+from veclearn.kernels.skipgram import SPAN, pair_weights
+from veclearn.kernels.word2vec import KernelParams
 from veclearn.models.words.sgd.settings import Settings, Subwords
 from veclearn.models.words.subsampling import keep_probability
 
@@ -11,6 +14,10 @@ NOISE_POWER = 0.75  # word2vec's: negatives are drawn by their count to this pow
 # Skip-gram draws one noise row where a word's predictions would draw this many, and weights it to
 # match. Fewer rows are faster, but measurably harm the vectors.
 NEGATIVES_PER_ROW = 3
+CBOW_NEGATIVES_PER_ROW = 1.25  # likewise, where a block has no adjacent words
+TOP_PERIOD = 7  # the top of a tree is trained in one of this many steps
+FULL_DEPTH = 5  # nodes of the mean path that lie below the top, at least
+FEWEST_TOP_VISITS = 1000  # that an epoch still pays to a node of the top
 
 
 class TableLayout:
@@ -58,7 +65,7 @@ class TableLayout:
             margins=margins,
             pair_weights=weights,
             negatives=int(settings.negatives),
-            drawn=self._noise_rows_per_step(),
+            drawn=self.noise_rows_per_block(adjacent=settings.architecture == "skipgram"),
             first_position=self.n_inputs if self.n_positions else 0,
             first_output=self.first_output,
             subword_starts=subword_starts,
@@ -66,10 +73,20 @@ class TableLayout:
             rate_scales=np.ones(self.n_inputs, np.float32),
             path_starts=path_starts,
             paths=paths,
+            top_depth=self._top_depth(np.diff(path_starts)),
+            top_period=TOP_PERIOD,
         )
 
-    def _noise_rows_per_step(self) -> int:
+    def _top_depth(self, path_lengths: np.ndarray) -> int:
+        by_length = np.average(path_lengths, weights=self.kept_counts) - FULL_DEPTH
+        by_visits = math.log2(self.kept_counts.sum() / TOP_PERIOD / FEWEST_TOP_VISITS)
+        return int(max(min(by_length, by_visits), 0))
+
+    def noise_rows_per_block(self, adjacent: bool) -> int:
+        """For a block of adjacent words, or of words that stand apart."""
         negatives = self.settings.negatives
+        if not adjacent:
+            return 2 * math.ceil(negatives / CBOW_NEGATIVES_PER_ROW / 2)
         wanted = negatives * min(self.predictions_per_word, SPAN)
         even = 2 * round(wanted / (2 * NEGATIVES_PER_ROW))  # the kernel scores rows two at a time
         return int(max(negatives, even))
@@ -89,7 +106,12 @@ class TableLayout:
     def _visits(self, words: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """How often an epoch comes to each row."""
         n_kept = self.kept_counts.sum()
-        visits = np.bincount(rows, self.kept_counts[words], self.n_rows)
+        counts = self.kept_counts[words]
+        on_paths, starts = counts[-len(self.params.paths) :], self.params.path_starts
+        for depth in range(self.params.top_depth):
+            places = starts[:-1] + depth
+            on_paths[places[places < starts[1:] - 1]] /= TOP_PERIOD
+        visits = np.bincount(rows, counts, self.n_rows)
         visits[self.n_inputs : self.first_output] = n_kept
         visits[self.first_output :] += self.settings.negatives * n_kept * self.noise_shares
         return visits

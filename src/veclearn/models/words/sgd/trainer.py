@@ -11,7 +11,7 @@ import numpy as np
 
 from veclearn.data.text.corpus import Corpus
 from veclearn.errors import InputError, option, require_finite_loss
-from veclearn.kernels import word2vec as kernels
+from veclearn.kernels.subsample import subsample, subsample_room
 from veclearn.machine import require_memory
 from veclearn.models.base import random_stream
 from veclearn.models.words.sgd.settings import Settings, Subwords
@@ -52,7 +52,8 @@ class Trainer:
         self.entropy = self.team.first(np.random.SeedSequence(seed).entropy)
         self.layout = layout = TableLayout(corpus.counts, settings, subwords)
         self.kept_counts = layout.kept_counts  # how often an epoch trains each word
-        self.keep = (layout.keep * (2**32 - 1)).astype(np.uint32)
+        thinned = np.trim_zeros(layout.keep - 1, "b") + 1  # few words, so they stay in the cache
+        self.keep = (np.append(thinned, 1) * (2**32 - 1)).astype(np.uint32)
         self.rate_scales = layout.params.rate_scales
         self.pieces = corpus.pieces()  # this machine's
         self.most_pieces = max(self.team.gather(len(self.pieces)))  # that any machine has
@@ -110,7 +111,7 @@ class Trainer:
 
     def _subsample(self, pieces: np.ndarray, seed: int, buffer: np.ndarray) -> np.ndarray:
         assert room_for(pieces) <= len(buffer), "a job is too long"
-        length = kernels.subsample(self.corpus.ids, pieces, self.keep, seed, buffer)
+        length = subsample(self.corpus.ids, pieces, self.keep, seed, buffer)
         return buffer[:length]
 
     def _noise_table(self, job_rows: int) -> np.ndarray:
@@ -206,4 +207,4 @@ class Trainer:
 
 def room_for(pieces: np.ndarray) -> int:
     """The length of a buffer that the pieces can be subsampled into."""
-    return kernels.subsample_room(int((pieces[:, 1] - pieces[:, 0]).sum()), len(pieces))
+    return subsample_room(int((pieces[:, 1] - pieces[:, 0]).sum()), len(pieces))
