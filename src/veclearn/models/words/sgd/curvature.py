@@ -29,6 +29,10 @@ CBOW_MARGINS = (3, 5)
 # Added along the steep direction, so that there is damping while the other side is near zero.
 CURVATURE_FLOOR = 0.1
 
+# A visit to a row of position weights counts for this much of one to a word's. Its step is short,
+# and each of its numbers moves only one term of a score. Ten times as much learns measurably less.
+POSITION_VISIT = 1e-4
+
 PROBES = 128  # rows of a side from which its moments are estimated
 
 
@@ -43,6 +47,8 @@ class Curvature:
             self.margins = np.array([CBOW_MARGINS, CBOW_MARGINS])
             # A window's inputs all take one step, so together they move their mean further.
             self.margins[INPUTS] *= settings.window + 1
+        self.visits = layout.visits.copy()
+        self.visits[layout.n_inputs : layout.first_output] *= POSITION_VISIT
         # Each side is probed with typical rows of the other.
         self.probes = {
             INPUTS: layout.first_output + _typical(layout.visits[layout.first_output :]),
@@ -59,7 +65,7 @@ class Curvature:
             curvatures[side] = self.slopes[side] * (self.margins[side] * moments)
         curvatures[:, ALONG] += CURVATURE_FLOOR
         step_fractions = curvatures * rate * epoch_share * layout.predictions_per_word
-        return Damping(layout.visits, layout.first_output, directions, step_fractions)
+        return Damping(self.visits, layout.first_output, directions, step_fractions)
 
 
 def _typical(weights: np.ndarray) -> np.ndarray:
