@@ -197,9 +197,9 @@ def test_visits_count_the_top_of_a_tree_as_seldom_as_it_is_trained():
     counts = np.full(1024, 1000)
     layout = TableLayout(counts, Settings(16, "cbow", 5, 0, 0, 1, 0.05, 0), None)
     nodes = layout.visits[layout.first_output :]
-    assert layout.params.top_depth == 5
+    assert layout.params.top_depth == 4
     assert nodes[0] == pytest.approx(counts.sum() / layout.params.top_period)
-    assert nodes[2**5 - 1] == pytest.approx(counts.sum() / 2**5)
+    assert nodes[2**4 - 1] == pytest.approx(counts.sum() / 2**4)
 
 
 def test_a_short_texts_tree_is_trained_whole():

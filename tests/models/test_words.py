@@ -43,6 +43,26 @@ def test_defaults_and_extreme_options_find_the_topics(options):
     assert samples.topic_purity(vl.Word2Vec(random_state=0, **options).fit(TEXTS).vectors_) > 0.9
 
 
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow", "positional"])
+@pytest.mark.parametrize("loss", ["negative", "hierarchical"])
+def test_long_runs_of_one_word_do_not_spoil_the_others(architecture, loss):
+    """As logs and clicks have them."""
+    runs = [f"beep{i} " * 300 for i in range(5)] * 4
+    model = vl.Word2Vec(16, architecture=architecture, loss=loss, sample=0, random_state=0)
+    vectors = model.fit([*TEXTS, *runs]).vectors_
+    words = [word for word in vectors.words if not word.startswith("beep")]
+    assert samples.topic_purity(vl.WordVectors(words, vectors[words])) > 0.95
+
+
+def test_position_weights_learn_on_several_threads_as_on_one():
+    rng = np.random.default_rng(0)
+    steps = np.cumsum(rng.choice([1, 2], (4000, 40)), axis=1)  # so that order tells much
+    texts = [" ".join(f"w{word % 1000}" for word in line + rng.integers(1000)) for line in steps]
+    options = {"architecture": "positional", "sample": 0, "epochs": 15, "random_state": 0}
+    one, four = (vl.Word2Vec(16, n_jobs=n, **options).fit(texts).history_[-1] for n in (1, 4))
+    assert four["loss"] < 1.1 * one["loss"]
+
+
 def test_glove_finds_the_topics():
     model = vl.GloVe(16, random_state=0).fit(TEXTS)
     assert samples.topic_purity(model.vectors_) > 0.95

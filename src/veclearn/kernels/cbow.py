@@ -31,6 +31,7 @@ from veclearn.kernels.word2vec import (
     path_range,
     prefetch,
     skipped_depth,
+    stable_rate,
 )
 from veclearn.kernels.work import Work, fetch_one, integers, make_work
 
@@ -53,7 +54,9 @@ def make_scratch(params: KernelParams, stride: int) -> Scratch:
 
 
 @inline
-def _predict_against_noise(job: Job, scratch: Scratch, p: int, turn: int) -> tuple[Any, int]:
+def _predict_against_noise(
+    job: Job, scratch: Scratch, p: int, turn: int, rate: float
+) -> tuple[Any, int]:
     """For the group at p. Returns lanes whose total is the loss, and the next turn of the noise."""
     table, width, stride = job.table, job.width, stride_of(job.width)
     work, windows, pairs, _ = scratch
@@ -64,12 +67,12 @@ def _predict_against_noise(job: Job, scratch: Scratch, p: int, turn: int) -> tup
         mean = r.load_row(work.hidden, row * stride, width)
         list_pair(table, pairs, row, mean, get(job.outputs, p + i) * stride, width)
     cases = load(windows.cases, 0)
-    steps, losses = descend(r.totals_at(pairs.products, 0), cases, cases, job.rate)
+    steps, losses = descend(r.totals_at(pairs.products, 0), cases, cases, rate)
     store(pairs.steps, 0, steps)
     for first in range(0, GROUP, BLOCK):
         cases = halves(load(windows.cases, first), load(windows.cases, first))[0]
         n, turn = list_negatives(job, work, 0, turn, cases)
-        losses += dense_step(table, work, first * stride, n, job.rate, width)
+        losses += dense_step(table, work, first * stride, n, rate, width)
         for row in range(first, first + BLOCK):
             fetch_one(table, work, width)
             error = r.load_row(work.errors, (row - first) * stride, width)
@@ -78,7 +81,7 @@ def _predict_against_noise(job: Job, scratch: Scratch, p: int, turn: int) -> tup
 
 
 @inline
-def _predict_paths(job: Job, scratch: Scratch, p: int, skipped: int) -> Any:
+def _predict_paths(job: Job, scratch: Scratch, p: int, skipped: int, rate: float) -> Any:
     """Likewise with hierarchical softmax, a block at a time, so that its rows stay in the cache."""
     table, width, stride = job.table, job.width, stride_of(job.width)
     work, windows, pairs, ends = scratch
@@ -97,7 +100,7 @@ def _predict_paths(job: Job, scratch: Scratch, p: int, skipped: int) -> Any:
                 put(pairs.labels, n, branch)
                 n += 1
             put(ends, b + 1, n)
-        losses += find_steps(pairs, n, job.rate)
+        losses += find_steps(pairs, n, rate)
         for b in range(BLOCK):
             start, stop = get(ends, b), get(ends, b + 1)
             at = get(windows.dealt, first + b) * stride
@@ -118,11 +121,12 @@ def train(job: Job, scratch: Scratch, phase: int) -> tuple[float, float]:
         line = find_windows(job.words, p, GROUP, reach, line, windows.bounds)
         vectors = word_vectors(job, windows, p)
         find_means(job, windows, vectors, hidden)
+        rate = stable_rate(job.words, p, 2 * reach, job.rate)
         skipped = skipped_depth(job, p // GROUP)
         if params.negatives:
-            losses, turn = _predict_against_noise(job, scratch, p, turn)
+            losses, turn = _predict_against_noise(job, scratch, p, turn, rate)
         else:
-            losses = _predict_paths(job, scratch, p, skipped)
+            losses = _predict_paths(job, scratch, p, skipped, rate)
         move_neighbours(job, windows, vectors, Series(hidden, windows.dealt, 0), p, reach)
         if not skipped:
             loss += total(losses)

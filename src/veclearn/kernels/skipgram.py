@@ -30,6 +30,7 @@ from veclearn.kernels.word2vec import (
     path_range,
     prefetch,
     skipped_depth,
+    stable_rate,
     word_vector,
 )
 from veclearn.kernels.work import Work, integers, make_work
@@ -97,6 +98,7 @@ def train(job: Job, scratch: Scratch, phase: int) -> tuple[float, float]:
     """Returns the summed loss and its terms. Blocks take the margins in turn, from `phase` on."""
     params, stride = job.params, stride_of(job.width)
     work, bounds = scratch
+    neighbours = min(params.window + 1, SPAN)  # in a step
     margin = phase % params.margins
     line = (0, -1)
     turn = 0
@@ -107,6 +109,7 @@ def train(job: Job, scratch: Scratch, phase: int) -> tuple[float, float]:
         prefetch(job, work, p + 2 * BLOCK + params.margins - 1, BLOCK, turn)
         low, high = max(get(bounds, 0), -margin), min(get(bounds, LANES - 1), BLOCK + margin)
         skipped = skipped_depth(job, p // BLOCK)
+        rate = stable_rate(job.words, max(p - BLOCK // 2, 0), neighbours, job.rate)
         for first in range(low, high, SPAN):
             for b in range(BLOCK):
                 r.store_row(work.hidden, b * stride, word_vector(job, p + b))
@@ -118,7 +121,7 @@ def train(job: Job, scratch: Scratch, phase: int) -> tuple[float, float]:
                 cases += pairs
             if params.negatives:
                 n, turn = list_negatives(job, work, n, turn, cases)
-            losses = dense_step(job.table, work, 0, n, job.rate, job.width)
+            losses = dense_step(job.table, work, 0, n, rate, job.width)
             for b in range(BLOCK):
                 move_word(job, p + b, r.load_row(work.errors, b * stride, job.width))
             if not skipped:

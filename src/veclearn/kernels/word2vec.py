@@ -11,13 +11,15 @@ import numpy as np
 
 from veclearn.kernels import row_type as r
 from veclearn.kernels.compile import inline, kernel
-from veclearn.kernels.row_type import BLOCK, Width, stride_of
+from veclearn.kernels.row_type import BLOCK, GROUP, Width, stride_of
 from veclearn.kernels.simd import LANES, get, halves, look_ahead, put, splat, store
 from veclearn.kernels.work import Work, expect, fetch_rest
 
 NOISE_AHEAD = 2  # steps by which negatives are prefetched
 FEWEST_NOISE_STEPS = NOISE_AHEAD + 2  # that a job has rows for; CBOW asks for two at once
 CACHED_DEPTH = 8  # tree nodes above this depth are used too often to leave the cache
+REPEAT_DISTANCE = 4  # up to which a word is compared with those after it
+MOST_REPEATED_STEP = 0.04  # see `stable_rate`; long runs of one word diverge at about twice this
 
 
 class KernelParams(NamedTuple):
@@ -57,9 +59,12 @@ class Job(NamedTuple):
 
 
 @kernel
-def locate(rows: np.ndarray, slots: np.ndarray, out: np.ndarray) -> None:
+def locate(rows: np.ndarray, shift: int, slots: np.ndarray, out: np.ndarray) -> None:
+    """The slots of `rows` plus `shift`. `slots` may be cut short after a row that has no copy."""
     for i in range(len(rows)):
-        put(out, i, get(slots, max(get(rows, i), 0)))
+        row = max(get(rows, i), 0) + shift
+        listed = min(row, len(slots) - 1)  # a branch could not be predicted
+        put(out, i, get(slots, listed) + row - listed)
 
 
 @inline
@@ -173,6 +178,27 @@ def _expect_path(job: Job, work: Work, n: int, p: int) -> int:
     for k in range(start + CACHED_DEPTH, stop):
         n = expect(work, n, path_node(job, k)[0])
     return n
+
+
+@inline
+def stable_rate(words: np.ndarray, p: int, neighbours: int, rate: float) -> float:
+    """The learning rate, lowered if the group of words at p repeats itself, as logs and clicks do.
+
+    A word's occurrences there are all stepped from the same old vector, so they would overshoot:
+    by the rate, times a word's neighbours, times the share of those that are the word itself.
+    """
+    start = min(p, len(words) - GROUP - REPEAT_DISTANCE)
+    if start < 0:
+        return rate
+    repeats = 0
+    for distance in range(1, REPEAT_DISTANCE + 1):
+        for i in range(GROUP):
+            word = get(words, start + i)
+            repeats += (word >= 0) & (word == get(words, start + i + distance))
+    if repeats < 2:  # as in prose
+        return rate
+    share = repeats / (GROUP * REPEAT_DISTANCE)
+    return min(rate, MOST_REPEATED_STEP / (neighbours * share))
 
 
 @inline

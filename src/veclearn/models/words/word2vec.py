@@ -184,8 +184,8 @@ class Word2Vec(GrowingTextModel):
     def _learning_rate(self, epochs: int) -> float:
         if self.learning_rate is not None:
             return float(self.learning_rate)
-        # fastText's rate; but in a tree every pair steps the same few top nodes, so it takes less.
-        rate = 0.02 if self.architecture == "skipgram" and self.loss == "hierarchical" else 0.05
+        # fastText's rate; but in a tree many pairs step the same few nodes, so it takes less.
+        rate = 0.025 if self.architecture == "skipgram" and self.loss == "hierarchical" else 0.05
         # More passes leave time for shorter steps, which end with less noise in the vectors.
         return float(rate * min(1, max(0.6, (5 / epochs) ** 0.5)))
 

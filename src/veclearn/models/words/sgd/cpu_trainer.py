@@ -69,7 +69,7 @@ class CpuTrainer(Trainer):
         self.rounds = math.ceil(self.most_pieces / (job_pieces * self.workers))  # in an epoch
         self.jobs = self.rounds * self.workers * self.team.size
         self.job_work = job_pieces * self._piece_work()
-        self.noise_size = self._noise_size(job_pieces)
+        self.noise_size = self._noise_size(job_pieces * PIECE)
         self._allocate(_most_job_words(job_pieces))
         self._initialise(self.replicas.shared)
         self.exchange: Exchange | None = None
@@ -96,10 +96,10 @@ class CpuTrainer(Trainer):
         own_rows = len(layout.word_rows) / layout.n_words * layout.predictions_per_word
         return 3 * PIECE * (neighbours + block_rows + own_rows) * self.settings.dim
 
-    def _noise_size(self, job_pieces: int) -> int:
+    def _noise_size(self, job_words: int) -> int:
         """How many noise rows a job takes in turn."""
         drawn = self.layout.params.drawn
-        wanted = job_pieces * PIECE * drawn // BLOCK
+        wanted = job_words * drawn // BLOCK
         if self.seeded:
             wanted //= SEEDED_NOISE_REUSE
         return max(min(wanted, MOST_NOISE_ROWS), FEWEST_NOISE_ROWS, FEWEST_NOISE_STEPS * drawn)
@@ -138,7 +138,7 @@ class CpuTrainer(Trainer):
         layout = self.layout
         subsample_seed, noise_seed, phase = seeds
         words = self._subsample(pieces, subsample_seed, self.words[worker])
-        size = self._noise_size(len(pieces))
+        size = min(self._noise_size(len(words)), self.noise_size)
         start = noise_seed % max(len(self.noise) - size, 1)
         noise = self.noise[start : start + size]
         if self.workers > 1 and self.seeded:
@@ -153,10 +153,11 @@ class CpuTrainer(Trainer):
         table, slots = self.replicas.table, self.replicas.slots[worker]
         inputs, outputs = self.word_slots[worker]
         noise_slots = self.noise_slots[worker, : len(noise)]
-        locate(words, slots, inputs)
+        locate(words, 0, self.replicas.slots_below(worker, self.layout.n_words), inputs)
         if self.settings.negatives:
-            locate(words, slots[self.layout.first_output :], outputs)
-            locate(noise, slots, noise_slots)
+            output_slots = self.replicas.slots_below(worker, self.layout.n_rows)
+            locate(words, self.layout.first_output, output_slots, outputs)
+            locate(noise, 0, output_slots, noise_slots)
         width = width_of(table.shape[1])
         return Job(table, width, self.params, rate, words, slots, inputs, outputs, noise_slots)
 
@@ -222,7 +223,9 @@ class CpuTrainer(Trainer):
         round_share = self.workers / self.jobs  # of an epoch, on one machine
         state: Callable[[], State] | None = None
         sent_at, own_sums = self.done, np.zeros(2)
-        with Exchange(team, self.table, self.settings.dim, layout.visits, turns) as exchange:
+        with Exchange(
+            team, self.table, self.settings.dim, self.curvature.visits, turns
+        ) as exchange:
             self.exchange = exchange
             for _, pieces in self._rounds_left():
                 rate = self._rate()

@@ -33,6 +33,12 @@ class Replicas:
         self._borrowed[worker] = borrowed
         kernels.borrow(self.table, borrowed, slots, first)
 
+    def slots_below(self, worker: int, stop: int) -> np.ndarray:
+        """A worker's slots until just past its last copy of a row below `stop`: few, as a rule."""
+        borrowed = self._borrowed[worker]
+        n = borrowed.searchsorted(stop)
+        return self.slots[worker, : borrowed[n - 1] + 2 if n else 1]
+
     def merge(self, threads: Threads, damping: kernels.Damping) -> None:
         """Add the workers' changes to the shared rows, in an order that timing cannot change."""
         workers = len(self.slots)

@@ -16,7 +16,7 @@ NOISE_POWER = 0.75  # word2vec's: negatives are drawn by their count to this pow
 NEGATIVES_PER_ROW = 3
 CBOW_NEGATIVES_PER_ROW = 1.25  # likewise, where a block has no adjacent words
 TOP_PERIOD = 7  # the top of a tree is trained in one of this many steps
-FULL_DEPTH = 5  # nodes of the mean path that lie below the top, at least
+FULL_DEPTH = 5.5  # nodes of the mean path below the top; with fewer, a short text learns less
 FEWEST_TOP_VISITS = 1000  # that an epoch still pays to a node of the top
 
 
