@@ -1,15 +1,16 @@
 """Images as a source, from files, folders and arrays."""
 
+from __future__ import annotations
+
 import copy
 import itertools
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import numpy as np
-import polars as pl
 from more_itertools import chunked
 
 from veclearn.data import arrays, suffixes
@@ -24,6 +25,9 @@ from veclearn.data.source import Source
 from veclearn.errors import InputError, listed
 from veclearn.machine import Threads, thread_count
 from veclearn.paths import PathLike, item_name, split_member
+
+if TYPE_CHECKING:
+    import polars as pl  # which cleaning and an array's codes do without
 
 T = TypeVar("T")
 _NAMED = 20  # broken files, in a remark
@@ -172,9 +176,13 @@ class Images(Source):
     def items(self) -> pl.Series | None:
         if self.reading.id is not None or self.is_batch:
             return super().items()
+        import polars as pl
+
         return pl.Series([name for s in self._contents().stacks for name in s.frame_names()])
 
     def details(self) -> pl.DataFrame:
+        import polars as pl
+
         if self.is_batch:
             return pl.DataFrame({k: v for k, v in self.beside.items() if len(v) == self.count()})
         folders = pl.Series(
