@@ -85,6 +85,9 @@ def resized(values: np.ndarray, height: int, width: int) -> np.ndarray:
 
 def preview(pixels: np.ndarray, size: int, alpha: bool) -> np.ndarray:
     """8-bit pixels no larger than `size`. Other types are stretched to their own range."""
+    is_plain = pixels.dtype == np.uint8 and pixels.shape[2] in (1, 3) and not alpha
+    if is_plain and max(pixels.shape[:2]) <= size:
+        return pixels.copy()
     shown = pixels if alpha else pixels[..., :3]
     values = flattened(shown, 3 if shown.shape[2] > 2 else 1, full_scale(pixels.dtype), alpha)
     if pixels.dtype != np.uint8:
