@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 from functools import cache
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from saved_answers import FIXTURES
 
 import veclearn as vl
-from veclearn.data.text import earlier_chinese, trie
+from veclearn.data.text import earlier_chinese, earlier_trie, trie
 from veclearn.data.text.chinese import learning, reference
 from veclearn.data.text.lexicon import ended
 from veclearn.errors import InputError
@@ -42,6 +43,22 @@ def test_the_kernel_finds_the_cheapest_cut(costs, text):
 
     _, stops = trie.Trie(ended(costs)).cut(text, np.array([*costs.values(), 40]))
     assert stops.tolist() == np.cumsum(list(map(len, best(text)[1]))).tolist()
+
+
+def test_the_kernel_cuts_as_rjieba_does_for_models_without_a_lexicon():
+    rng = np.random.default_rng(0)
+    words = re.findall("(?m)^[\u4e00-\u9fa5]+(?= )", reference.data_of("jieba", "dict.txt"))
+    pairs = rng.integers(len(words), size=(5000, 2))
+    characters = map(chr, range(0x4E00, 0x9FA6))
+    runs = [
+        "孔明曰诸葛亮",
+        *(words[a] + words[b] for a, b in pairs),
+        *(character * 3 + "的" for character in characters),  # ties, which rounding settles
+    ]
+    expected = np.cumsum([len(word) for word in earlier_chinese.cut(ended(runs))])
+    assert expected[:2].tolist() == [2, 3]
+    for _ in range(2):  # the second time it remembers which words are glued
+        np.testing.assert_array_equal(earlier_trie.earlier_trie().stops(ended(runs)), expected)
 
 
 def test_names_that_no_dictionary_has_are_words_without_their_verbs(story):
@@ -136,7 +153,7 @@ def test_another_tools_vectors_learn_names_too():
 
 @pytest.mark.parametrize("kind", ["word2vec", "spaced", "encoder", "static"])
 def test_every_task_cuts_as_its_model_does(kind, story, tiny_folders, monkeypatch):
-    monkeypatch.setattr(earlier_chinese, "_unglued", None)
+    monkeypatch.setattr(earlier_chinese, "unglued", None)
     lines = [f"{line} cat" for line in samples.chinese_story(n=150)]
     model = story
     if kind == "spaced":

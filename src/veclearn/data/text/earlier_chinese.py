@@ -10,11 +10,11 @@ def cut(run: str) -> list[str]:
     import rjieba
 
     # Its guessing of unknown words (hmm) glues names to what follows them.
-    return [part for word in rjieba.cut(run, hmm=False) for part in _unglued(word)]
+    return [part for word in rjieba.cut(run, hmm=False) for part in unglued(word)]
 
 
 @functools.lru_cache(2**17)
-def _unglued(word: str) -> tuple[str, ...]:
+def unglued(word: str) -> tuple[str, ...]:
     """jieba's dictionary lists many a name with the verb or particle that often follows it."""
     import rjieba
 

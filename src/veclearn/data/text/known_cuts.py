@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from veclearn.data.text import earlier_chinese, token_buffers
+from veclearn.data.text.earlier_trie import earlier_trie
 from veclearn.data.text.lexicon import END, Lexicon, ended
 from veclearn.kernels.hashing import LINE_END, TOKEN_END
 from veclearn.kernels.tokens import GAP
@@ -30,13 +31,7 @@ def token_buffer(lines: str, rule: str, lexicon: Callable[[], Lexicon | None]) -
     places = np.flatnonzero(tokens == LINE_END)[is_run]
     tokens = np.insert(tokens, places.repeat(2), np.tile([TOKEN_END, GAP], len(places)))
     tokens[places + 2 * np.arange(1, len(places) + 1)] = TOKEN_END
-    return token_buffers.with_chinese(tokens, runs, own) if own else _with_earlier(tokens, runs)
-
-
-def _with_earlier(tokens: np.ndarray, runs: str) -> np.ndarray:
-    """As `with_chinese`, for a model without a lexicon."""
-    words = " ".join(earlier_chinese.cut(runs)).encode().replace(b" ", bytes([TOKEN_END]))
-    return token_buffers.filled(tokens, np.frombuffer(words, np.uint8))
+    return token_buffers.with_chinese(tokens, runs, own or earlier_trie())
 
 
 def _by_the_rule(lines: str, rule: str, lexicon: Callable[[], Lexicon | None]) -> np.ndarray:

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
@@ -39,6 +39,11 @@ def costs_of(shares: np.ndarray) -> np.ndarray:
 
 def ended(words: Iterable[str]) -> str:
     return END.join([*words, ""])
+
+
+class CutsRuns(Protocol):
+    def stops(self, runs: str) -> np.ndarray:
+        """Where each word of some Han characters ends. An END between runs is a word too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +112,6 @@ class Lexicon:
         return trie, np.concatenate([self.costs, gains, [UNKNOWN_COST]]), forms
 
     def stops(self, runs: str) -> np.ndarray:
-        """Where each word of some Han characters ends. An END between runs is a word too."""
         trie, costs, forms = self._trie
         usual = forms.take(np.frombuffer(runs.encode("utf-32-le"), np.uint32))
         return trie.cut(usual.tobytes().decode("utf-32-le"), costs)[1]

@@ -11,8 +11,9 @@ from more_itertools import constrained_batches
 from veclearn.data import files
 from veclearn.data.files import well_formed
 from veclearn.data.text import tokenizers
-from veclearn.data.text.lexicon import END, Lexicon
+from veclearn.data.text.lexicon import END, CutsRuns, Lexicon
 from veclearn.data.text.source import Text
+from veclearn.data.text.trie import parted
 from veclearn.kernels.hashing import LINE_END, TOKEN_END
 from veclearn.kernels.tokens import APOSTROPHE, GAP, fill_gaps, fold_ascii
 
@@ -103,21 +104,16 @@ def without_chinese(block: Block, lexicon: Lexicon) -> tuple[np.ndarray, list[st
     return token_buffer(block, "words", set_aside, lexicon.uncut), runs
 
 
-def with_chinese(buffer: np.ndarray, runs: str, lexicon: Lexicon) -> np.ndarray:
+def with_chinese(buffer: np.ndarray, runs: str, lexicon: CutsRuns) -> np.ndarray:
     """Its gaps filled with the words of the runs, which are `ended`."""
-    return filled(buffer, np.frombuffer(_cut(runs, lexicon), np.uint8))
+    return filled(buffer, parted(runs, lexicon.stops(runs), TOKEN_END))
 
 
 def chinese_lines(runs: str, lexicon: Lexicon) -> np.ndarray:
     """A buffer with a line of words for each of the runs, which are `ended`."""
-    return np.frombuffer(_cut(runs, lexicon).replace(END.encode(), bytes([LINE_END])), np.uint8)
-
-
-def _cut(runs: str, lexicon: Lexicon) -> bytes:
-    characters = np.frombuffer(runs.encode("utf-32-le"), np.uint32)
-    stops = lexicon.stops(runs)
-    spaced = np.insert(characters, stops[characters[stops - 1] != ord(END)], ord(" "))
-    return spaced.tobytes().decode("utf-32-le").encode().replace(b" ", bytes([TOKEN_END]))
+    words = parted(runs, lexicon.stops(runs), TOKEN_END)
+    words[words == ord(END)] = LINE_END
+    return words
 
 
 def filled(buffer: np.ndarray, fillings: np.ndarray) -> np.ndarray:

@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from veclearn.kernels.lexicon import build_trie, cheapest_cuts
+from veclearn.kernels.lexicon import build_trie, cheapest_cuts, part_words
 
 
-def _code_points(text: str) -> np.ndarray:
+def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
+
+
+def parted(text: str, stops: np.ndarray, mark: int) -> np.ndarray:
+    """A text's UTF-8, with the byte `mark` after each word that is not a NUL."""
+    data = np.frombuffer(text.encode(), np.uint8)
+    out = np.empty(len(data) + len(stops), np.uint8)
+    return out[: part_words(data, stops, mark, out)]
 
 
 class Trie:
@@ -14,14 +21,22 @@ class Trie:
         """From words that each end in a NUL."""
         size = 2 ** len(words).bit_length()  # more than there are nodes, as a NUL makes none
         self._edges, self._ends = np.zeros(size, np.int64), np.full(size, -1, np.int32)
-        build_trie(_code_points(words), self._edges, self._ends)
+        build_trie(code_points(words), self._edges, self._ends)
 
-    def cut(self, text: str, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def word_numbers(self) -> np.ndarray:
+        """In no order. Of two equal words only the later is there."""
+        return self._ends[self._ends >= 0]
+
+    def cut(
+        self, text: str, costs: np.ndarray, *, known_first: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the words with the least sum of costs, and where each stops.
 
-        A character that is no word is -1, and has the last cost.
+        A character that is no word is -1, and has the last cost. With `known_first` it is
+        taken only where no word starts.
         """
-        totals = np.empty(len(text) + 1, np.int64)
+        totals = np.empty(len(text) + 1, costs.dtype)
         found, stops = np.empty((2, len(text)), np.int32)
-        n = cheapest_cuts(_code_points(text), self._edges, self._ends, costs, totals, found, stops)
+        trie = self._edges, self._ends
+        n = cheapest_cuts(code_points(text), *trie, costs, known_first, totals, found, stops)
         return found[:n], stops[:n]
