@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import veclearn as vl
 from veclearn.data.reading import Reading
-from veclearn.data.tables import delimited
+from veclearn.data.tables import delimited, records
 from veclearn.errors import InputError
 
 FILES = Path(__file__).parents[1] / "fixtures/tables"
@@ -264,6 +264,52 @@ def test_broken_json_is_named_with_its_line():
         opened('[\n{"a": 1},\n\n{"a": }]', "t.json").count()
     with pytest.raises(InputError, match="t.jsonl, line 2: not a whole JSON object"):
         opened(json.dumps({"a": 1}) + '\n{"a"', "t.jsonl").count()
+
+
+FLAT_VALUES = {
+    "text": [
+        '"a b"',
+        '""',
+        "null",
+        '"\\u00e9\\ud83d\\ude42\\n\\"\\/\\u0000"',
+        '"é🙂\u2028"',
+        '"12"',
+    ],
+    "n (1.5)": ["7", "-3", "null", "0", "123456789012345678"],
+    "share": ["1.50", "-0.0", "1e-7", "null", "2.5E+16", "0.1234567890123456789"],
+    " seen": ["true", "false", "null"],
+}
+ODD_VALUES = ["1", "-0", "1.0", "1e999", "NaN", "9" * 20, '"x"', '"\\ud83d"', "true", "[1.5]", "{}"]
+
+
+def flat_line(row, changed=None):
+    fields = {key: values[row % len(values)] for key, values in FLAT_VALUES.items()}
+    pairs = (
+        f'"{key}"{":" if row % 2 else ": "}{v}' for key, v in (fields | (changed or {})).items()
+    )
+    return f"{{{', '.join(pairs)}}}"
+
+
+def test_polars_reads_only_the_json_lines_that_it_reads_alike(monkeypatch):
+    def read(lines, **stand_ins):
+        with monkeypatch.context() as patch:
+            for name, value in stand_ins.items():
+                patch.setattr(records, name, value)
+            chunks = list(opened("\n".join(lines), "t.jsonl"))
+        return [(c.frame.schema, c.frame.rows(), c.typed.rows(), c.places.tolist()) for c in chunks]
+
+    monkeypatch.setattr(records, "_AT_ONCE", 30)
+    monkeypatch.setattr(records.files, "BLOCK", 500)
+    by_python = {"flat_records": lambda *_: None}
+    lines = [flat_line(row) for row in range(70)]
+    found = read(lines, _record=None)
+    assert found == read(lines, **by_python) and found[-1][-1] == list(range(61, 71))
+    odd = [flat_line(0, {key: value}) for key in [*FLAT_VALUES, "new"] for value in ODD_VALUES]
+    for line in [*odd, "", '{"text": "a"}', flat_line(0)[:-1] + ', "text": "again"}']:
+        mixed = [*lines[:9], line, lines[9]]
+        assert read(mixed) == read(mixed, **by_python)
+    with pytest.raises(InputError, match="t.jsonl, line 41: not a whole JSON object"):
+        read([*lines[:40], lines[0] + lines[1]])
 
 
 def test_a_partitioned_parquet_folder_has_its_keys():

@@ -285,6 +285,23 @@ def lines_of(blocks: Iterable[str]) -> Iterator[str]:
         yield last
 
 
+def whole_lines(blocks: Iterable[str], size: int) -> Iterator[str]:
+    """A text in pieces that end with a line's end, and take about `size` from each block."""
+    pending: list[str] = []
+    for block in blocks:
+        start = 0
+        while start < len(block):
+            stop = start + size
+            if cut := block.rfind("\n", start, stop) + 1 or block.find("\n", stop) + 1:
+                yield "".join([*pending, block[start:cut]])
+                pending, start = [], cut
+            else:
+                pending.append(block[start:])
+                break
+    if pending:
+        yield "".join([*pending, "\n"])
+
+
 def well_formed(text: str) -> str:
     """With U+FFFD for each surrogate, such as half an emoji in JSON, which UTF-8 cannot hold."""
     try:

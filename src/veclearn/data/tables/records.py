@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from more_itertools import chunked
+from more_itertools import chunked, side_effect, take
 
 from veclearn.data import files
 from veclearn.data.files import well_formed
 from veclearn.data.tables import values
 from veclearn.data.tables.cells import Cells
+from veclearn.data.tables.flat_records import flat_records
 from veclearn.data.tables.header import unique_names
 from veclearn.data.tables.origin import Origin
 from veclearn.errors import InputError
+from veclearn.machine import ahead
 from veclearn.paths import PathLike
 
 Record = dict[str, Any]
@@ -24,28 +26,65 @@ _DEEPEST = 4  # objects inside objects become columns; below this they stay text
 
 
 def read_json(path: PathLike, origin: Origin) -> Iterator[Cells]:
-    lines = enumerate(
-        files.lines_of(files.read_text(path, origin.reading, origin.note_encoding)), 1
-    )
-    filled = ((number, line) for number, line in lines if line.strip())
-    first = list(itertools.islice(filled, 2))
-    numbered: Iterable[tuple[int, Record]]
+    rest = files.read_text(path, origin.reading, origin.note_encoding)
+    seen: list[str] = []
+    first = take(2, _filled(files.lines_of(side_effect(seen.append, rest))))
+    text = itertools.chain(seen, rest)
     if len(first) == 2 and isinstance(_parsed(first[0][1]), dict):
         origin.unit = "line"
-        numbered = ((n, _record(line, path, n)) for n, line in itertools.chain(first, filled))
-    else:
-        numbered = enumerate(_document(itertools.chain(first, filled), path, origin), 1)
-        origin.unit = "record"
-    for batch in chunked(numbered, _AT_ONCE):
-        places, records = zip(*batch, strict=True)
-        columns = list(_columns(list(records)))
-        names = unique_names([well_formed(name) for name, _ in columns])
-        texts = {name: series_of(cells) for name, (_, cells) in zip(names, columns, strict=True)}
-        typed = {
-            name: pl.Series([type(cell) in (int, float) for cell in cells], dtype=pl.Boolean)
-            for name, (_, cells) in zip(names, columns, strict=True)
-        }
-        yield Cells(pl.DataFrame(texts), np.array(places), origin, pl.DataFrame(typed))
+        batches = zip(_batches(text), itertools.count(1, _AT_ONCE))
+        yield from ahead(cells for batch in batches for cells in _from_lines(*batch, path, origin))
+        return
+    records = _document(_filled(files.lines_of(text)), path, origin)
+    origin.unit = "record"
+    for batch in chunked(enumerate(records, 1), _AT_ONCE):
+        yield _cells(batch, origin)
+
+
+def _filled(lines: Iterable[str], start: int = 1) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    return ((number, line) for number, line in enumerate(lines, start) if line.strip())
+
+
+def _batches(text: Iterable[str]) -> Iterator[list[bytes]]:
+    """`_AT_ONCE` lines at a time, in parts of whole lines."""
+    parts: list[bytes] = []
+    count = 0  # of the lines in them
+    for piece in files.whole_lines(text, files.BLOCK):
+        data, start = piece.encode("utf-8", "surrogatepass"), 0
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+        for end in ends[_AT_ONCE - count - 1 :: _AT_ONCE].tolist():
+            yield [*parts, data[start:end]]
+            parts, start = [], end
+        if start < len(data):
+            parts.append(data[start:])
+        count = (count + len(ends)) % _AT_ONCE
+    if parts:
+        yield parts
+
+
+def _from_lines(parts: list[bytes], start: int, path: PathLike, origin: Origin) -> Iterator[Cells]:
+    first = _parsed(parts[0][: parts[0].index(b"\n")].decode("utf-8", "surrogatepass"))
+    if isinstance(first, dict) and (flat := flat_records(parts, first)):
+        texts, typed = flat
+        texts.columns = typed.columns = unique_names(list(first))
+        yield Cells(texts, np.arange(start, start + len(texts)), origin, typed)
+        return
+    filled = _filled(files.lines_of(p.decode("utf-8", "surrogatepass") for p in parts), start)
+    if batch := [(number, _record(line, path, number)) for number, line in filled]:
+        yield _cells(batch, origin)
+
+
+def _cells(batch: list[tuple[int, Record]], origin: Origin) -> Cells:
+    places, records = zip(*batch, strict=True)
+    columns = list(_columns(list(records)))
+    names = unique_names([well_formed(name) for name, _ in columns])
+    texts = {name: series_of(cells) for name, (_, cells) in zip(names, columns, strict=True)}
+    typed = {
+        name: pl.Series([type(cell) in (int, float) for cell in cells], dtype=pl.Boolean)
+        for name, (_, cells) in zip(names, columns, strict=True)
+    }
+    return Cells(pl.DataFrame(texts), np.array(places), origin, pl.DataFrame(typed))
 
 
 def _parsed(text: str) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 from more_itertools import constrained_batches, consume
 
 from veclearn.data import suffixes
-from veclearn.data.files import well_formed
+from veclearn.data.files import well_formed, whole_lines
 from veclearn.data.reading import RAW_LINE, Reading, Settled
 from veclearn.data.source import Source
 from veclearn.data.text import folders
@@ -184,7 +184,9 @@ class TextFiles(Texts):
 
     def _line_blocks(self) -> Iterator[Block]:
         pieces = (
-            (path, lines) for path, blocks in self._file_blocks() for lines in _whole_lines(blocks)
+            (path, lines)
+            for path, blocks in self._file_blocks()
+            for lines in whole_lines(blocks, CHARACTERS_AT_ONCE)
         )
         done: Counter[PathLike] = Counter()
         for group in constrained_batches(
@@ -199,23 +201,6 @@ class TextFiles(Texts):
         import polars as pl
 
         return pl.concat([names for _, names in self.blocks() if names is not None])
-
-
-def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
-    """A text in pieces that end with a line's end."""
-    pending: list[str] = []
-    for block in blocks:
-        start = 0
-        while start < len(block):
-            stop = start + CHARACTERS_AT_ONCE
-            if cut := block.rfind("\n", start, stop) + 1 or block.find("\n", stop) + 1:
-                yield "".join([*pending, block[start:cut]])
-                pending, start = [], cut
-            else:
-                pending.append(block[start:])
-                break
-    if pending:
-        yield "".join([*pending, "\n"])
 
 
 def _line_names(
