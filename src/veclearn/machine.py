@@ -143,12 +143,14 @@ class Threads:
         self.count = count
         self._pool = ThreadPoolExecutor(count)
 
-    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """Results in order, with at most one item more than there are threads in flight."""
+    def map(
+        self, work: Callable[[T], R], items: Iterable[T], lead: int | None = None
+    ) -> Iterator[R]:
+        """Results in order. `lead` later items are in flight, by default one for each thread."""
         running: deque[Future[R]] = deque()
         for item in items:
             running.append(self._pool.submit(work, item))
-            if len(running) > self.count:
+            if len(running) > (lead or self.count):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -204,10 +206,10 @@ def side_by_side(
         yield threads.map(work, chunks)
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The items, each made on another thread while the last one is in use."""
+def ahead(items: Iterator[T], lead: int = 1) -> Iterator[T]:
+    """The items, made on another thread up to `lead` places before the one that is in use."""
     with Threads(1) as thread:
-        for one in thread.map(lambda _: list(itertools.islice(items, 1)), itertools.count()):
+        for one in thread.map(lambda _: list(itertools.islice(items, 1)), itertools.count(), lead):
             if not one:
                 return
             yield one[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -14,13 +15,15 @@ from veclearn import store
 from veclearn.data.open import open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Reads, Source, nonzero_rows
+from veclearn.data.suffixes import FORMATTED
 from veclearn.data.text.lexicon import rule_of
 from veclearn.data.text.source import Block, Text, Texts, as_batch
 from veclearn.data.text.tokenizers import TOKENIZERS, Tokenizer
 from veclearn.errors import InputError, OptionError, require_choice, require_count
+from veclearn.machine import ahead
 from veclearn.neighbours import Metric
 from veclearn.outputs import Outputs
-from veclearn.paths import PathLike
+from veclearn.paths import PathLike, suffix
 from veclearn.vectors import ranking, scores
 from veclearn.vectors.formats.detect import read_vectors
 from veclearn.vectors.formats.write import write_vectors
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 KERNELS_FROM = 2**21  # characters, which Python pools in the time that Numba takes to start
+_BLOCKS_AHEAD = 8  # about as many as are unpacked or parsed in that time
 
 
 class Vocabulary(Source):
@@ -149,7 +153,7 @@ class WordVectors(WordTable):
         if not isinstance(source, Texts):
             yield Chunk(self.vectors, usable=nonzero_rows(self.vectors))
             return
-        is_large, blocks = _is_large(source.blocks())
+        is_large, blocks = _is_large(_read_ahead(source))
         has_rule = self.tokenizer in TOKENIZERS or (self.tokenizer is None and not self.phrases)
         if is_large and has_rule:
             from veclearn.vectors.bulk import pooled_chunks
@@ -232,6 +236,16 @@ class WordVectors(WordTable):
     def save(self, path: PathLike, format: str = "veclearn", *, overwrite: bool = False) -> None:
         """Write a model file, or one of the formats that `veclearn convert` offers."""
         write_vectors(self, path, format, Outputs(overwrite=overwrite))
+
+
+def _read_ahead(source: Texts) -> Iterator[Block]:
+    """Only plain files are left to another thread.
+
+    The user's iterator may be bound to this one, a pipe may never answer, and PDFium crashes if
+    a later pass meets a thread that was left behind.
+    """
+    plain = [os.path.isfile(path) and suffix(path) not in FORMATTED for path in source.files]
+    return ahead(source.blocks(), _BLOCKS_AHEAD) if plain and all(plain) else source.blocks()
 
 
 def _is_large(blocks: Iterator[Block]) -> tuple[bool, Iterator[Block]]:
