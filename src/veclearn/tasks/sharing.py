@@ -1,6 +1,5 @@
 """Codes that several processes compute between them, and that each gets whole and in order."""
 
-import copy
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +14,6 @@ from veclearn.data.shares import outline, own_places, place_of
 from veclearn.data.source import Chunk, Source
 from veclearn.data.text.shares import TextShare
 from veclearn.data.text.source import Texts
-from veclearn.features.base import Features
 from veclearn.models.protocols import Embedder, HoldsItems, can
 from veclearn.models.rows.base import RowModel
 from veclearn.models.saved import fingerprint_of, saved_form
@@ -68,28 +66,11 @@ def _image_codes(embedder: Embedder, images: Images, team: Team) -> Iterator[Pla
             yield rows[numbers], chunk
 
 
-class _OwnFeatures:
-    """A model's features, for a process's turns at the chunks. It has to read the others too."""
-
-    def __init__(self, features: Features, team: Team) -> None:
-        self._features, self._team = features, team
-        self.places: list[np.ndarray] = []  # of the chunks that it has given
-
-    def chunks(self, source: Source, n_threads: int) -> Iterator[Chunk]:
-        every = _counted(self._features.chunks(source, n_threads))
-        for places, chunk in itertools.islice(every, self._team.rank, None, self._team.size):
-            self.places.append(places)
-            yield chunk
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._features, name)
-
-
 def _row_codes(model: RowModel, source: Source, team: Team) -> Iterator[Placed]:
-    own: Any = copy.copy(model)
-    own.features_ = _OwnFeatures(model.features_, team)
-    for chunk in own.code_chunks(source):
-        yield own.features_.places.pop(0), chunk
+    """The processes take turns at the chunks. Each has to read the others' too."""
+    every = _counted(model.row_chunks(source))
+    for places, chunk in itertools.islice(every, team.rank, None, team.size):
+        yield places, model.encode_chunk(chunk, source)
 
 
 def _in_order(own: Iterator[Placed], team: Team) -> Iterator[Chunk]:

@@ -90,17 +90,20 @@ class RowModel(LightEstimator):
         self._require_input(data)
         return self.features_.open(data, reading.after(self.settled_))
 
+    def row_chunks(self, source: Source) -> Iterator[Chunk]:
+        """Preprocessed, for `encode_chunk`."""
+        return self.features_.chunks(source, thread_count(self.n_jobs))
+
     def code_chunks(self, source: Source) -> Iterator[Chunk]:
-        chunks = self.features_.chunks(source, thread_count(self.n_jobs))
-        return (self._encoded(chunk, source) for chunk in chunks)
+        return (self.encode_chunk(chunk, source) for chunk in self.row_chunks(source))
 
     def _codes(self, source: Source) -> np.ndarray:
         n_threads = thread_count(self.n_jobs)
-        chunks, work = self.features_.chunks(source, n_threads), partial(self._encoded, of=source)
+        chunks, work = self.row_chunks(source), partial(self.encode_chunk, of=source)
         with side_by_side(work, chunks, n_threads if self._encodes_side_by_side else 1) as encoded:
             return np.concatenate([chunk.values for chunk in encoded])
 
-    def _encoded(self, chunk: Chunk, of: Source) -> Chunk:
+    def encode_chunk(self, chunk: Chunk, of: Source) -> Chunk:
         parts = [chunk.values] if self._takes_sparse else densified(chunk.values)
         codes = np.concatenate([self.encode_rows(values) for values in parts])
         if not np.isfinite(codes).all():
