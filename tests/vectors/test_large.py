@@ -118,9 +118,13 @@ LEXICON = Lexicon.of({"中国": 50, "人民": 50, "银行": 60}, {})
 def test_kernels_give_the_same_codes(by_kernels, monkeypatch, tokenizer, options, subwords):
     words = vectors(tokenizer, subwords, **options)
     expected = words.embed(texts())
+    cells = [text.replace("\n", " ").replace("\ud83d", "") for text in texts()]  # which go as UTF-8
+    of_cells = words.embed(cells)
     for least_han in (-1, 1):  # with Chinese taken apart first, and without
         monkeypatch.setattr("veclearn.data.text.known_cuts._LEAST_HAN", least_han)
         np.testing.assert_array_equal(by_kernels(words.embed, texts()), expected)
+        found = by_kernels(vl.embed, words, pl.DataFrame({"text": cells}), text_column="text")
+        np.testing.assert_array_equal(found[:, 1:], of_cells)
 
 
 def test_kernels_keep_the_names_and_order_of_lines_and_rows(by_kernels):

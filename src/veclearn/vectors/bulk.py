@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from veclearn.data.source import CELLS_AT_ONCE, Chunk
-from veclearn.data.text.source import Block
+from veclearn.data.text.source import Block, Lines
 from veclearn.kernels.marks import RARE
 from veclearn.kernels.pooling import pool_rows
 from veclearn.machine import Threads, thread_count
@@ -35,7 +35,7 @@ def pooled_chunks(table: WordTable, pooling: Pooling, blocks: Iterable[Block]) -
 
     def find(block: Block) -> list[_Bags] | list[Chunk]:
         texts, items = block
-        if not isinstance(texts, str) and list in map(type, texts):
+        if not isinstance(texts, Lines) and list in map(type, texts):
             return [text_chunk(pooling.apply(table, texts), items)]
         rows, ends, others = finder.find(texts)  # type: ignore[arg-type]
         guessed = finder.guess(others)

@@ -9,6 +9,7 @@ import numpy as np
 from veclearn import store
 from veclearn.data.text.counting import gathered, number_buffer
 from veclearn.data.text.known_cuts import token_buffer
+from veclearn.data.text.source import Lines
 from veclearn.data.text.tokenizers import CASED
 from veclearn.kernels import pooling as kernels
 from veclearn.kernels.hashing import LINE_END, TOKEN_END
@@ -51,10 +52,10 @@ class WordFinder:
         starts = np.searchsorted(firsts[order], np.arange(self._size + 1))
         return starts, seconds[order], joined[order]
 
-    def find(self, texts: str | Sequence[str]) -> Found:
+    def find(self, texts: Lines | Sequence[str]) -> Found:
         """In some texts, or in lines that each have their end."""
-        rows, ends, others = self._words_of(texts if isinstance(texts, str) else _lines(texts))
-        if not isinstance(texts, str) and len(ends) > len(texts):
+        rows, ends, others = self._words_of(texts if isinstance(texts, Lines) else _lines(texts))
+        if not isinstance(texts, Lines) and len(ends) > len(texts):
             ends = ends[np.cumsum([text.count("\n") + 1 for text in texts]) - 1]
         for joins in self._rounds:
             rows = rows[: kernels.join_pairs(rows, ends, *joins)]
@@ -64,7 +65,7 @@ class WordFinder:
             rows[rows >= len(self.table)] = RARE
         return Found(rows, ends, _NO_TOKENS)
 
-    def _words_of(self, lines: str) -> Found:
+    def _words_of(self, lines: Lines) -> Found:
         rule = self.table.tokenizer
         if rule is None:
             return self._likely_words_of(lines)
@@ -72,7 +73,7 @@ class WordFinder:
         found = self._looked_up(self._cut(lines, rule))
         return self._numbered(found) if self.table.subwords else found
 
-    def _likely_words_of(self, lines: str) -> Found:
+    def _likely_words_of(self, lines: Lines) -> Found:
         """Tokens as they are written, or else without punctuation, or else in lower case."""
 
         def in_lower_case(lines: str) -> Found:
@@ -84,7 +85,7 @@ class WordFinder:
 
         return _retried(self._looked_up(self._cut(lines, "whitespace")), without_punctuation)
 
-    def _cut(self, lines: str, rule: str) -> np.ndarray:
+    def _cut(self, lines: Lines, rule: str) -> np.ndarray:
         return token_buffer(lines, rule, lambda: self.table.lexicon)
 
     def _looked_up(self, tokens: np.ndarray) -> Found:

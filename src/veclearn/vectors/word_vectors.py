@@ -17,7 +17,7 @@ from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Reads, Source, nonzero_rows
 from veclearn.data.suffixes import FORMATTED
 from veclearn.data.text.lexicon import rule_of
-from veclearn.data.text.source import Block, Text, Texts, as_batch
+from veclearn.data.text.source import Block, Lines, Text, Texts, as_batch
 from veclearn.data.text.tokenizers import TOKENIZERS, Tokenizer
 from veclearn.errors import InputError, OptionError, require_choice, require_count
 from veclearn.machine import ahead
@@ -253,7 +253,7 @@ def _is_large(blocks: Iterator[Block]) -> tuple[bool, Iterator[Block]]:
     seen, size = [], 0
     for texts, items in blocks:
         seen.append((texts, items))
-        if isinstance(texts, str):
+        if isinstance(texts, Lines):
             size += len(texts)
         else:
             size += sum(len(text) + 1 for text in texts if isinstance(text, str))

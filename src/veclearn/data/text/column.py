@@ -97,11 +97,11 @@ class TextColumn(Texts):
         return self.table.numbers(name)
 
 
-def _as_block(texts: pl.Series) -> str | list[Text]:
+def _as_block(texts: pl.Series) -> bytes | list[Text]:
     """As lines if they can be, which spares a string for each."""
     if texts.dtype != pl.String or texts.str.contains("\n", literal=True).any():
         return texts.to_list()
-    return str(pl.concat([texts, pl.Series([""])]).str.join("\n").item())
+    return bytes(pl.concat([texts, pl.Series([""])]).str.join("\n").cast(pl.Binary).item())
 
 
 def table_of(source: Source) -> Table | None:

@@ -8,6 +8,7 @@ import numpy as np
 from veclearn.data.text import earlier_chinese, token_buffers
 from veclearn.data.text.earlier_trie import earlier_trie
 from veclearn.data.text.lexicon import END, Lexicon, ended
+from veclearn.data.text.source import Lines, decoded
 from veclearn.kernels.hashing import LINE_END, TOKEN_END
 from veclearn.kernels.tokens import GAP
 
@@ -16,15 +17,15 @@ _SAMPLE_STEP = 101  # characters
 _LEAST_HAN = 0.05  # of a text, for it to be worth taking apart
 
 
-def token_buffer(lines: str, rule: str, lexicon: Callable[[], Lexicon | None]) -> np.ndarray:
+def token_buffer(lines: Lines, rule: str, lexicon: Callable[[], Lexicon | None]) -> np.ndarray:
     """For lines that each have their end. The lexicon is asked for only if it is needed."""
     if rule == "whitespace":
         return token_buffers.token_buffer(lines, rule, earlier_chinese.cut)
-    is_chinese = _is_han(_code_points(lines[::_SAMPLE_STEP] + "\n")).mean() > _LEAST_HAN
+    is_chinese = _han_share(lines) > _LEAST_HAN
     own = lexicon() if is_chinese else None
     if not is_chinese or (rule == "words" and own and own.uncut):
         return _by_the_rule(lines, rule, lexicon)
-    rest, runs, is_run = _apart(lines)
+    rest, runs, is_run = _apart(decoded(lines))
     tokens = _by_the_rule(rest, rule, lexicon)
     if not runs:
         return tokens
@@ -34,7 +35,16 @@ def token_buffer(lines: str, rule: str, lexicon: Callable[[], Lexicon | None]) -
     return token_buffers.with_chinese(tokens, runs, own or earlier_trie())
 
 
-def _by_the_rule(lines: str, rule: str, lexicon: Callable[[], Lexicon | None]) -> np.ndarray:
+def _han_share(lines: Lines) -> float:
+    """Roughly, of the characters."""
+    if isinstance(lines, str):
+        return float(_is_han(_code_points(lines[::_SAMPLE_STEP] + "\n")).mean())
+    sample = np.frombuffer(lines[::_SAMPLE_STEP] + b"\n", np.uint8)
+    firsts = sample[sample >> 6 != 0b10]  # of a character. A Han one's has its top four bits
+    return float(((firsts >= 0xE0 | _FIRST_HAN >> 12) & (firsts <= 0xE0 | _LAST_HAN >> 12)).mean())
+
+
+def _by_the_rule(lines: Lines, rule: str, lexicon: Callable[[], Lexicon | None]) -> np.ndarray:
     if rule == "words" and (own := lexicon()):
         tokens, runs = token_buffers.without_chinese(lines, own)
         return token_buffers.with_chinese(tokens, ended(runs), own) if runs else tokens

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 Text = str | list[str]
 Batch = tuple[Sequence[Text], "pl.Series | None"]  # with their names, if they have any
-# As a batch, but its texts may be one string of lines that each have their end.
-Block = tuple[str | Sequence[Text], "pl.Series | None"]
+Lines = str | bytes  # that each have their end, as one string or its UTF-8
+Block = tuple[Lines | Sequence[Text], "pl.Series | None"]
 CHARACTERS_AT_ONCE = 2**20
 
 
@@ -35,9 +35,13 @@ def as_string(text: Text) -> str:
     return text if isinstance(text, str) else " ".join(text)
 
 
+def decoded(lines: Lines) -> str:
+    return lines if isinstance(lines, str) else lines.decode()
+
+
 def as_batch(block: Block) -> Batch:
     texts, items = block
-    return texts.split("\n")[:-1] if isinstance(texts, str) else texts, items
+    return decoded(texts).split("\n")[:-1] if isinstance(texts, Lines) else texts, items
 
 
 def batched(texts: Iterable[Text]) -> Iterator[list[Text]]:

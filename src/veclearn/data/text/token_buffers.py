@@ -12,7 +12,7 @@ from veclearn.data import files
 from veclearn.data.files import well_formed
 from veclearn.data.text import tokenizers
 from veclearn.data.text.lexicon import END, CutsRuns, Lexicon
-from veclearn.data.text.source import Text
+from veclearn.data.text.source import Lines, Text, decoded
 from veclearn.data.text.trie import parted
 from veclearn.kernels.hashing import LINE_END, TOKEN_END
 from veclearn.kernels.tokens import APOSTROPHE, GAP, fill_gaps, fold_ascii
@@ -76,12 +76,12 @@ def _size(text: Text) -> int:
 
 
 def token_buffer(
-    block: Block,
+    block: Block | Lines,
     tokenizer: str,
     cut_han: tokenizers.HanCutter,
     uncut: re.Pattern[str] | None = None,
 ) -> np.ndarray:
-    if isinstance(block, str):
+    if isinstance(block, Lines):
         return _from_text(block, tokenizer, cut_han, uncut)
     parts = [np.empty(0, np.uint8)]
     for raw, texts in itertools.groupby(block, lambda text: isinstance(text, str)):
@@ -93,7 +93,7 @@ def token_buffer(
     return np.concatenate(parts)
 
 
-def without_chinese(block: Block, lexicon: Lexicon) -> tuple[np.ndarray, list[str]]:
+def without_chinese(block: Block | Lines, lexicon: Lexicon) -> tuple[np.ndarray, list[str]]:
     """A buffer by the rule `words` with GAP for each run of Han characters, and those runs."""
     runs: list[str] = []
 
@@ -126,16 +126,16 @@ def _escaped(text: str) -> np.ndarray:
 
 
 def _from_text(
-    block: str, tokenizer: str, cut_han: tokenizers.HanCutter, uncut: re.Pattern[str] | None
+    block: Lines, tokenizer: str, cut_han: tokenizers.HanCutter, uncut: re.Pattern[str] | None
 ) -> np.ndarray:
     if uncut:  # its words may span spaces, so all of the text takes the full rule
-        marked = block.replace("\0", " ").replace("\n", "\0")
+        marked = decoded(block).replace("\0", " ").replace("\n", "\0")
         tokens = tokenizers.marked_words(well_formed(marked), cut_han, uncut)
         return _escaped(_TOKEN_END.join([*tokens, ""]).replace("\0", _LINE_END))
     try:
-        data = block.encode()
+        data = block.encode() if isinstance(block, str) else block
     except UnicodeEncodeError:
-        data = well_formed(block).encode()
+        data = well_formed(decoded(block)).encode()
     table = _byte_table(tokenizer)
     if tokenizer == "whitespace":
         return np.frombuffer(data.translate(table.tobytes()), np.uint8)
