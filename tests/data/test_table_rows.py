@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import veclearn as vl
 from veclearn.data.reading import Reading
 from veclearn.data.tables import delimited, records
+from veclearn.data.text.column import TextColumn
 from veclearn.errors import InputError
 
 FILES = Path(__file__).parents[1] / "fixtures/tables"
@@ -152,7 +153,7 @@ def test_totals_and_quotes_are_followed_through_blocks(monkeypatch):
         ('24" wide,1\nTotal,7\n', [('24" wide', "1"), ("Total", "7")]),
     ]:
         table = opened(text + more)
-        of_texts = table.reread(Reading(text_column="text"))
+        of_texts = TextColumn(table.reread(Reading(text_column="text"))).table
         assert table.details().rows() == of_texts.details().rows() == rows + last
         assert len(list(of_texts)) > 2 * len(list(table))
 

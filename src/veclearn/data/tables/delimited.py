@@ -93,10 +93,8 @@ class _DelimitedFile:
 
         A file that one usual block holds is left whole, as subtotals are found only then.
         """
-        reading = self.origin.reading
-        has_texts = reading.text_column or reading.settled.text_column
         is_large = os.path.isfile(self.path) and os.path.getsize(self.path) > 2 * _BLOCK
-        return _BLOCK // 16 if has_texts and is_large else _BLOCK
+        return _BLOCK // 16 if self.origin.has_texts and is_large else _BLOCK
 
     def _no_table(self, what: str) -> InputError:
         return InputError(

@@ -17,6 +17,7 @@ class Origin:
     separator: str | None = None  # "" for a file of one column; None if it is not such a file
     quote: str = '"'
     has_header: bool = True
+    has_texts: bool = False  # whether it is read for a column of them
     # For each question of spelling, each column's answer.
     answers: dict[str, dict[str, str]] = field(default_factory=lambda: {"decimal": {}, "dates": {}})
 

@@ -20,6 +20,8 @@ class TextColumn(Texts):
     def __init__(self, table: Table) -> None:
         super().__init__(table.name, table.reading, table.files)
         self.table, self.remarks = table, table.remarks
+        for part in table.parts:
+            part.origin.has_texts = True
         self.text_column = self._chosen()
 
     def _chosen(self) -> str:
