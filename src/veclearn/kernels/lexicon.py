@@ -7,6 +7,7 @@ its parent and its character, or 0 if it is free, and `ends` the word that ends 
 import numpy as np
 
 from veclearn.kernels.compile import inline, kernel
+from veclearn.kernels.hashing import home_slot
 from veclearn.kernels.simd import get, put
 
 _CHARACTER_BITS = 21
@@ -22,7 +23,7 @@ def _edge(parent: int, character: int) -> int:
 def _slot(edges: np.ndarray, edge: int) -> int:
     """Where an edge is, or would be put."""
     mask = len(edges) - 1
-    slot = np.int64(np.uint64(edge) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
+    slot = home_slot(np.uint64(edge), mask)
     while edges[slot] != 0 and edges[slot] != edge:
         slot = (slot + 1) & mask
     return int(slot)

@@ -39,10 +39,10 @@ EXCHANGE_WORK = 3.6e10
 FEWEST_EXCHANGES = 100  # in a fit that has as many rounds
 # A checkpoint needs the machines' tables to be the same, and they wait while all rows are sent.
 # A worker does this many multiplications for each number in the table between two such stops,
-# which then take about a twentieth of the time at 1 Gbit/s.
-WORK_PER_NUMBER_SENT = 4e4
+# which then take about a thirtieth of the time at 1 Gbit/s.
+WORK_PER_NUMBER_SENT = 8e4
 FEWEST_BETWEEN_STOPS = 4  # exchanges
-FEWEST_STOPS = 3  # in a fit
+FEWEST_STOPS = 2  # in a fit
 NUMBERS_SENT_ANYWAY = 1e8  # in a fit's stops: under a second, so that a small table has more
 # The safety margins of `Curvature` are for this many other replicas or more. Fewer machines cannot
 # overshoot as far, and with the whole margin two learn CBOW measurably worse than one.

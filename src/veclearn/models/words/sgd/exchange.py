@@ -17,7 +17,7 @@ from veclearn.team import Team
 
 # A row that a fit visits v times is sent sqrt(v / VISITS_SENT_ONCE) times. The square root gives
 # the least mean delay for the traffic. Sending twice as much gains 0.01 of the scores at most.
-VISITS_SENT_ONCE = 32
+VISITS_SENT_ONCE = 64
 # A sum must fit in a byte too, so each machine has fewer levels as they grow in number. Above this
 # many, which have 31 each, they send two bytes.
 MOST_FOR_A_BYTE = 8
