@@ -14,7 +14,7 @@ import numpy as np
 from veclearn import store
 from veclearn.data.spill import Spill, Spilled
 from veclearn.kernels.hashing import LINE_END
-from veclearn.kernels.marks import RARE
+from veclearn.kernels.marks import HOLE, RARE
 from veclearn.kernels.tokens import (
     COUNT,
     ENTRY_SIZE,
@@ -35,7 +35,7 @@ TOKENS_AT_ONCE = 2**21  # dictionary entries in memory, over all threads
 
 @dataclass(frozen=True)
 class NumberedBlock:
-    ids: Spilled  # in the block's own numbering
+    ids: Spilled  # in the block's own numbering, counted from HOLE in as few bytes as will do
     order: Spilled  # the number of each dictionary entry
     tokens: Spilled
     values: Spilled  # each entry's count; after `count_words`, its place among the kept words or -1
@@ -70,7 +70,7 @@ def number_block(tokens: np.ndarray, spill: Spill) -> NumberedBlock:
     entry_bounds = np.searchsorted(buckets[order], np.arange(BUCKETS + 1)).astype(np.int32)
     byte_ends = np.concatenate([[0], np.cumsum(entries[:, LENGTH] + 1)]).astype(np.int32)
     return NumberedBlock(
-        ids=spill.append(ids),
+        ids=spill.append((ids - HOLE).astype(np.min_scalar_type(len(entries) - HOLE))),
         order=spill.append(order),
         tokens=spill.append(gathered(tokens, entries)),
         values=spill.append(entries[:, COUNT].astype(np.int32)),
@@ -142,7 +142,7 @@ def final_ids(block: NumberedBlock, numbers: np.ndarray, keep_rare: bool) -> np.
     mapping = np.empty(block.order.length, np.int32)
     places = block.values.read()
     mapping[block.order.read()] = np.where(places < 0, RARE, numbers[places])
-    ids = block.ids.read()
+    ids = np.add(block.ids.read(), HOLE, dtype=np.int32, casting="unsafe")
     ids = ids[: renumber(ids, mapping, keep_rare)]
     if block.fillings is None:
         return ids
