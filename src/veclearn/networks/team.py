@@ -1,6 +1,7 @@
 """The processes that torchrun started, over torch.distributed."""
 
 import atexit
+import gc
 import os
 import warnings
 from collections.abc import Iterator
@@ -29,6 +30,12 @@ def _leave() -> None:
     """
     if distributed.is_initialized():
         distributed.destroy_process_group()
+
+
+def _free_wrappers() -> None:
+    """A DistributedDataParallel holds the group too, and cycles of PyTorch's frames hold that."""
+    gc.unfreeze()
+    gc.collect()
 
 
 def _backend() -> str:
@@ -94,6 +101,7 @@ class TorchTeam(Team):
             raise OptionError(
                 f"Processes cannot share a fit on mps. Set {option('device')} to cpu."
             )
+        atexit.register(_free_wrappers)  # which runs before `_leave`
         # Newer PyTorch asks for another name of this option, which older ones lack.
         with self.guard(), warnings.catch_warnings(action="ignore", category=FutureWarning):
             return nn.parallel.DistributedDataParallel(module, broadcast_buffers=False)
