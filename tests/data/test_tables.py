@@ -134,6 +134,22 @@ def test_unusual_headers_and_footers(text, names, rows):
     assert (table.names, table.count()) == (names, rows)
 
 
+def test_a_repeated_heading_is_named():
+    table = vl.open_data(saved("label,,size,label,\na,x,1,b,u\nc,y,3,d,v\n"))
+    assert table.count() == 2
+    assert table.remarks == ["t.csv: a heading repeats, so later columns are called label_2."]
+
+
+@pytest.mark.parametrize("task", [vl.embed, vl.find_outliers, vl.cluster])
+def test_row_numbers_do_not_pass_for_the_ids_that_a_table_lacks(task):
+    model, reports = vl.PCA(3, id="tree").fit(TABLE), []
+    task(model, TABLE, progress=reports.append)
+    assert not any("numbered" in (report.note or "") for report in reports)
+    task(model, TABLE.drop("tree"), progress=reports.append)
+    note = "The data frame: there is no column 'tree', so rows are numbered from 0."
+    assert [report.note for report in reports].count(note) == 1
+
+
 def test_both_decimal_marks_are_refused_beside_a_cell_that_either_could_read():
     with pytest.raises(InputError, match="line 4, column 'a': '3,5' is not a number"):
         codes(saved('a,b\n1.5,1\n2.25,2\n"3,5",3\n"1,234",5\n'))

@@ -7,7 +7,7 @@ from itertools import pairwise, zip_longest
 
 from veclearn.data.source import plain_name
 from veclearn.data.tables.head import EXAMINED_COLUMNS, Head, extent, kind_of
-from veclearn.errors import AmbiguousError
+from veclearn.errors import AmbiguousError, listed
 
 _MOST_ROWS = 10  # statistics offices put several lines about each column under its name
 _YEAR = re.compile(r"(1[89]|20)\d\d")
@@ -168,11 +168,20 @@ def header_names(head: Head, start: int, end: int) -> list[str]:
     first = first[: max(extent(first), head.width)]
     if places and not is_complete(first):
         head.origin.remark(f"the header goes on in {head.origin.at(places)}; its names are joined.")
-        return unique_names(_joined(head.rows[start:end])[: max(len(first), head.width)])
+        return _told_apart(head, _joined(head.rows[start:end])[: max(len(first), head.width)])
     if places:
         text = " ".join(filter(None, head.rows[start + 1]))
         head.origin.skipped("units or notes under the header", places, text)
-    return unique_names([uncommented(first[0]), *first[1:]])
+    return _told_apart(head, [uncommented(first[0]), *first[1:]])
+
+
+def _told_apart(head: Head, headings: list[str]) -> list[str]:
+    """Says so if a heading repeats, since its name then means only the first of those columns."""
+    names, counts = unique_names(headings), Counter(filter(None, headings))
+    pairs = zip(headings, names, strict=True)
+    if later := [name for heading, name in pairs if counts[heading] > 1 and name != heading]:
+        head.origin.remark(f"a heading repeats, so later columns are called {listed(later, 4)}.")
+    return names
 
 
 def _joined(rows: list[list[str]]) -> list[str]:

@@ -199,15 +199,24 @@ class Table(Source):
             return self.names[columns.index(before)]
         return before and match_column(before, self.names)
 
+    def _naming_column(self) -> str | None:
+        """Says so if the model's is absent, since row numbers could be taken for its ids."""
+        id, fitted = self.id_column, self.reading.settled.id
+        if fitted and not id:
+            self.first.origin.remark(f"there is no column {fitted!r}, so rows are numbered from 0.")
+        return id
+
     def items_of(self, cells: Cells) -> pl.Series | None:
         if (index := self._id_index) is not None:
             return index.gather(cells.places)
-        id = self.id_column
+        id = self._naming_column()
         return values.as_text(cells[id]) if id else None
 
     def items(self) -> pl.Series | None:
-        id = self.id_column
-        return self.column(id) if id else self._id_index
+        if self._id_index is not None:
+            return self._id_index
+        id = self._naming_column()
+        return self.column(id) if id else None
 
     def count(self) -> int:
         return sum(len(cells.frame) for cells in self)
