@@ -80,7 +80,7 @@ def linked_pair(folder: Path, rate: str = "1gbit") -> Iterator[Pair]:
 def compare(name: str, pair: Pair, output: str, *words: object) -> tuple[list[object], Path, Path]:
     """The first cells of a row, and what one process and two wrote."""
     alone = pair.folders[0].parent / output
-    pinned = [] if "--threads" in words else ["taskset", "-c", CORES[0]]
+    pinned = ["taskset", "-c", CORES[0]]  # or its reading and saving would use both cores
     one = measure.command(*pinned, sys.executable, "-m", "veclearn", *words, "-o", alone).seconds
     sent = pair.megabytes_sent()
     two = pair.veclearn(*words, "-o", output)
