@@ -134,6 +134,11 @@ def test_unusual_headers_and_footers(text, names, rows):
     assert (table.names, table.count()) == (names, rows)
 
 
+def test_a_stray_nul_character_is_placed():
+    with pytest.raises(InputError, match="t.csv, line 3: a NUL character"):
+        codes(saved(CLEAN.replace("T001", "T\x00001")))
+
+
 def test_a_repeated_heading_is_named():
     table = vl.open_data(saved("label,,size,label,\na,x,1,b,u\nc,y,3,d,v\n"))
     assert table.count() == 2

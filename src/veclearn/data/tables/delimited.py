@@ -70,8 +70,14 @@ class _DelimitedFile:
         pieces = files.read_text(self.path, origin.reading, origin.note_encoding)
         blocks = _blocks(pieces, self._block_size())
         first = next(blocks, "")
-        if "\0" in first or not re.search(r'[^\s,;"]', first):
-            raise self._no_table("not a text table" if "\0" in first else "empty")
+        if (null := first.find("\0")) >= 0:
+            line = first.count("\n", 0, null) + 1
+            raise InputError(
+                f"{self.path}, line {line}: a NUL character, which a text table does not have. "
+                "Remove it, or export the table again."
+            )
+        if not re.search(r'[^\s,;"]', first):
+            raise self._empty()
         head = _head(first)
         splitter = Splitter(find_dialect(head, origin.reading))
         origin.separator, origin.quote = splitter.dialect.separator, splitter.dialect.quote
@@ -80,7 +86,7 @@ class _DelimitedFile:
         if any("'" in line for line in head):
             cells = [list(map(_original, row)) for row in cells]
         if not any(cell.strip() for row in cells for cell in row):
-            raise self._no_table("empty")
+            raise self._empty()
         layout = find_layout(cells, [row.line + 1 for row in rows], origin)
         start = [*(row.line for row in rows), rows[-1].end][layout.first_row]
         body = itertools.chain([first[sum(map(len, head[:start])) :]], blocks)
@@ -96,9 +102,9 @@ class _DelimitedFile:
         is_large = os.path.isfile(self.path) and os.path.getsize(self.path) > 2 * _BLOCK
         return _BLOCK // 16 if self.origin.has_texts and is_large else _BLOCK
 
-    def _no_table(self, what: str) -> InputError:
+    def _empty(self) -> InputError:
         return InputError(
-            f"{self.path} is {what}. Give a CSV, Excel, Parquet or JSON table, an array or images."
+            f"{self.path} is empty. Give a CSV, Excel, Parquet or JSON table, an array or images."
         )
 
     def _first_rows(self, splitter: Splitter, head: list[str]) -> list[Row]:
