@@ -370,6 +370,23 @@ CELLS = {
 }
 
 
+@pytest.mark.parametrize(
+    ("separator", "texts"),
+    [
+        (",", ['path "C:\\temp\\"', *["keys"] * 5, "\nHello, socket", "run it\n# as root"]),
+        (",", ["a, share\\\\", "run it\n# as root"]),
+        (",", ["open a file", "Amount due\n1,200 dollars", "socket"]),
+        ("\t", ["open a file", "if ready:\n\tgo", "socket"]),
+    ],
+)
+def test_well_quoted_cells_are_not_taken_for_escapes_or_stray_quotes(separator, texts):
+    rows = [(f"r{i}" if separator == "\t" else str(i), text) for i, text in enumerate(texts)]
+    with open("t.csv", "w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([("id", "text"), *rows])
+    table = vl.open_data("t.csv", header=True)
+    assert table.details().rows() == rows and not table.remarks
+
+
 @st.composite
 def tables(draw):
     kinds = draw(st.lists(st.sampled_from(list(CELLS)), min_size=1, max_size=5))

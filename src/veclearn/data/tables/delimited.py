@@ -146,9 +146,8 @@ class _Body:
         self.origin.skipped("a comment" if len(self.comments) == 1 else "comments", self.comments)
         self.origin.skipped("a ruled line", self.rules)
         if self.strays:
-            self.origin.remark(
-                f"kept a quote without a partner as text, {self.origin.at(self.strays)}."
-            )
+            where = self.origin.at(self.strays)
+            self.origin.remark(f"kept a quote without a partner in its row as text, {where}.")
 
     def _row_by_row(self, lines: list[str], line: int, final: bool) -> tuple[Cells, int]:
         """The rows, and how many lines they took."""

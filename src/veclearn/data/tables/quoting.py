@@ -17,6 +17,7 @@ from veclearn.data.tables.head import kind_of
 from veclearn.data.tables.layout import Layout
 
 _NEWLINE = ord("\n")
+_TELLING = 3  # separators in a cell's later lines; fewer can stand where a row's would by chance
 
 
 class Row(NamedTuple):
@@ -42,17 +43,17 @@ class Splitter:
 
     def rows(self, lines: list[str], *, final: bool) -> Iterator[Row]:
         """Unless the lines are `final`, a last row whose quote is still open is left."""
-        start = 0
+        start, is_standard = 0, self._is_standard(lines)
         while start < len(lines):
             reader = self.dialect.reader(_from(lines, start), strict=True)
             first, is_open = start, False
             try:
                 for cells in reader:
-                    end = first + reader.line_num
-                    if not self._is_sound(cells, lines, start, end):
+                    row = Row(start, first + reader.line_num, cells)
+                    if not self._is_sound(row, lines, is_standard):
                         break
-                    yield Row(start, end, cells)
-                    start = end
+                    yield row
+                    start = row.end
             except csv.Error as error:
                 is_open = "end of data" in str(error)
             if start == len(lines) or (is_open and not final):
@@ -63,13 +64,21 @@ class Splitter:
     def _fits(self, cells: list[str]) -> bool:
         return self.layout is None or len(cells) == len(self.layout.names)
 
-    def _is_sound(self, cells: list[str], lines: list[str], start: int, end: int) -> bool:
+    def _is_sound(self, row: Row, lines: list[str], is_standard: bool) -> bool:
         """Whether a row that is well quoted is also what was meant."""
-        if end > start + 1 and self._are_rows(lines[start:end]):
+        own, fits = lines[row.line : row.end], self._fits(row.cells)
+        if len(own) > 1 and self._are_rows(own):
             return False
-        text = "".join(lines[start:end])
-        is_suspect = '\\"' in text or ("\\" in text and not self._fits(cells))
-        return not (is_suspect and self._escaped(lines, start))
+        text = "".join(own)
+        is_suspect = ('\\"' in text and not is_standard) or ("\\" in text and not fits)
+        return not (is_suspect and self._escaped(lines, row.line))
+
+    def _is_standard(self, lines: list[str]) -> bool:
+        """Whether their quotes are as RFC 4180 has them, so that a backslash is only text."""
+        if not self.dialect.delimiter.isascii():
+            return False
+        data = np.frombuffer("".join(["\n", *lines]).encode("utf-8", "replace"), np.uint8)
+        return _are_at_edges(np.flatnonzero(data == ord(self.dialect.quote)), data, self.dialect)
 
     def _are_rows(self, lines: list[str]) -> bool:
         """Whether lines that a pair of quotes would join are each a whole row by themselves."""
@@ -78,10 +87,13 @@ class Splitter:
             return False
         if sum(line.count(self.dialect.quote) for line in lines) != 2:
             return False
-        if not layout.numeric and self.dialect.separator != "\t":
-            return False  # texts are full of commas
+        # Texts are full of commas, and it is files with tabs that are often written without quoting.
+        separators = (len(lines) - 1) * (len(layout.names) - 1)
+        if self.dialect.separator != "\t" and not (layout.numeric and separators >= _TELLING):
+            return False
         return all(
             self._fits(cells)
+            and cells[0]  # which an indented line of a cell lacks
             and all(kind_of(cells[j]) in ("number", "stamp") for j in layout.numeric)
             for cells in map(self.dialect.unquoted, lines)
         )
