@@ -161,6 +161,13 @@ def test_rows_that_are_equal_by_chance_are_copies_only_under_one_id():
     assert groups_of(in_rows(pl.concat([answers, answers[3]]))) == [[3, 500]]
 
 
+def test_two_of_a_rare_kind_are_not_copies_where_most_things_have_a_twin():
+    kinds = np.random.default_rng(0).integers(10, 99, (60, 6))
+    rows = kinds[[*np.arange(400) % 10, *range(10, 60), *range(10, 60)]]
+    fleet = pl.DataFrame(rows).with_row_index("id", 1000)
+    assert groups_of(in_rows(pl.concat([fleet, fleet[499]]))) == [[499, 500]]
+
+
 @pytest.mark.parametrize("width", [1, 2, 3, 40])
 def test_points_that_lie_close_are_not_copies(width):
     rng = np.random.default_rng(0)
@@ -223,6 +230,16 @@ def test_edited_photos_are_copies_and_the_original_is_kept(album):
     table = in_images(album)
     assert [[name[0] for name in group] for group in groups_of(table)] == [[n, n] for n in "012345"]
     assert kept(table) == [f"{n}.png" for n in range(6)]
+
+
+def test_neither_a_grey_nor_a_coarser_copy_is_kept_for_having_less_burnt_out(album):
+    for seed in (0, 1):
+        Path(f"album/{seed}.png").unlink()
+        bright = ImageEnhance.Brightness(photo(seed)).enhance(1.4)
+        bright.save(album / f"{seed}.jpg", quality=92)
+        worse = bright.convert("L") if seed else bright
+        worse.save(album / f"{seed}-worse.jpg", quality=100 if seed else 20)
+    assert kept(in_images(album)) == ["0.jpg", "1.jpg"]
 
 
 def test_codes_are_made_only_where_they_propose_what_the_crops_do_not(album, monkeypatch):

@@ -28,6 +28,7 @@ LEAST_COARSE, LEAST_FINE = 0.65, 0.75  # cosines of descriptions
 MOST_WINDOWS = 2**22  # of all the images, so that a large collection has fewer for each
 MOST_HELD = 2**15  # thumbnails, of 11 kB each
 CODE_WIDTH = 64
+BURNT_COST = 7  # so that burning out a tenth of an image counts as halving its file
 _ONE = 2**15 - 1  # in a description that is held. NumPy is slow to convert float16.
 _AT_ONCE, _PAIRS_AT_ONCE = 1024, 2**13
 _IMAGES_A_JOB, _PAIRS_A_JOB = 32, 256  # of a thread: some hundredths of a second
@@ -156,18 +157,21 @@ class ImageCollection:
         images = self.items.source.original()
         assert isinstance(images, Images)
         measures = images.each_frame(_measured, rows.tolist(), 2**16, thread_count(None))
-        pixels, burnt = np.transpose(list(measures))
+        numbers, burnt = np.transpose(list(measures))
         coverage = self.coverage[self.firsts[rows]]
-        worth = np.log(pixels) + 4 * np.log(np.where(coverage > 0.97, 1, coverage))
+        worth = np.log(numbers) + 4 * np.log(np.where(coverage > 0.97, 1, coverage))
         files = images.item_files()
-        sizes = [os.path.getsize(files[row]) if files else 0 for row in rows]
-        return [worth.round(2), -np.floor(np.log2(burnt + 0.001)), np.array(sizes)]
+        sizes = [os.path.getsize(files[row]) if files else 1 for row in rows]
+        return [worth.round(2), np.log(sizes) - BURNT_COST * burnt]
 
 
 def _measured(pixels: np.ndarray, _: bool) -> tuple[int, float]:
-    """The number of pixels, and the share of them that are burnt out."""
+    """How many numbers its grey or colours take, and the share of them that are burnt out."""
     sample = pixels[::3, ::3, :3]
-    return pixels.shape[0] * pixels.shape[1], float(np.mean(sample >= 0.98 * sample.max()))
+    is_grey = np.ptp(sample, axis=2).max() <= 0.01 * sample.max()
+    # Not the maximum, which a JPEG's ringing lifts above a plain bright part.
+    burnt = np.mean(sample >= 0.98 * np.quantile(sample, 0.99))
+    return pixels.shape[0] * pixels.shape[1] * (1 if is_grey else 3), float(burnt)
 
 
 def _may_hide_print(one: Thumbnail, other: Thumbnail) -> bool:

@@ -21,6 +21,8 @@ MARGIN = 2.0  # of evidence, beyond that which one pair in the table has by chan
 COSTS = np.array([0, 0.3, 1.0, 2.0, 0])  # in evidence, by `Match`
 LIKENESS = np.array([1, 0.9, 0.5, 0.5, 0])
 CELLS_PER_GAP, TEXTS_PER_SLIP = 4, 5  # one of each is allowed in any row
+MOST_TWINS = 0.25  # of the rows, equal to another by chance; with more, a copy must keep its id
+CROWD = 10  # twins of one row
 MOST_SKETCHED = 32  # columns
 _SAMPLED_PAIRS, _FIRST_CELLS = 2**16, 200
 _ID_NAME = re.compile(
@@ -34,16 +36,26 @@ class RowCollection:
         self.filled = np.sum([column.present for column in columns], axis=0)
         count = len(self.filled)
         self.needed = np.log(max(count * (count - 1) / 2, 1)) + MARGIN
-        self.varies = np.zeros(len(columns), bool)
+        self.is_exact = np.zeros(len(columns), bool)  # whether a column is forgiven nothing
         self.firsts = _first_of_equal_rows(columns)
         if ids:
-            # Under two ids, equal rows may be two things that the columns cannot tell apart.
-            repeats = np.flatnonzero(self.firsts != np.arange(count))
-            pairs = np.column_stack([self.firsts[repeats], repeats])
-            evidence = np.sum([column.compare(pairs)[1] for column in columns], axis=0)
-            commonplace = repeats[evidence < self.needed]
-            self.firsts[commonplace] = _first_of_equal_rows([*columns, *ids])[commonplace]
+            self._tell_twins_apart([*columns, *ids])
         self.firsts[self.filled == 0] = EMPTY
+
+    def _tell_twins_apart(self, with_ids: list[Column]) -> None:
+        """Under two ids, equal rows may be two things that the columns cannot tell apart."""
+        by_id = _first_of_equal_rows(with_ids)
+        twins = np.flatnonzero(self.firsts != by_id)
+        pairs = np.column_stack([self.firsts[twins], twins])
+        evidence = np.sum([column.compare(pairs)[1] for column in self.columns], axis=0)
+        is_chance = evidence < self.needed
+        # Columns that depend on each other overstate the evidence, which a crowd of twins shows.
+        is_crowded = np.bincount(pairs[:, 0])[pairs[:, 0]] >= CROWD
+        if np.sum(is_chance | is_crowded) > MOST_TWINS * len(by_id):
+            self.is_exact = np.arange(len(with_ids)) >= len(self.columns)
+            self.columns, self.firsts = with_ids, by_id
+        else:
+            self.firsts[twins[is_chance]] = by_id[twins[is_chance]]
 
     @classmethod
     def of_table(cls, table: Table, report: Callback) -> Self:
@@ -66,7 +78,7 @@ class RowCollection:
         keys = _keys(places, [len(column.counts) for column in telling])
         sketches = (places >> 8).astype(np.uint8)
         pairs = rows[pairs_by_sorting(keys, sketches, _closeness, 0.5, self.report)]
-        self.varies = self._varying_columns(pairs[:: 1 + len(pairs) // _SAMPLED_PAIRS])
+        self.is_exact |= self._varying_columns(pairs[:: 1 + len(pairs) // _SAMPLED_PAIRS])
         return pairs
 
     def _varying_columns(self, pairs: np.ndarray) -> np.ndarray:
@@ -99,9 +111,11 @@ class RowCollection:
     def similarities(self, pairs: np.ndarray) -> np.ndarray:
         matches, evidence, places = self._compare(pairs)
         gaps = (matches == Match.MISSING).sum(axis=1)
+        are_numbers = [isinstance(column, NumberCells) for column in self.columns]
         are_copies = (
             (matches != Match.DIFFERENT).all(axis=1)
-            & (matches[:, self.varies] == Match.SAME).all(axis=1)
+            & (matches[:, self.is_exact] == Match.SAME).all(axis=1)
+            & ((matches[:, are_numbers] == Match.MISTYPED).sum(axis=1) <= 1)
             & (gaps <= 1 + len(self.columns) // CELLS_PER_GAP)
             & (evidence - COSTS[matches].sum(axis=1) >= self.needed)
         )
