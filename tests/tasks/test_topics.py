@@ -54,6 +54,15 @@ def test_a_large_cloud_is_not_cut_up_for_the_sake_of_balance():
     assert adjusted_rand_score(labels, groups_of(points)) == 1
 
 
+def test_the_combinations_of_a_tables_categories_do_not_hide_its_broad_groups():
+    rng = np.random.default_rng(0)
+    is_far = rng.random(6000) < 0.4
+    columns = {name: rng.choice(list("abcdefg"), 6000) for name in ("carrier", "from", "to")}
+    columns |= {name: is_far + 0.1 * rng.normal(size=6000) for name in ("miles", "hours")}
+    table = pl.DataFrame(columns)
+    assert adjusted_rand_score(is_far, groups_of(vl.PCA().fit(table), table)) > 0.9
+
+
 def test_groups_that_touch_are_told_apart():
     centres = [[0, 0], [4.5, 0], [0, 6]]
     points, labels = datasets.make_blobs(1500, centers=centres, random_state=0)

@@ -1,13 +1,17 @@
 """Which of a graph's partitions to take, and whether it has groups at all."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from veclearn.algebra import principal_axes
 from veclearn.neighbours import centres_of
 from veclearn.tasks.cluster.graph import Graph
 from veclearn.tasks.cluster.partitions import (
+    MOST_MERGED,
     count_of,
     members,
+    merged,
     squared_distances,
     squared_lengths,
     without_gaps,
@@ -22,6 +26,8 @@ THRIFT = 0.125  # twice as many groups must be 2 ** THRIFT times as good
 SMALL_GROUP = 20  # points; groups of this mean size must be twice as good as large ones
 NEARLY, HARDLY_MORE = 0.9, 1.15
 LARGE_PART = 0.2  # of the points
+MANY_GROUPS = 100  # beyond which they compete with their unions into these few
+BROAD_COUNTS = (24, 16, 12, 8, 6, 5, 4, 3, 2)
 
 
 def natural_groups(graph: Graph) -> np.ndarray:
@@ -29,7 +35,16 @@ def natural_groups(graph: Graph) -> np.ndarray:
     levels = [labels for labels in graph.levels if count_of(labels) > 1]
     if not levels or (graph.cut(levels[-1]) > 0 and not has_groups(graph.points)):
         return np.zeros(len(graph.points), int)
-    return _with_clouds_whole(graph.points, _best_level(graph, levels), levels[-1])
+    best = _best_level(graph, levels)
+    if count_of(best) > MANY_GROUPS:
+        best = _best_level(graph, [best, *_broader(graph.points, best)])
+    return _with_clouds_whole(graph.points, best, levels[-1])
+
+
+def _broader(points: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:
+    """Categories break a table's graph into islands, and its levels cannot see which lie close."""
+    for count in BROAD_COUNTS if count_of(labels) <= MOST_MERGED else ():
+        yield (labels := merged(points, labels, count))
 
 
 def _best_level(graph: Graph, levels: list[np.ndarray]) -> np.ndarray:

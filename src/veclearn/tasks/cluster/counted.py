@@ -7,16 +7,10 @@ from veclearn.neighbours import centres_of
 from veclearn.tasks.cluster.choice import quality
 from veclearn.tasks.cluster.graph import Graph
 from veclearn.tasks.cluster.kmeans import group
-from veclearn.tasks.cluster.partitions import (
-    count_of,
-    squared_distances,
-    squared_lengths,
-    without_gaps,
-)
+from veclearn.tasks.cluster.partitions import MOST_MERGED, count_of, merged, squared_lengths
 
 LEVELS_TRIED = 4
 SMALL_CUT = 0.01  # of a random partition's, below which a cleaner cut is hardly better
-MOST_MERGED = 1000  # groups, since merging takes the cube of their number
 
 
 def counted_groups(graph: Graph, count: int) -> np.ndarray:
@@ -32,7 +26,7 @@ def counted_groups(graph: Graph, count: int) -> np.ndarray:
 
 def _merged_levels(graph: Graph, count: int) -> list[np.ndarray]:
     levels = graph.levels_with(count, LEVELS_TRIED)
-    return [_merged(graph.points, own, count) for own in levels if count_of(own) <= MOST_MERGED]
+    return [merged(graph.points, own, count) for own in levels if count_of(own) <= MOST_MERGED]
 
 
 def _by_kmeans(graph: Graph, count: int) -> list[np.ndarray]:
@@ -42,24 +36,6 @@ def _by_kmeans(graph: Graph, count: int) -> list[np.ndarray]:
 def _score(graph: Graph, labels: np.ndarray) -> float:
     """k-means aims at what the silhouette measures, and gets it by cutting through dense places."""
     return quality(graph, labels) / (graph.cut(labels) / graph.chance_cut(labels) + SMALL_CUT)
-
-
-def _merged(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Ward's method: join the two groups whose union adds least to the sum of squares."""
-    sizes, centres = np.bincount(labels).astype(float), centres_of(points, labels).astype(float)
-    costs = squared_distances(centres, centres) / np.add.outer(1 / sizes, 1 / sizes)
-    np.fill_diagonal(costs, np.inf)
-    homes = np.arange(len(sizes))
-    for _ in range(len(sizes) - count):
-        kept, gone = divmod(int(costs.argmin()), len(sizes))
-        # The update of Lance and Williams, which leaves infinite costs infinite.
-        joined = (sizes[kept] + sizes) * costs[kept] + (sizes[gone] + sizes) * costs[gone]
-        joined = (joined - sizes * costs[kept, gone]) / (sizes[kept] + sizes[gone] + sizes)
-        costs[kept], costs[:, kept] = joined, joined
-        costs[gone], costs[:, gone] = np.inf, np.inf
-        sizes[kept] += sizes[gone]
-        homes[homes == gone] = kept
-    return without_gaps(homes[labels])
 
 
 def _completed(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:

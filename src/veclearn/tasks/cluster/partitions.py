@@ -3,7 +3,10 @@
 import numpy as np
 from scipy import sparse
 
+from veclearn.neighbours import centres_of
+
 NO_GROUP = -1
+MOST_MERGED = 1000  # groups, since merging takes the cube of their number
 
 
 def count_of(labels: np.ndarray) -> int:
@@ -43,3 +46,21 @@ def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     distances += squared_lengths(others)
     distances += squared_lengths(points)[:, None]
     return np.maximum(distances, 0, out=distances)
+
+
+def merged(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """Ward's method: join the two groups whose union adds least to the sum of squares."""
+    sizes, centres = np.bincount(labels).astype(float), centres_of(points, labels).astype(float)
+    costs = squared_distances(centres, centres) / np.add.outer(1 / sizes, 1 / sizes)
+    np.fill_diagonal(costs, np.inf)
+    homes = np.arange(len(sizes))
+    for _ in range(len(sizes) - count):
+        kept, gone = divmod(int(costs.argmin()), len(sizes))
+        # The update of Lance and Williams, which leaves infinite costs infinite.
+        joined = (sizes[kept] + sizes) * costs[kept] + (sizes[gone] + sizes) * costs[gone]
+        joined = (joined - sizes * costs[kept, gone]) / (sizes[kept] + sizes[gone] + sizes)
+        costs[kept], costs[:, kept] = joined, joined
+        costs[gone], costs[:, gone] = np.inf, np.inf
+        sizes[kept] += sizes[gone]
+        homes[homes == gone] = kept
+    return without_gaps(homes[labels])
