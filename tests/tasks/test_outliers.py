@@ -53,6 +53,11 @@ def test_a_placeholder_is_odd_even_within_the_columns_spread():
     assert [found.pop(row) for row in (1, 2, 3)] == ["pay"] * 3 and len(found) < 4
 
 
+def test_a_placeholder_is_odd_where_the_training_rows_had_none():
+    table = related().with_columns(pay=np.random.default_rng(1).uniform(0, 5000, 400).round())
+    assert flagged(table, table.head(3).with_columns(pay=pl.Series([9, -999, 70]))) == {1: "pay"}
+
+
 def test_files_with_placeholders_and_an_unseen_category(cli):
     tables = FIXTURES / "tables"
     assert flagged(tables / "sentinel.csv") == dict.fromkeys(range(16), "a")

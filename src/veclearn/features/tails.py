@@ -72,14 +72,14 @@ class ColumnTail:
 
     tail: Tail
     usual: np.ndarray  # values that are too common to be odd
-    placeholders: np.ndarray  # such as -999 among numbers that are never negative
+    is_unsigned: bool  # never negative, but for placeholders such as -999
 
     @classmethod
     def of(cls, column: np.ndarray) -> Self:
         known = column[~np.isnan(column)]
         values, counts = np.unique(known, return_counts=True)
         if not len(known):
-            return cls(Tail(0.0, np.inf, np.tile(_NORMAL, (2, 1))), values, values)
+            return cls(Tail(0.0, np.inf, np.tile(_NORMAL, (2, 1))), values, False)
         # Standardising and back leaves a rounding error.
         is_nines = np.isin(values.round(2), _NINES) & (counts > 1) & (len(values) > 1)
         is_nines[1:-1] = False
@@ -89,17 +89,21 @@ class ColumnTail:
         is_step = is_zero | (len(values) < _FEW_VALUES)
         share = np.where(is_step, _USUAL_STEP, _USUAL_ANYWHERE)
         usual = values[(counts > share * len(known)) & (counts > 2 - is_zero) & ~is_nines]
-        is_unsigned = others[0] >= 0 or is_zero[~is_nines][0]
-        placeholders = values[is_nines & (values < 0) & is_unsigned]
-        return cls(Tail.of(np.repeat(others, counts[~is_nines])), usual, placeholders)
+        measured = values[~_are_placeholders(values) & ~is_zero]
+        is_unsigned = len(measured) > 0 and measured[0] > 0
+        return cls(Tail.of(np.repeat(others, counts[~is_nines])), usual, is_unsigned)
 
     def deviations(self, values: np.ndarray) -> np.ndarray:
         found = self.tail.deviations(values)
         if len(self.usual):
             found = np.where(np.isin(values, self.usual), np.clip(found, -2, 2), found)
-        for placeholder in self.placeholders:
-            found = np.where(values == placeholder, np.minimum(found, -NEVER_SEEN), found)
+        if self.is_unsigned and (values < 0).any():
+            found = np.where(_are_placeholders(values), np.minimum(found, -NEVER_SEEN), found)
         return found
+
+
+def _are_placeholders(values: np.ndarray) -> np.ndarray:
+    return (values < 0) & np.isin(values.round(2), _NINES)
 
 
 def deviations(tails: list[ColumnTail], rows: np.ndarray) -> np.ndarray:
