@@ -372,6 +372,14 @@ def test_a_tiff_keeps_an_instruments_tags(clean):
     assert "without its calibration" in clean.notes
 
 
+def test_a_tiffs_caption_and_software_are_kept_or_named_as_lost(clean):
+    Image.fromarray(COLOUR[0]).save("a.tif", tiffinfo={270: "dusk", 305: "Scanner 1"})
+    clean("a.tif")
+    assert [tag("out.tif", code) for code in (270, 305)] == ["dusk", "Scanner 1"]
+    clean("a.tif", "out.png")
+    assert "without some of its metadata" in clean.notes
+
+
 def test_a_tiffs_exif_and_a_bmps_opacity_are_named_as_lost(clean):
     Path("in").mkdir()
     Image.fromarray(COLOUR[0]).save("in/a.tif", tiffinfo={34665: {36867: "2020:01:01 10:00:00"}})

@@ -49,6 +49,7 @@ def block_of(file: Any, member: Any, by_series: bool, *, is_converted: bool) -> 
     options = {
         "description": _description(page, by_series),
         "metadata": _metadata(file, member, is_converted) if by_series else _page_metadata(page),
+        "software": page.software.encode() or False,
         "compression": "zlib" if is_compressed else None,
         "subfiletype": int(page.subfiletype),
         "extratags": [tag.astuple() for tag in page.tags if tag.code in kept],
@@ -65,6 +66,12 @@ def is_calibrated(page: Any) -> bool:
     in_units = page.is_imagej and "\nunit=" in page.description
     in_tags = any(code in page.tags for code in _GEOTIFF + _ELECTRON_MICROSCOPES)
     return bool(page.is_ome or in_units or in_tags)
+
+
+def has_captions(page: Any) -> bool:
+    """Or names and dates, which would be lost in another format."""
+    is_described = page.description and not (page.is_shaped or page.is_imagej or page.is_ome)
+    return bool(is_described or any(code in page.tags for code in _NAMES_AND_DATES + _CAPTIONS))
 
 
 def _description(page: Any, by_series: bool) -> bytes | None:

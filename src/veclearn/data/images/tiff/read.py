@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT
 
 from veclearn.data.images.picture import DEEP_COLOUR, ORIENTATION, Part, Picture
 from veclearn.data.images.pillow.read import plain_pixels
-from veclearn.data.images.tiff.blocks import block_of, is_calibrated
+from veclearn.data.images.tiff.blocks import block_of, has_captions, is_calibrated
 from veclearn.data.images.tiff.layout import Axes, members_of, needs_conversion, open_tiff
 from veclearn.data.images.tiff.samples import Samples
 from veclearn.errors import missing_extra
@@ -47,6 +47,7 @@ def read_part(path: PathLike, part: Part) -> Picture:
             picture.unread.add(DEEP_COLOUR)
         picture.tiff = {
             "axes": members[0].axes,
+            "has_captions": has_captions(page),
             "byteorder": file.byteorder,
             "name": Path(path).name,
             "blocks": [
