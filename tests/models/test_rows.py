@@ -192,6 +192,18 @@ def test_the_autoencoder_does_not_diverge_on_wide_smooth_images():
     assert max(losses) < 2 * losses[0] and losses[-1] < losses[0]
 
 
+def test_partial_fit_learns_the_categories_of_later_batches():
+    table = samples.orchard().sort("variety")
+    first, *later = table.partition_by("variety")
+    vl.PCA(3, scale=False).partial_fit(first).save("m")
+    parts = vl.load("m")
+    for batch in later:
+        parts.partial_fit(batch)
+    whole = vl.PCA(3, scale=False).fit(table)
+    np.testing.assert_allclose(parts.transform(table), whole.transform(table), atol=1e-6)
+    assert parts.features_.levels()[0] == sorted(set(table["variety"]))
+
+
 def test_partial_fit_solves_only_when_its_result_is_used(monkeypatch):
     solved, solve = [], np.linalg.eigh
     monkeypatch.setattr(np.linalg, "eigh", lambda matrix: solved.append(1) or solve(matrix))

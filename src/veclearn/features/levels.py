@@ -1,6 +1,7 @@
 """The different texts in a column, counted."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -74,3 +75,12 @@ class Levels:
     def commonest(self) -> list[str]:
         kept = sorted(self.counts, key=lambda key: (-self.counts[key], key))[:MOST_LEVELS]
         return [self.shown[key] for key in sorted(kept)]
+
+
+def with_new_levels(column: Category, parts: Iterable[pl.Series]) -> list[str]:
+    """Its levels, and then as many of those that only these cells have as there is room for."""
+    spellings = Spellings(column.missing)
+    for cells in parts:
+        spellings.add(cells)
+    found = pl.Series(Levels(spellings, column).commonest(), dtype=pl.String)
+    return [*column.levels, *found.filter(column.places(found) < 0)][:MOST_LEVELS]

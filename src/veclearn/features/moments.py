@@ -92,6 +92,12 @@ class Moments:
     def variance(self) -> np.ndarray:
         return np.diag(self.scatter) / max(self.n - 1, 1)
 
+    def widened(self, places: np.ndarray, width: int) -> Moments:
+        """With these features at `places`, among others that were always zero."""
+        mean, scatter = np.zeros(width), np.zeros((width, width))
+        mean[places], scatter[np.ix_(places, places)] = self.mean, self.scatter
+        return Moments(self.n, mean, scatter)
+
     def __add__(self, other: Moments) -> Moments:
         n, apart = self.n + other.n, other.mean - self.mean
         scatter = np.outer(apart * (self.n * other.n / n), apart)

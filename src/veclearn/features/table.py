@@ -29,6 +29,7 @@ from veclearn.features.columns import (
     column_from_meta,
     places_of,
 )
+from veclearn.features.levels import MOST_LEVELS, with_new_levels
 from veclearn.features.profile import Profile, add_to_each
 from veclearn.progress import Callback, Progress, silent
 
@@ -116,6 +117,17 @@ class TableFeatures(Features):
         for cells in in_slices(table, self.width):
             features = np.concatenate([part.T for part in encoded(cells, columns)]).T
             yield Chunk(features, table.items_of(cells))
+
+    def with_levels_of(self, source: Source) -> tuple[Self, np.ndarray]:
+        """With its new categories after ours, and the places that our features then have."""
+        table, columns = as_table(source), list(self.columns)
+        for j, column in enumerate(self.columns_in(table)):
+            if isinstance(column, Category) and len(column.levels) < MOST_LEVELS:
+                levels = with_new_levels(column, (cells[column.name] for cells in table))
+                columns[j] = replace(column, name=self.columns[j].name, levels=levels)
+        pairs = zip(self.columns, places_of(columns), strict=True)
+        places = [place.start + np.arange(len(old.features())) for old, place in pairs]
+        return replace(self, columns=columns), np.concatenate(places)
 
     def decode(self, values: np.ndarray) -> Any:
         table = self.decode_table(values)

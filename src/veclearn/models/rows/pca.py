@@ -19,6 +19,7 @@ from veclearn.features.array import ArrayFeatures
 from veclearn.features.moments import Moments, summed_as, survey
 from veclearn.features.reference import Reference
 from veclearn.features.rows import Rows, Sample, filled, needed_shift, rows_in_cache, shifted_by
+from veclearn.features.table import TableFeatures
 from veclearn.machine import require_memory, thread_count
 from veclearn.models.protocols import Variances
 from veclearn.models.rows import spectrum
@@ -113,19 +114,20 @@ class PCA(DecodingModel):
     def partial_fit(self, X: Any, y: None = None) -> Self:
         """Add rows to those already seen. The first call settles a table's columns and scales.
 
-        The components are solved for when they are next used, as they are to fill missing cells.
+        Later ones can add categories. The components are solved for when they are next used, as
+        they are to fill missing cells.
         """
-        before = self._moments if self._fitted else None
-        if self._fitted and before is None:
+        if self._fitted and self._moments is None:
             raise InputError(
                 "This PCA kept no covariance to add to, as its data is wide. "
                 "Fit it with solver='streamed'."
             )
-        if before is None:
-            rows = self._prepare(X, Run(silent))
-        else:
-            source = self.open(X, Reading())
+        if self._fitted:
+            self._add_levels(source := self.open(X, Reading()))
             rows = Rows(source, self.features_, source.count(), thread_count(self.n_jobs))
+        else:
+            rows = self._prepare(X, Run(silent))
+        before = self._moments if self._fitted else None
         remedy = "Use fit, which can stream wide data too."
         require_memory(STREAMED_BYTES * rows.width**2, "partial_fit", remedy)
         size, rng = Reference.size_for(rows.width), np.random.default_rng(before.n if before else 0)
@@ -136,17 +138,36 @@ class PCA(DecodingModel):
         if before:
             moments += before
             # The reference keeps old and new rows in proportion.
-            old = self._reference if isinstance(self._reference, np.ndarray) else sample_of(self)
-            old = rng.permutation(old)[: size * before.n // moments.n]
+            old = rng.permutation(self._sample())[: size * before.n // moments.n]
             sample = np.concatenate([old, sample[: size - len(old)]])
-        wanted = self._wanted(rows.width)
-        self._solve = partial(spectrum.of_moments, moments, wanted, found.sample.dtype)
-        for name in _SOLVED:
-            vars(self).pop(name, None)
-        self.mean_, self._moments, self._reference = moments.mean, moments, sample
+        self._keep_unsolved(moments, sample)
         self.settings_, self.history_ = {"rows": moments.n, "solver": "streamed"}, []
         self._fitted = True
         return self
+
+    def _sample(self) -> np.ndarray:
+        return self._reference if isinstance(self._reference, np.ndarray) else sample_of(self)
+
+    def _keep_unsolved(self, moments: Moments, sample: np.ndarray) -> None:
+        wanted = self._wanted(len(moments.mean))
+        self._solve = partial(spectrum.of_moments, moments, wanted, sample.dtype)
+        for name in _SOLVED:
+            vars(self).pop(name, None)
+        self.mean_, self._moments, self._reference = moments.mean, moments, sample
+
+    def _add_levels(self, source: Source) -> None:
+        """A category that is new in a batch gets a feature, which was zero in the earlier rows."""
+        if not (isinstance(self.features_, TableFeatures) and self._moments):
+            return
+        features, places = self.features_.with_levels_of(source)
+        if features.width > len(places):
+            old = self._sample()
+            sample = np.zeros((len(old), features.width), old.dtype)
+            sample[:, places] = old
+            for levels in features.categories():
+                sample[np.isnan(sample[:, levels.start]), levels] = np.nan
+            self.features_ = features
+            self._keep_unsolved(self._moments.widened(places, features.width), sample)
 
     def __getattr__(self, name: str) -> Any:
         """Solving takes seconds for thousands of columns, far longer than adding a batch."""
