@@ -304,6 +304,9 @@ def test_restored_rows_keep_their_items_when_the_codes_were_sorted():
     assert pl.read_csv("all.csv").columns == ["x", "y"]
     vl.restore(model, codes[[17, 3]], "some.csv")
     np.testing.assert_allclose(pl.read_csv("some.csv"), table.with_row_index()[[17, 3]], atol=1e-5)
+    for frame in (table, pd.DataFrame(table.to_dict(as_series=False))):
+        restored = vl.restore(vl.PCA(2).fit(frame), codes[[17, 3]])
+        assert type(restored) is type(frame) and list(map(int, restored["item"])) == [17, 3]
 
 
 @pytest.mark.parametrize(

@@ -45,9 +45,10 @@ def restore(
         codes = embed(embedder)
     features, stored = decoder.features_.keeping_whole(), StoredCodes(codes)
     found = checked_codes(decoder, stored.codes(), f"The codes in {stored.source.name}")
+    items = stored.items()
     if output is None:
-        return features.decode(decoder.decode_rows(found))
-    outputs, items = Outputs([model, codes], overwrite), stored.items()
+        return _with_names(features.decode(decoder.decode_rows(found)), features, items)
+    outputs = Outputs([model, codes], overwrite)
     step = 1 + CELLS_AT_ONCE // features.width
     starts = range(0, len(found), step)
     rows = (decoder.decode_rows(found[start : start + step]) for start in starts)
@@ -66,6 +67,15 @@ def restore(
         tables = (table.insert_column(0, names.slice(start, step)) for table, start in pairs)
     write_table(output, tables)
     return None
+
+
+def _with_names(restored: Any, features: Features, items: pl.Series | None) -> Any:
+    if isinstance(restored, np.ndarray) or (names := _name_column(features, items)) is None:
+        return restored
+    if isinstance(restored, pl.DataFrame):
+        return restored.insert_column(0, names)
+    restored.insert(0, names.name, names.to_numpy())
+    return restored
 
 
 def _name_column(features: Features, items: pl.Series | None) -> pl.Series | None:
