@@ -292,3 +292,19 @@ def test_two_pandas_frames_are_joined_on_their_index(model):
     assert labels_of(codes.sample(frac=1, random_state=0), frame, "known") == TRUTH
     with pytest.raises(InputError, match="index"):
         vl.classify(codes.rename({"r3": "s3"}), frame, "known")
+
+
+@pytest.mark.parametrize("is_text", [False, True])
+def test_labels_follow_the_index_of_a_shuffled_frame_or_are_refused(is_text):
+    frame = pd.DataFrame(TABLE["a", "b", "truth"].to_dict(as_series=False))
+    frame = frame.sample(frac=1, random_state=0)
+    if is_text:
+        data, model = frame["truth"], vl.WordVectors(["low", "high"], np.eye(2))
+    else:
+        data, model = frame[["a", "b"]], vl.PCA(2).fit(frame[["a", "b"]])
+    some = frame["truth"].sort_index().head(8)
+    assert vl.classify(model, data, some)["label"].to_list() == frame["truth"].tolist()
+    with pytest.raises(InputError, match="position from 0, or a value of the pandas index"):
+        vl.classify(model, data, some.to_dict())
+    with pytest.raises(InputError, match="Give both one index"):
+        vl.classify(model, data, some.rename({0: 99}))

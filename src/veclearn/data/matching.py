@@ -12,6 +12,7 @@ import polars as pl
 from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
 from veclearn.data.tables.agreement import differences
+from veclearn.data.tables.readers import from_series
 from veclearn.data.tables.table import Table
 from veclearn.errors import InputError, listed
 
@@ -92,6 +93,7 @@ def match_labels(
     _require_agreement(listing, rows, source)
     if by_number and not stated:
         _require_one_reading(listing, rows, source)
+        _require_no_other_index(listing, rows, source)
     return listing, rows, []
 
 
@@ -150,6 +152,15 @@ def join_codes(listing: Listing, source: Source) -> tuple[np.ndarray | None, pl.
     return np.argsort(rows), shown if own is None else own
 
 
+def index_of(source: Source) -> pl.Series | None:
+    """A pandas index as text, unless it only numbers the rows in their order."""
+    index = source.pandas_index()
+    if index is None or index.tolist() == list(range(len(index))):
+        return None
+    names = values.as_text(from_series(index.to_flat_index()))
+    return names.alias(str(index.name or "index"))
+
+
 def join_by_index(
     index: pl.Series, name: str, source: Source
 ) -> tuple[np.ndarray | None, pl.Series | None]:
@@ -159,7 +170,7 @@ def join_by_index(
         return join_codes(listing, source)
     if match_column(index.name, source.names) or len(index) != source.count():
         return join_codes(listing, source)
-    own = source.index()
+    own = index_of(source)
     own = pl.int_range(len(index), eager=True).cast(pl.String) if own is None else own
     if own.equals(index):
         return None, None
@@ -264,6 +275,19 @@ def _require_one_reading(listing: Listing, rows: np.ndarray, source: Source) -> 
                 f"or a value in the column {column.name!r} of {source.name}. For the column, pass "
                 f"--id {shlex.quote(column.name)}; for row numbers, call the item column `row`."
             )
+
+
+def _require_no_other_index(listing: Listing, rows: np.ndarray, source: Source) -> None:
+    """Refuse row numbers that could as well be the index of a shuffled or filtered frame."""
+    if (index := index_of(source)) is None:
+        return
+    other = find_rows(listing.items, index)
+    if (other >= 0).all() and (other != rows).any() and _difference(listing, other, source) is None:
+        raise InputError(
+            f"{listing.where(int((other != rows).argmax()))} could be a row's position from 0, or "
+            "a value of the pandas index. For the index, give the labels as a Series; for "
+            "positions, call reset_index(drop=True) on the data."
+        )
 
 
 def _unmatched(listing: Listing, rows: np.ndarray, source: Source, names: pl.Series) -> InputError:

@@ -79,6 +79,10 @@ class Source:
         """Each item's name, or None if items go by their numbers from 0."""
         return None if self.reading.id is None else self.column(self.reading.id)
 
+    def pandas_index(self) -> Any:
+        """That of the frame or series which the items came in, if any."""
+        return None
+
     def details(self) -> pl.DataFrame:
         """What is known about each item, for display, colours and labels."""
         import polars as pl

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from veclearn.data.arrays import Array, dense
-from veclearn.data.matching import Listing, join_by_index, join_codes
+from veclearn.data.matching import Listing, index_of, join_by_index, join_codes
 from veclearn.data.open import is_text_folder, open_rows, open_texts
 from veclearn.data.reading import Reading
 from veclearn.data.source import Chunk, ColumnRoles, Reads, Source, match_column, nonzero_rows
@@ -142,7 +142,7 @@ class StoredCodes:
         key = next(iter(named + sorted(shared, key=is_index_name) + self._keys), None)
         if key is not None:
             return join_codes(Listing.of(table, key, skipped=self.columns), source)
-        if (index := table.index()) is None:
+        if (index := index_of(table)) is None:
             return join_codes(Listing.unnamed(table.name, count), source)
         return join_by_index(index, table.name, source)
 

@@ -87,7 +87,7 @@ class Splitter:
             return False
         if sum(line.count(self.dialect.quote) for line in lines) != 2:
             return False
-        # Texts are full of commas, and it is files with tabs that are often written without quoting.
+        # Texts are full of commas, and it is files with tabs that are often left unquoted.
         separators = (len(lines) - 1) * (len(layout.names) - 1)
         if self.dialect.separator != "\t" and not (layout.numeric and separators >= _TELLING):
             return False

@@ -154,15 +154,8 @@ class Table(Source):
     def is_numeric_frame(self) -> bool:
         return self.frame is not None and all(t.is_numeric() for t in self.first.frame.dtypes)
 
-    def index(self) -> pl.Series | None:
-        """A pandas frame's, as text, unless it only numbers the rows in their order."""
-        if self.frame_library != "pandas":
-            return None
-        index = self.frame.index
-        if index.tolist() == list(range(len(index))):
-            return None
-        names = values.as_text(readers.from_series(index.to_flat_index()))
-        return names.alias(str(index.name or "index"))
+    def pandas_index(self) -> Any:
+        return self.frame.index if self.frame_library == "pandas" else None
 
     def __iter__(self) -> Iterator[Cells]:
         names = self.names

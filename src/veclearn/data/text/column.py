@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -73,6 +73,9 @@ class TextColumn(Texts):
 
     def items(self) -> pl.Series | None:
         return self.table.items()
+
+    def pandas_index(self) -> Any:
+        return self.table.pandas_index()
 
     def count(self) -> int:
         return self.table.count()

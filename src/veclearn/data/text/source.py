@@ -229,7 +229,12 @@ class TextList(Texts):
         if not isinstance(texts, Iterable):
             raise InputError(f"Expected a path, texts or token lists, not {type(texts).__name__}.")
         is_column = isinstance(texts, np.ndarray) and texts.shape[1:] == (1,)
-        self._texts = np.ravel(np.asarray(texts)) if is_column else texts
+        self._texts: Any = np.ravel(np.asarray(texts)) if is_column else texts
+
+    def pandas_index(self) -> Any:
+        from narwhals.dependencies import is_pandas_like_series
+
+        return self._texts.index if is_pandas_like_series(self._texts) else None
 
     def _read(self) -> Iterator[Batch]:
         return ((texts, None) for texts in batched(self._checked()))

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 import polars as pl
+from narwhals.dependencies import is_pandas_like_series
 
 from veclearn.data.files import parquet_parts
 from veclearn.data.matching import OUR_COLUMNS, Listing, match_labels
@@ -14,6 +15,7 @@ from veclearn.data.open import open_table
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import find_column, match_column
 from veclearn.data.tables import values
+from veclearn.data.tables.readers import from_series
 from veclearn.data.tables.table import Table
 from veclearn.data.text.source import TextList, Texts
 from veclearn.errors import InputError, listed
@@ -47,13 +49,15 @@ class Known:
 
 
 def known_labels(items: Items, labels: Any, report: Callback) -> Known:
-    """`labels` is a column's name, a table, a dict, a folder or None."""
+    """`labels` is a column's name, a table, a dict, a pandas series, a folder or None."""
     if labels is None:
         return Known(pl.repeat(None, len(items), dtype=pl.String, eager=True))
     if _is_sorted_folder(labels, items):
         return Known(*folder_labels(items, labels, report))
     if names_a_column(labels):
         known = _classes(_column(items, labels), len(items), report)
+    elif is_pandas_like_series(labels) and items.source.pandas_index() is not None:
+        known = _from_series(items, labels, report)
     else:
         known = _from_table(items, _table(items, labels), report)
     refuse_leak(items, known)
@@ -96,6 +100,21 @@ def _classes(given: pl.Series, n_items: int, report: Callback) -> pl.Series:
     if recased:
         remark(report, f"Letter case makes no other class, so took {listed(recased, 4)}.")
     return classes
+
+
+def _from_series(items: Items, labels: Any, report: Callback) -> pl.Series:
+    """Aligned with the data's index as pandas would do it, unless their own holds the ids."""
+    index, id = items.source.pandas_index(), items.names.name
+    if id and labels.index.name == id != index.name:
+        return _from_table(items, _table(items, labels.to_dict()), report)
+    if not labels.index.equals(index):
+        if not (index.is_unique and labels.index.is_unique and labels.index.isin(index).all()):
+            raise InputError(
+                "The index of the labels has values that repeat, or that the data's index does "
+                "not have exactly once. Give both one index."
+            )
+        labels = labels.convert_dtypes().reindex(index)  # so that gaps leave integers whole
+    return _classes(values.as_text(from_series(labels)), len(items), report)
 
 
 def _table(items: Items, labels: Any) -> Table:
