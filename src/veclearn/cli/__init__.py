@@ -53,11 +53,20 @@ def _run_on_a_roomy_stack(arguments: list[str]) -> int:
 _run_on_a_roomy_stack.__code__ = _run_on_a_roomy_stack.__code__.replace(co_stacksize=2**16)
 
 
+def _tune_the_process() -> None:
+    """What a command may set for its own process, and a library may not."""
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    # Idle threads then spin for 2**18 cycles, and not for a tenth of a second beside ours.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    # Once glibc has freed a block this large, it reuses smaller ones and maps no fresh pages.
+    bytes(30 * 2**20)
+
+
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it has the ANSI code page
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    _tune_the_process()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:
