@@ -34,6 +34,7 @@ JOB_WORK = 6e9  # multiplications; bounds the wait for Ctrl-C when windows or ve
 FEWEST_NOISE_ROWS, MOST_NOISE_ROWS = 2**11, 2**18  # for one job
 SEEDED_NOISE_REUSE = 4  # a seeded job must copy its noise rows, so it uses fewer, this many times
 FREQUENT = 1 / 2048  # rows visited more often than this for each word of a job are copied
+FREQUENT_IN_A_TREE = 1 / 8192  # where a word writes to many rows, which cores would contend for
 # Of a worker between two exchanges, about a sixth of a second: time enough for one to arrive.
 EXCHANGE_WORK = 3.6e10
 FEWEST_EXCHANGES = 100  # in a fit that has as many rounds
@@ -64,7 +65,8 @@ class CpuTrainer(Trainer):
         self.kernels: ModuleType = skipgram if settings.architecture == "skipgram" else cbow
         self.curvature = Curvature(self.layout)
         n_ids = sum(self.team.gather(len(corpus.ids)))
-        self.frequent = np.flatnonzero(self.layout.visits >= FREQUENT * n_ids)
+        rate = FREQUENT if settings.negatives else FREQUENT_IN_A_TREE
+        self.frequent = np.flatnonzero(self.layout.visits >= rate * n_ids)
         self.workers, job_pieces = self.team.first(self._share_out(n_threads))
         self.rounds = math.ceil(self.most_pieces / (job_pieces * self.workers))  # in an epoch
         self.jobs = self.rounds * self.workers * self.team.size
