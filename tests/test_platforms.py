@@ -12,6 +12,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import samples
+import threadpoolctl
 import torch
 
 import veclearn as vl
@@ -250,3 +251,10 @@ def test_onnx_takes_an_arrays_own_columns_after_scaling():
     (codes,) = session.run(None, {"features": rows})
     np.testing.assert_allclose(codes, model.transform(rows), atol=1e-3)
     assert json.loads(session.get_modelmeta().custom_metadata_map["veclearn"])["scales"] is None
+
+
+def test_blas_gets_no_more_threads_than_there_are_cores(monkeypatch):
+    monkeypatch.setattr(machine, "_usable_cores", lambda: 1)
+    with machine.library_threads(16, "blas"):
+        pools = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
+    assert {pool["num_threads"] for pool in pools} == {1}

@@ -173,11 +173,12 @@ def library_threads(count: int | None, kind: str | None = None) -> AbstractConte
     """Limit the threads of the "blas" or "openmp" libraries that are loaded, or of both.
 
     None holds each to the fewest that any has, so that a newcomer keeps to a limit in force.
+    There are never more than cores, as they spin while they wait, and would take turns doing so.
     """
     pools = _thread_pools(len(sys.modules))
     pools = pools.select(user_api=kind) if kind else pools
     count = count or min((pool["num_threads"] for pool in pools.info()), default=1)
-    return pools.limit(limits=count)
+    return pools.limit(limits=min(count, _usable_cores()))
 
 
 @lru_cache(1)
