@@ -1,4 +1,5 @@
 import datetime
+import gc
 import re
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 import veclearn as vl
 from veclearn.data import write as writer
 from veclearn.data.tables import delimited
+from veclearn.data.tables.cells import Cells
 from veclearn.errors import InputError
 
 TABLE = samples.orchard().with_columns(pl.when(pl.int_range(pl.len()) != 5).then("height"))
@@ -132,6 +134,17 @@ def test_a_bad_or_ambiguous_file_is_named_with_its_place(text, message):
 def test_unusual_headers_and_footers(text, names, rows):
     table = vl.open_data(saved(text))
     assert (table.names, table.count()) == (names, rows)
+
+
+def test_chunks_are_freed_without_waiting_for_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(thing, Cells) for thing in gc.get_objects())
+        codes(saved("a,b,c,day\n" + "".join(f"{i}.5,{i % 3},1,2{i}/02/2020\n" for i in range(9))))
+        assert sum(isinstance(thing, Cells) for thing in gc.get_objects()) == before
+    finally:
+        gc.enable()
 
 
 def test_a_stray_nul_character_is_placed():

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -126,13 +126,14 @@ class Cells:
     def _first_texts(self) -> list[pl.Series]:
         return [self.untyped(c.name).head(2000) for c in self.frame if c.dtype == pl.String]
 
+    # These two ask a copy. With a cycle, a file's chunks would pile up until garbage is collected.
     @cached_property
     def _decimal(self) -> DecimalMark:
-        return DecimalMark(self.origin, self._first_texts)
+        return DecimalMark(self.origin, replace(self)._first_texts)
 
     @cached_property
     def _order(self) -> DateOrder:
-        return DateOrder(self.origin, self._first_texts)
+        return DateOrder(self.origin, replace(self)._first_texts)
 
     @cached_property
     def wide(self) -> tuple[PlainColumns, dict[str, int]] | None:
