@@ -30,13 +30,13 @@ MANY_GROUPS = 100  # beyond which they compete with their unions into these few
 BROAD_COUNTS = (24, 16, 12, 8, 6, 5, 4, 3, 2)
 
 
-def natural_groups(graph: Graph) -> np.ndarray:
+def natural_groups(graph: Graph, is_cosine: bool) -> np.ndarray:
     """The best of the graph's levels, or one group if none stand apart."""
     levels = [labels for labels in graph.levels if count_of(labels) > 1]
     if not levels or (graph.cut(levels[-1]) > 0 and not has_groups(graph.points)):
         return np.zeros(len(graph.points), int)
     best = _best_level(graph, levels)
-    if count_of(best) > MANY_GROUPS:
+    if count_of(best) > MANY_GROUPS and not is_cosine:  # texts do have so many topics
         best = _best_level(graph, [best, *_broader(graph.points, best)])
     return _with_clouds_whole(graph.points, best, levels[-1])
 

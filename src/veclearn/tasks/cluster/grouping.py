@@ -74,7 +74,8 @@ class Grouper:
         self._report(Progress("finding groups", 0, 3))
         graph = self._graph
         self._report(Progress("finding groups", 1, 3))
-        labels = counted_groups(graph, count) if count else natural_groups(graph)
+        is_cosine = self._space.is_cosine
+        labels = counted_groups(graph, count) if count else natural_groups(graph, is_cosine)
         self._report(Progress("finding groups", 2, 3))
         if count_of(labels) > 1:
             labels = refined(graph, self._sample_words, labels, keep_count=bool(count))
