@@ -376,6 +376,7 @@ CELLS = {
         (",", ['path "C:\\temp\\"', *["keys"] * 5, "\nHello, socket", "run it\n# as root"]),
         (",", ["a, share\\\\", "run it\n# as root"]),
         (",", ["open a file", "Amount due\n1,200 dollars", "socket"]),
+        (",", ["open a file", "Dear Sir\n\nThanks", "socket"]),
         ("\t", ["open a file", "if ready:\n\tgo", "socket"]),
     ],
 )
@@ -385,6 +386,20 @@ def test_well_quoted_cells_are_not_taken_for_escapes_or_stray_quotes(separator, 
         csv.writer(file, delimiter=separator).writerows([("id", "text"), *rows])
     table = vl.open_data("t.csv", header=True)
     assert table.details().rows() == rows and not table.remarks
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'n,name,kind\n1,a,x\n2,b,"\n3,c,"\n4,d,y\n',
+        'n,kind\n1,x\n2,"big\n3,pipe 5"\n4,y\n',
+        'n\tname\tkind\nr\ta\tx\n\tb\t"big\n\tc\tmid\n\td\tpipe 5"\n',
+    ],
+)
+def test_two_stray_quotes_join_no_rows(text):
+    Path("t.csv").write_text(text)
+    table = vl.open_data("t.csv", header=True)
+    assert table.count() == 4 and "a quote without a partner" in table.remarks[0]
 
 
 @st.composite

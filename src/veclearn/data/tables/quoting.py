@@ -5,6 +5,7 @@ row in the first way that gives it the table's width.
 """
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from veclearn.data.tables.head import kind_of
 from veclearn.data.tables.layout import Layout
 
 _NEWLINE = ord("\n")
-_TELLING = 3  # separators in a cell's later lines; fewer can stand where a row's would by chance
+_PROSE = re.compile(r"\d+,[ \d]")  # a line of a text, such as "1,200 dollars" or "2, then close it"
 
 
 class Row(NamedTuple):
@@ -87,16 +88,16 @@ class Splitter:
             return False
         if sum(line.count(self.dialect.quote) for line in lines) != 2:
             return False
-        # Texts are full of commas, and it is files with tabs that are often left unquoted.
-        separators = (len(lines) - 1) * (len(layout.names) - 1)
-        if self.dialect.separator != "\t" and not (layout.numeric and separators >= _TELLING):
+        if not layout.numeric and self.dialect.separator != "\t":
+            return False  # texts are full of commas
+        rows = list(map(self.dialect.unquoted, lines))
+        if not all(map(self._fits, rows)):
             return False
-        return all(
-            self._fits(cells)
-            and cells[0]  # which an indented line of a cell lacks
-            and all(kind_of(cells[j]) in ("number", "stamp") for j in layout.numeric)
-            for cells in map(self.dialect.unquoted, lines)
-        )
+        if rows[0][0] and not all(cells[0] for cells in rows):
+            return False  # a cell's indented line
+        if len(layout.names) == 2 and all(map(_PROSE.match, lines[1:])):
+            return False
+        return all(kind_of(row[j]) in ("number", "stamp") for row in rows for j in layout.numeric)
 
     def _escaped(self, lines: list[str], start: int) -> Row | None:
         """The row, if backslashes that escape quotes or separators make sense of it."""
