@@ -168,6 +168,11 @@ def test_two_of_a_rare_kind_are_not_copies_where_most_things_have_a_twin():
     assert groups_of(in_rows(pl.concat([fleet, fleet[499]]))) == [[499, 500]]
 
 
+def test_one_much_repeated_row_hides_no_other_copy():
+    rows = np.random.default_rng(0).random((300, 6)).round(4)[[*range(300), 7, *[0] * 150]]
+    assert [7, 300] in groups_of(in_rows(pl.DataFrame(rows).with_row_index("id", 1000)))
+
+
 @pytest.mark.parametrize("width", [1, 2, 3, 40])
 def test_points_that_lie_close_are_not_copies(width):
     rng = np.random.default_rng(0)
@@ -240,6 +245,16 @@ def test_neither_a_grey_nor_a_coarser_copy_is_kept_for_having_less_burnt_out(alb
         worse = bright.convert("L") if seed else bright
         worse.save(album / f"{seed}-worse.jpg", quality=100 if seed else 20)
     assert kept(in_images(album)) == ["0.jpg", "1.jpg"]
+
+
+def test_opacity_and_gaps_do_not_make_a_small_grey_copy_count_as_colour(album):
+    for seed in (0, 1):
+        photo(seed).convert("L").save(album / f"{seed}.png")
+    photo(0).resize((140, 105)).convert("LA").save(album / "0-small.png")
+    floats = np.asarray(photo(1).resize((140, 105)).convert("L"), np.float32) / 255
+    floats[0, 0] = np.nan
+    Image.fromarray(floats).save(album / "1-small.tif")
+    assert kept(in_images(album)) == ["0.png", "1.png"]
 
 
 def test_codes_are_made_only_where_they_propose_what_the_crops_do_not(album, monkeypatch):

@@ -165,13 +165,16 @@ class ImageCollection:
         return [worth.round(2), np.log(sizes) - BURNT_COST * burnt]
 
 
-def _measured(pixels: np.ndarray, _: bool) -> tuple[int, float]:
+def _measured(pixels: np.ndarray, alpha: bool) -> tuple[int, float]:
     """How many numbers its grey or colours take, and the share of them that are burnt out."""
-    sample = pixels[::3, ::3, :3]
+    colours = pixels[..., :-1] if alpha else pixels
+    sample = np.nan_to_num(colours[::3, ::3, :3].astype(np.float32), posinf=0, neginf=0)
+    sample -= sample.min()
     is_grey = np.ptp(sample, axis=2).max() <= 0.01 * sample.max()
     # Not the maximum, which a JPEG's ringing lifts above a plain bright part.
-    burnt = np.mean(sample >= 0.98 * np.quantile(sample, 0.99))
-    return pixels.shape[0] * pixels.shape[1] * (1 if is_grey else 3), float(burnt)
+    white = np.quantile(sample, 0.99) or sample.max()
+    burnt = float(np.mean(sample >= 0.98 * white))
+    return pixels.shape[0] * pixels.shape[1] * (1 if is_grey else 3), burnt
 
 
 def _may_hide_print(one: Thumbnail, other: Thumbnail) -> bool:

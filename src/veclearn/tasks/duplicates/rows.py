@@ -23,6 +23,7 @@ LIKENESS = np.array([1, 0.9, 0.5, 0.5, 0])
 CELLS_PER_GAP, TEXTS_PER_SLIP = 4, 5  # one of each is allowed in any row
 MOST_TWINS = 0.25  # of the rows, equal to another by chance; with more, a copy must keep its id
 CROWD = 10  # twins of one row
+RESENT = 3  # the largest crowds do not count, as each may be one form that was sent again and again
 MOST_SKETCHED = 32  # columns
 _SAMPLED_PAIRS, _FIRST_CELLS = 2**16, 200
 _ID_NAME = re.compile(
@@ -51,7 +52,9 @@ class RowCollection:
         is_chance = evidence < self.needed
         # Columns that depend on each other overstate the evidence, which a crowd of twins shows.
         is_crowded = np.bincount(pairs[:, 0])[pairs[:, 0]] >= CROWD
-        if np.sum(is_chance | is_crowded) > MOST_TWINS * len(by_id):
+        crowds = np.sort(np.bincount(pairs[is_chance | is_crowded, 0]))
+        if crowds[:-RESENT].sum() > MOST_TWINS * len(by_id):
+            remark(self.report, "Many rows differ only in their ids, so a copy must keep its id.")
             self.is_exact = np.arange(len(with_ids)) >= len(self.columns)
             self.columns, self.firsts = with_ids, by_id
         else:
