@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import samples
 from scipy import sparse
@@ -197,6 +198,8 @@ def test_partial_fit_learns_the_categories_of_later_batches():
     first, *later = table.partition_by("variety")
     vl.PCA(3, scale=False).partial_fit(first).save("m")
     parts = vl.load("m")
+    with pytest.raises(vl.VeclearnError, match="is not a number"):
+        parts.partial_fit(first.with_columns(variety=pl.lit("oops"), height=pl.lit("tall")))
     for batch in later:
         parts.partial_fit(batch)
     whole = vl.PCA(3, scale=False).fit(table)

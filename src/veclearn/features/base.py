@@ -77,6 +77,10 @@ class Features:
         """Those columns' levels."""
         return []
 
+    def with_levels_of(self, source: Source) -> tuple[Self, np.ndarray]:
+        """With its new categories after ours, and the places that our features then have."""
+        return self, np.arange(self.width)
+
     def is_bounded(self, sample: np.ndarray) -> bool:
         """Whether features are pixels that stop at 0 and 1: wide rows with much black or white.
 

@@ -119,7 +119,6 @@ class TableFeatures(Features):
             yield Chunk(features, table.items_of(cells))
 
     def with_levels_of(self, source: Source) -> tuple[Self, np.ndarray]:
-        """With its new categories after ours, and the places that our features then have."""
         table, columns = as_table(source), list(self.columns)
         for j, column in enumerate(self.columns_in(table)):
             if isinstance(column, Category) and len(column.levels) < MOST_LEVELS:

@@ -16,10 +16,10 @@ from veclearn.data.reading import Reading
 from veclearn.data.source import Source
 from veclearn.errors import InputError, OptionError, option
 from veclearn.features.array import ArrayFeatures
+from veclearn.features.base import Features
 from veclearn.features.moments import Moments, summed_as, survey
 from veclearn.features.reference import Reference
 from veclearn.features.rows import Rows, Sample, filled, needed_shift, rows_in_cache, shifted_by
-from veclearn.features.table import TableFeatures
 from veclearn.machine import require_memory, thread_count
 from veclearn.models.protocols import Variances
 from veclearn.models.rows import spectrum
@@ -123,15 +123,19 @@ class PCA(DecodingModel):
                 "Fit it with solver='streamed'."
             )
         if self._fitted:
-            self._add_levels(source := self.open(X, Reading()))
-            rows = Rows(source, self.features_, source.count(), thread_count(self.n_jobs))
+            source = self.open(X, Reading())
+            features, places = self.features_.with_levels_of(source)
+            rows = Rows(source, features, source.count(), thread_count(self.n_jobs))
         else:
             rows = self._prepare(X, Run(silent))
         before = self._moments if self._fitted else None
         remedy = "Use fit, which can stream wide data too."
         require_memory(STREAMED_BYTES * rows.width**2, "partial_fit", remedy)
         size, rng = Reference.size_for(rows.width), np.random.default_rng(before.n if before else 0)
-        found = survey(rows, size, rng)
+        found = survey(rows, size, rng)  # which refuses a bad batch, before anything has changed
+        if before and rows.width > len(places):
+            before = before.widened(places, rows.width)
+            self._widen(rows.features, places, before)
         complete = self._predicted if before else found.with_means
         moments = Moments.of(_completed(rows, found.has_gaps, complete)(False), rows.n_threads)
         sample = found.sample
@@ -155,19 +159,15 @@ class PCA(DecodingModel):
             vars(self).pop(name, None)
         self.mean_, self._moments, self._reference = moments.mean, moments, sample
 
-    def _add_levels(self, source: Source) -> None:
+    def _widen(self, features: Features, places: np.ndarray, moments: Moments) -> None:
         """A category that is new in a batch gets a feature, which was zero in the earlier rows."""
-        if not (isinstance(self.features_, TableFeatures) and self._moments):
-            return
-        features, places = self.features_.with_levels_of(source)
-        if features.width > len(places):
-            old = self._sample()
-            sample = np.zeros((len(old), features.width), old.dtype)
-            sample[:, places] = old
-            for levels in features.categories():
-                sample[np.isnan(sample[:, levels.start]), levels] = np.nan
-            self.features_ = features
-            self._keep_unsolved(self._moments.widened(places, features.width), sample)
+        old = self._sample()
+        sample = np.zeros((len(old), features.width), old.dtype)
+        sample[:, places] = old
+        for levels in features.categories():
+            sample[np.isnan(sample[:, levels.start]), levels] = np.nan
+        self.features_ = features
+        self._keep_unsolved(moments, sample)
 
     def __getattr__(self, name: str) -> Any:
         """Solving takes seconds for thousands of columns, far longer than adding a batch."""
