@@ -306,5 +306,15 @@ def test_labels_follow_the_index_of_a_shuffled_frame_or_are_refused(is_text):
     assert vl.classify(model, data, some)["label"].to_list() == frame["truth"].tolist()
     with pytest.raises(InputError, match="position from 0, or a value of the pandas index"):
         vl.classify(model, data, some.to_dict())
-    with pytest.raises(InputError, match="Give both one index"):
+    with pytest.raises(InputError, match="does not have exactly once"):
         vl.classify(model, data, some.rename({0: 99}))
+
+
+def test_a_series_goes_by_id_only_if_its_index_is_named_so():
+    frame = pd.DataFrame(TABLE["a", "b"].to_dict(as_series=False)).assign(id=range(39, -1, -1))
+    model = vl.PCA(2, id="id").fit(frame)
+    labels = pd.Series([label == "low" for label in TRUTH[:8]], index=frame["id"].to_numpy()[:8])
+    with pytest.raises(InputError, match="fits both the data's and 'id'"):
+        vl.classify(model, frame, labels)
+    for given in (labels.rename_axis("ID"), labels.reset_index(drop=True).reindex(frame.index)):
+        assert vl.classify(model, frame, given)["label"].to_list() == ["True", "False"] * 20

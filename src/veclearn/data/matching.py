@@ -286,7 +286,7 @@ def _require_no_other_index(listing: Listing, rows: np.ndarray, source: Source) 
         raise InputError(
             f"{listing.where(int((other != rows).argmax()))} could be a row's position from 0, or "
             "a value of the pandas index. For the index, give the labels as a Series; for "
-            "positions, call reset_index(drop=True) on the data."
+            "positions, call the item column `row`, or reset the data's index."
         )
 
 

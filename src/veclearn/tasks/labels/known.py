@@ -10,7 +10,7 @@ import polars as pl
 from narwhals.dependencies import is_pandas_like_series
 
 from veclearn.data.files import parquet_parts
-from veclearn.data.matching import OUR_COLUMNS, Listing, match_labels
+from veclearn.data.matching import OUR_COLUMNS, Listing, find_rows, match_labels
 from veclearn.data.open import open_table
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import find_column, match_column
@@ -103,18 +103,27 @@ def _classes(given: pl.Series, n_items: int, report: Callback) -> pl.Series:
 
 
 def _from_series(items: Items, labels: Any, report: Callback) -> pl.Series:
-    """Aligned with the data's index as pandas would do it, unless their own holds the ids."""
+    """Aligned with the data's index, unless their own holds the ids."""
     index, id = items.source.pandas_index(), items.names.name
-    if id and labels.index.name == id != index.name:
-        return _from_table(items, _table(items, labels.to_dict()), report)
-    if not labels.index.equals(index):
-        if not (index.is_unique and labels.index.is_unique and labels.index.isin(index).all()):
-            raise InputError(
-                "The index of the labels has values that repeat, or that the data's index does "
-                "not have exactly once. Give both one index."
-            )
-        labels = labels.convert_dtypes().reindex(index)  # so that gaps leave integers whole
-    return _classes(values.as_text(from_series(labels)), len(items), report)
+    given = as_texts(labels.tolist())
+    keys = values.as_text(from_series(labels.index.to_flat_index()))
+    if id and match_column(id, [str(labels.index.name)]):
+        table = pl.DataFrame({"item": keys, "label": given})
+        return _from_table(items, Table.from_frame(table, Reading(), "The labels"), report)
+    if labels.index.equals(index):
+        return _classes(given, len(items), report)
+    remedy = "Give labels.reindex(data.index)"
+    remedy += f", or if they go by id, labels.rename_axis({id!r})." if id else "."
+    if not (index.is_unique and labels.index.is_unique and labels.index.isin(index).all()):
+        raise InputError(
+            "The index of the labels has values that repeat, or that the data's index does not "
+            f"have exactly once. {remedy}"
+        )
+    rows = index.get_indexer(labels.index)
+    if id and ((by_id := find_rows(keys, items.names)) >= 0).all() and (by_id != rows).any():
+        raise InputError(f"The index of the labels fits both the data's and {id!r}. {remedy}")
+    aligned = pl.repeat(None, len(items), dtype=pl.String, eager=True).scatter(rows, given)
+    return _classes(aligned, len(items), report)
 
 
 def _table(items: Items, labels: Any) -> Table:
@@ -123,8 +132,8 @@ def _table(items: Items, labels: Any) -> Table:
         return Table.from_frame(pl.DataFrame(columns), Reading(), "The labels")
     if isinstance(labels, list | tuple) or getattr(labels, "ndim", 2) == 1:
         raise InputError(
-            "Labels need their items. Give a column's name, a table of item and label, or a dict "
-            "such as dict(enumerate(labels))."
+            "Labels need their items. Give a column's name, a table of item and label, a Series "
+            "for pandas data, or a dict such as dict(enumerate(labels))."
         )
     # A sheet that we wrote is UTF-8, so the input's encoding is only the likely one.
     reading = items.source.reading
