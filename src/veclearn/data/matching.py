@@ -12,7 +12,7 @@ import polars as pl
 from veclearn.data.source import Source, match_column
 from veclearn.data.tables import values
 from veclearn.data.tables.agreement import differences
-from veclearn.data.tables.readers import from_series
+from veclearn.data.tables.readers import from_index
 from veclearn.data.tables.table import Table
 from veclearn.errors import InputError, listed
 
@@ -157,8 +157,7 @@ def index_of(source: Source) -> pl.Series | None:
     index = source.pandas_index()
     if index is None or index.tolist() == list(range(len(index))):
         return None
-    names = values.as_text(from_series(index.to_flat_index()))
-    return names.alias(str(index.name or "index"))
+    return from_index(index).alias(str(index.name or "index"))
 
 
 def join_by_index(

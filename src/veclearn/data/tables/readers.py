@@ -14,6 +14,7 @@ from veclearn.data.tables.delimited import read_delimited
 from veclearn.data.tables.header import unique_names
 from veclearn.data.tables.origin import Origin
 from veclearn.data.tables.records import read_json, series_of
+from veclearn.data.tables.values import as_text
 from veclearn.errors import InputError
 from veclearn.paths import PathLike, split_member, suffix
 
@@ -91,6 +92,11 @@ def from_series(column: Any) -> pl.Series:
         )
     texts = [None if cell is None else str(cell) for cell in cells]
     return pl.Series(texts, dtype=pl.Categorical if column.dtype.name == "category" else pl.String)
+
+
+def from_index(index: Any) -> pl.Series:
+    """A pandas index as text, as items are named."""
+    return as_text(from_series(index.to_flat_index()))
 
 
 def _read_parquet(path: PathLike, parts: list[PathLike], origin: Origin) -> Iterator[Cells]:

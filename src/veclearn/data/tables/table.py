@@ -178,7 +178,7 @@ class Table(Source):
             return None
         if not match_column(str(id), [name := str(self.frame.index.name)]):
             return None
-        return values.as_text(readers.from_series(self.frame.index)).alias(name)
+        return readers.from_index(self.frame.index).alias(name)
 
     @property
     def id_column(self) -> str | None:

@@ -15,7 +15,7 @@ from veclearn.data.open import open_table
 from veclearn.data.reading import Reading, Settled
 from veclearn.data.source import find_column, match_column
 from veclearn.data.tables import values
-from veclearn.data.tables.readers import from_series
+from veclearn.data.tables.readers import from_index
 from veclearn.data.tables.table import Table
 from veclearn.data.text.source import TextList, Texts
 from veclearn.errors import InputError, listed
@@ -105,11 +105,9 @@ def _classes(given: pl.Series, n_items: int, report: Callback) -> pl.Series:
 def _from_series(items: Items, labels: Any, report: Callback) -> pl.Series:
     """Aligned with the data's index, unless their own holds the ids."""
     index, id = items.source.pandas_index(), items.names.name
-    given = as_texts(labels.tolist())
-    keys = values.as_text(from_series(labels.index.to_flat_index()))
+    keys, given = from_index(labels.index), as_texts(labels.tolist())
     if id and match_column(id, [str(labels.index.name)]):
-        table = pl.DataFrame({"item": keys, "label": given})
-        return _from_table(items, Table.from_frame(table, Reading(), "The labels"), report)
+        return _from_table(items, _table_of(keys, given), report)
     if labels.index.equals(index):
         return _classes(given, len(items), report)
     remedy = "Give labels.reindex(data.index)"
@@ -126,10 +124,13 @@ def _from_series(items: Items, labels: Any, report: Callback) -> pl.Series:
     return _classes(aligned, len(items), report)
 
 
+def _table_of(keys: pl.Series, labels: pl.Series) -> Table:
+    return Table.from_frame(pl.DataFrame({"item": keys, "label": labels}), Reading(), "The labels")
+
+
 def _table(items: Items, labels: Any) -> Table:
     if isinstance(labels, Mapping):
-        columns = {"item": as_texts(list(labels)), "label": as_texts(list(labels.values()))}
-        return Table.from_frame(pl.DataFrame(columns), Reading(), "The labels")
+        return _table_of(as_texts(list(labels)), as_texts(list(labels.values())))
     if isinstance(labels, list | tuple) or getattr(labels, "ndim", 2) == 1:
         raise InputError(
             "Labels need their items. Give a column's name, a table of item and label, a Series "
