@@ -107,7 +107,7 @@ def losses(picture: Picture, name: str) -> set[str]:
     if other and picture.alpha and not other.alpha:
         lost.add("its opacity")
     loses_exif = "exif" in picture.tags and not (other and other.exif)
-    if name != picture.format and (picture.notes or picture.tiff.get("has_captions") or loses_exif):
+    if name != picture.format and (picture.notes or loses_exif):
         lost.add("some of its metadata, such as captions")
     return lost
 

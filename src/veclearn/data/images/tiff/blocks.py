@@ -68,10 +68,13 @@ def is_calibrated(page: Any) -> bool:
     return bool(page.is_ome or in_units or in_tags)
 
 
-def has_captions(page: Any) -> bool:
-    """Or names and dates, which would be lost in another format."""
-    is_described = page.description and not (page.is_shaped or page.is_imagej or page.is_ome)
-    return bool(is_described or any(code in page.tags for code in _NAMES_AND_DATES + _CAPTIONS))
+def notes_of(page: Any) -> dict[str, Any]:
+    """Its captions, names and dates, which its block keeps and another format would lose."""
+    tags = (tag for tag in page.tags if tag.code in _NAMES_AND_DATES + _CAPTIONS)
+    notes = {tag.name: page.tags.valueof(tag.code) for tag in tags}
+    if page.description and not (page.is_shaped or page.is_imagej or page.is_ome):
+        notes["ImageDescription"] = page.description
+    return notes
 
 
 def _description(page: Any, by_series: bool) -> bytes | None:

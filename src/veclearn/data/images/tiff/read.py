@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT
 
 from veclearn.data.images.picture import DEEP_COLOUR, ORIENTATION, Part, Picture
 from veclearn.data.images.pillow.read import plain_pixels
-from veclearn.data.images.tiff.blocks import block_of, has_captions, is_calibrated
+from veclearn.data.images.tiff.blocks import block_of, is_calibrated, notes_of
 from veclearn.data.images.tiff.layout import Axes, members_of, needs_conversion, open_tiff
 from veclearn.data.images.tiff.samples import Samples
 from veclearn.errors import missing_extra
@@ -40,14 +40,13 @@ def read_part(path: PathLike, part: Part) -> Picture:
             picture, is_converted = picture.coloured(), True
         picture.format, picture.orientation = "TIFF", _orientation(page)
         picture.tags, picture.is_mask = _tags(page), page.is_mask
-        picture.is_calibrated = is_calibrated(page)
+        picture.notes, picture.is_calibrated = notes_of(page), is_calibrated(page)
         picture.no_data = None if is_converted else _no_data(page)
         picture.unread = {what for code, what in _UNWRITTEN.items() if code in page.tags}
         if needs_conversion(page) and page.dtype.itemsize > 1:
             picture.unread.add(DEEP_COLOUR)
         picture.tiff = {
             "axes": members[0].axes,
-            "has_captions": has_captions(page),
             "byteorder": file.byteorder,
             "name": Path(path).name,
             "blocks": [
