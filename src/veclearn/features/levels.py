@@ -1,7 +1,6 @@
 """The different texts in a column, counted."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -77,10 +76,7 @@ class Levels:
         return [self.shown[key] for key in sorted(kept)]
 
 
-def with_new_levels(column: Category, parts: Iterable[pl.Series]) -> list[str]:
-    """Its levels, and then as many of those that only these cells have as there is room for."""
-    spellings = Spellings(column.missing)
-    for cells in parts:
-        spellings.add(cells)
+def with_new_levels(column: Category, spellings: Spellings) -> list[str]:
+    """Its levels, and then as many new ones among the spellings as there is room for."""
     found = pl.Series(Levels(spellings, column).commonest(), dtype=pl.String)
     return [*column.levels, *found.filter(column.places(found) < 0)][:MOST_LEVELS]

@@ -29,7 +29,7 @@ from veclearn.features.columns import (
     column_from_meta,
     places_of,
 )
-from veclearn.features.levels import MOST_LEVELS, with_new_levels
+from veclearn.features.levels import MOST_LEVELS, Spellings, with_new_levels
 from veclearn.features.profile import Profile, add_to_each
 from veclearn.progress import Callback, Progress, silent
 
@@ -120,10 +120,17 @@ class TableFeatures(Features):
 
     def with_levels_of(self, source: Source) -> tuple[Self, np.ndarray]:
         table, columns = as_table(source), list(self.columns)
-        for j, column in enumerate(self.columns_in(table)):
-            if isinstance(column, Category) and len(column.levels) < MOST_LEVELS:
-                levels = with_new_levels(column, (cells[column.name] for cells in table))
-                columns[j] = replace(column, name=self.columns[j].name, levels=levels)
+        names = self._names_in(table)
+        growing = [
+            (j, column, Spellings(column.missing))
+            for j, column in enumerate(self.columns)
+            if isinstance(column, Category) and len(column.levels) < MOST_LEVELS
+        ]
+        for cells in table if growing else ():
+            for j, _, spellings in growing:
+                spellings.add(cells[names[j]])
+        for j, column, spellings in growing:
+            columns[j] = replace(column, levels=with_new_levels(column, spellings))
         pairs = zip(self.columns, places_of(columns), strict=True)
         places = [place.start + np.arange(len(old.features())) for old, place in pairs]
         return replace(self, columns=columns), np.concatenate(places)

@@ -117,18 +117,18 @@ class PCA(DecodingModel):
         Later ones can add categories. The components are solved for when they are next used, as
         they are to fill missing cells.
         """
-        if self._fitted and self._moments is None:
+        before = self._moments if self._fitted else None
+        if self._fitted and before is None:
             raise InputError(
                 "This PCA kept no covariance to add to, as its data is wide. "
                 "Fit it with solver='streamed'."
             )
-        if self._fitted:
+        if before:
             source = self.open(X, Reading())
             features, places = self.features_.with_levels_of(source)
             rows = Rows(source, features, source.count(), thread_count(self.n_jobs))
         else:
             rows = self._prepare(X, Run(silent))
-        before = self._moments if self._fitted else None
         remedy = "Use fit, which can stream wide data too."
         require_memory(STREAMED_BYTES * rows.width**2, "partial_fit", remedy)
         size, rng = Reference.size_for(rows.width), np.random.default_rng(before.n if before else 0)
