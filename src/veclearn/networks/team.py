@@ -101,6 +101,7 @@ class TorchTeam(Team):
             raise OptionError(
                 f"Processes cannot share a fit on mps. Set {option('device')} to cpu."
             )
+        atexit.unregister(_free_wrappers)  # once will do for all the fits
         atexit.register(_free_wrappers)  # which runs before `_leave`
         # Newer PyTorch asks for another name of this option, which older ones lack.
         with self.guard(), warnings.catch_warnings(action="ignore", category=FutureWarning):

@@ -36,15 +36,16 @@ def natural_groups(graph: Graph, is_cosine: bool) -> np.ndarray:
     if not levels or (graph.cut(levels[-1]) > 0 and not has_groups(graph.points)):
         return np.zeros(len(graph.points), int)
     best = _best_level(graph, levels)
-    if count_of(best) > MANY_GROUPS and not is_cosine:  # texts do have so many topics
+    if MANY_GROUPS < count_of(best) <= MOST_MERGED and not is_cosine:  # texts have so many topics
         best = _best_level(graph, [best, *_broader(graph.points, best)])
     return _with_clouds_whole(graph.points, best, levels[-1])
 
 
 def _broader(points: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:
     """Categories break a table's graph into islands, and its levels cannot see which lie close."""
-    for count in BROAD_COUNTS if count_of(labels) <= MOST_MERGED else ():
-        yield (labels := merged(points, labels, count))
+    for count in BROAD_COUNTS:
+        labels = merged(points, labels, count)
+        yield labels
 
 
 def _best_level(graph: Graph, levels: list[np.ndarray]) -> np.ndarray:
